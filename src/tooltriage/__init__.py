@@ -1,0 +1,1 @@
+"""Call tools only when the model needs them."""

@@ -1,0 +1,36 @@
+"""Errors that users are meant to see. Each message is one line that names the cause."""
+
+
+class TooltriageError(Exception):
+    """Base of every error that tooltriage raises on purpose."""
+
+
+class InputError(TooltriageError, ValueError):
+    """A question, file or setting is wrong. The command line exits with 2."""
+
+
+class ContextWindowError(InputError):
+    """The prompt does not fit in the model's context window."""
+
+
+class ModelError(TooltriageError):
+    """The model could not answer this request, and asking again will not help."""
+
+
+class OutageError(TooltriageError):
+    """A model or tool is unavailable for now. This says nothing about the question, so it is never scored."""
+
+
+class MissingExtraError(TooltriageError):
+    """An optional dependency is not installed."""
+
+    def __init__(self, feature: str, extra: str) -> None:
+        super().__init__(
+            f'{feature} needs the "{extra}" extra. In the checkout, run: pip install ".[{extra}]"'
+        )
+
+
+def one_line(error: BaseException | str, limit: int = 300) -> str:
+    """Somebody else's error text, made fit to quote in a message of ours."""
+    text = " ".join(str(error).split()) or type(error).__name__
+    return text if len(text) <= limit else text[: limit - 3] + "..."

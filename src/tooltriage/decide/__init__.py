@@ -1,0 +1,1 @@
+"""Confidence signals, the policy, and the recursion that applies it."""

@@ -1,0 +1,1 @@
+"""Running question files, and reporting on what came out."""

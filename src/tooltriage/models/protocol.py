@@ -1,0 +1,86 @@
+"""What a model backend takes and returns."""
+
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from tooltriage.core.usage import Usage
+
+
+@dataclass(frozen=True)
+class Message:
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+@dataclass(frozen=True)
+class Request:
+    messages: tuple[Message, ...]
+    max_tokens: int = 64
+    """The cap on visible text. A backend for reasoning models adds room for the thinking."""
+    temperature: float = 0.0
+    samples: int = 1
+    first_sample: int = 0
+    """The index of the first sample. Indexes seed the sampling and key the cache, so new samples need new ones."""
+    logprobs: bool = False
+    stop: tuple[str, ...] = ()
+    """The text ends before the first of these, not counting any in leading whitespace."""
+
+    @property
+    def sample_indexes(self) -> range:
+        return range(self.first_sample, self.first_sample + self.samples)
+
+
+@dataclass(frozen=True)
+class Token:
+    text: str
+    logprob: float | None
+    """Natural log, before temperature. None where the backend did not give it."""
+    alternatives: tuple[tuple[str, float], ...] = ()
+    """The likeliest tokens at this position with their log-probabilities, best first."""
+    entropy: float | None = None
+    """In nats, over the whole vocabulary. None where the backend shows only some alternatives."""
+
+
+@dataclass(frozen=True)
+class Completion:
+    text: str
+    """The visible answer, without reasoning text."""
+    tokens: tuple[Token, ...] = ()
+    """The tokens of `text`, when log-probabilities were asked for and given."""
+    finish: Literal["stop", "length", "refusal"] = "stop"
+
+
+@dataclass(frozen=True)
+class Reply:
+    completions: tuple[Completion, ...]
+    """Exactly as many as the request's `samples`."""
+    usage: Usage
+
+
+@dataclass(frozen=True, kw_only=True)
+class Abilities:
+    """What a backend can do. A remote backend corrects these as it sees replies."""
+
+    logprobs: bool = False
+    context_window: int | None = None
+
+
+class Model(Protocol):
+    """A backend. It must work from any event loop and thread, several requests at a time."""
+
+    @property
+    def name(self) -> str:
+        """Identifies the model in caches and policies, such as `openai:gpt-4.1`."""
+
+    @property
+    def abilities(self) -> Abilities: ...
+
+    async def generate(self, request: Request) -> Reply:
+        """Raises ContextWindowError, OutageError, InputError (a wrong name or key) or ModelError."""
+
+
+def cut_at_stop(text: str, stop: tuple[str, ...]) -> tuple[str, bool]:
+    """The text before the first stop string, and whether there was one."""
+    start = len(text) - len(text.lstrip())
+    found = [at for marker in stop if (at := text.find(marker, start)) >= 0]
+    return (text[: min(found)], True) if found else (text, False)

@@ -1,0 +1,1 @@
+"""Python that the model writes."""
