@@ -1,0 +1,95 @@
+"""One line of an outcomes file: how each route did on one question."""
+
+import json
+import math
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
+
+from tooltriage.core.errors import one_line
+
+OUTCOMES_FORMAT = 1
+
+
+def _drop_non_finite(signals: dict[str, float | None]) -> dict[str, float | None]:
+    return {name: value if value is None or math.isfinite(value) else None for name, value in signals.items()}
+
+
+Metric = Literal["accuracy", "agreement"]
+_Signals = Annotated[dict[str, float | None], AfterValidator(_drop_non_finite)]
+_Score = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]
+_Amount = Annotated[float, Field(ge=0, le=10**15, allow_inf_nan=False)]
+
+
+class _Record(BaseModel):
+    # Users' logs carry fields of their own, and often number their questions.
+    model_config = ConfigDict(frozen=True, extra="ignore", coerce_numbers_to_str=True)
+
+
+class RouteOutcome(_Record):
+    """One route's answer to one question, and the cost of running it alone. None means unknown."""
+
+    score: _Score
+    tool_calls: _Amount | None = None
+    tool_calls_by_kind: dict[str, int] = Field(default_factory=dict)
+    tokens: _Amount | None = None
+    model_calls: _Amount | None = None
+    seconds: _Amount | None = None
+    answer: JsonValue = None
+    exact_match: _Score | None = None
+    f1: _Score | None = None
+    signals: _Signals | None = None
+    error: str | None = None
+
+
+class Deciding(_Record):
+    """What the signals cost beyond the draft."""
+
+    tokens: _Amount | None = None
+    tool_calls: _Amount = 0
+    model_calls: _Amount | None = None
+    seconds: _Amount | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _accept_usage(cls, data: Any) -> Any:
+        """A result's `usage` can be logged as it is, with its tokens in two parts."""
+        if isinstance(data, dict) and "tokens" not in data:
+            parts = [data.get("prompt_tokens", "absent"), data.get("completion_tokens", "absent")]
+            if all(isinstance(part, int | float) for part in parts):
+                return {**data, "tokens": sum(parts)}
+        return data
+
+
+class Outcome(_Record):
+    format: int = OUTCOMES_FORMAT
+    id: str | None = None
+    question: str | None = None
+    group: str | None = None
+    metric: Metric = "accuracy"
+    baseline: str | None = None
+    """The route that agreement was scored against."""
+    setup: dict[str, JsonValue] = Field(default_factory=dict)
+    signals: _Signals | None = None
+    deciding: Deciding | None = None
+    forced_route: str | None = None
+    routes: dict[str, RouteOutcome] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _forced_route_was_run(self) -> Self:
+        if self.forced_route is not None and self.forced_route not in self.routes:
+            raise ValueError(f'forced_route is {self.forced_route!r}, which is not in "routes"')
+        return self
+
+    def to_line(self) -> str:
+        """The record as one line of JSON, without the newline. Fields left at their defaults are omitted."""
+        fields = self.model_dump(exclude_defaults=True)
+        return json.dumps({"format": self.format, "metric": self.metric, **fields}, allow_nan=False)
+
+
+def first_problem(error: ValidationError) -> str:
+    """One line that says which field of a record is wrong, and how."""
+    problem = error.errors()[0]
+    field = ".".join(str(part) for part in problem["loc"])
+    message = problem["msg"].removeprefix("Value error, ")
+    return one_line(f"{field}: {message[0].lower()}{message[1:]}" if field else message)

@@ -1,0 +1,48 @@
+"""Outcomes from a file or from memory, checked one by one and against each other."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from tooltriage.core.errors import InputError
+from tooltriage.core.files import check_format
+from tooltriage.core.outcomes import OUTCOMES_FORMAT, Outcome, first_problem
+from tooltriage.readers.text import read_json_lines
+
+OutcomeSource = str | Path | Iterable[Outcome | Mapping[str, Any]]
+
+
+def read_outcomes(path: str | Path) -> list[Outcome]:
+    """Every outcome in a file, which may be empty."""
+    return [outcome for _, outcome in locate_outcomes(path)]
+
+
+def locate_outcomes(source: OutcomeSource) -> Iterator[tuple[str, Outcome]]:
+    """Each outcome, after the words that place it in an error message."""
+    records: Iterable[tuple[str, object]]
+    if isinstance(source, str | os.PathLike):
+        records = ((f"{source}, line {number}", record) for number, record in read_json_lines(source))
+    else:
+        records = ((f"Outcome {number}", record) for number, record in enumerate(source, start=1))
+    first = None
+    for where, record in records:
+        outcome = _parse(record, where)
+        first = first or outcome
+        for field in ("setup", "metric", "baseline"):
+            if getattr(outcome, field) != getattr(first, field):
+                raise InputError(
+                    f'{where}: "{field}" differs from the first outcome\'s. Keep each {field} in its own file.'
+                )
+        yield where, outcome
+
+
+def _parse(record: object, where: str) -> Outcome:
+    if isinstance(record, Mapping):
+        check_format(record.get("format", OUTCOMES_FORMAT), OUTCOMES_FORMAT, where)
+    try:
+        return Outcome.model_validate(record)
+    except ValidationError as error:
+        raise InputError(f"{where}: {first_problem(error)}.") from error
