@@ -1,54 +1,172 @@
 """The rule that turns signals into a route."""
 
-from collections.abc import Mapping
-from typing import Self
+import json
+import math
+import re
+from pathlib import Path
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, JsonValue
+from pydantic import Field, JsonValue, ValidationError, model_validator
 
-Signals = Mapping[str, float | None]
+from tooltriage.core.errors import InputError, one_line
+from tooltriage.core.files import check_format, write_atomically
+from tooltriage.core.outcomes import Metric, first_problem
+from tooltriage.decide.estimates import Gain, Probability, Stored
+from tooltriage.decide.estimates import Signals as Signals
+from tooltriage.readers.text import read_text
+
+POLICY_FORMAT = 1
 
 HELP = "help"
 """Not a route: it leaves the router to pick the kind of help that suits the question."""
 
+_THRESHOLD_FIELDS = {"low", "high", "below", "between", "above"}
 
-class Policy(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
-    low: float = 0.4
-    high: float = 0.6
+class Fit(Stored):
+    """What calibration was asked for, and what it found."""
+
+    summary: str
+    objective: Literal["max_loss", "budget", "price"]
+    baseline: str
+    metric: Metric = "accuracy"
+    max_loss: float | None = None
+    delta: float | None = None
+    budget: float | None = None
+    price_per_call: float | None = None
+    price_per_token: float | None = None
+    fitting_questions: int = 0
+    certifying_questions: int = 0
+    more_questions_needed: int | None = None
+    fingerprints: str = Field("", repr=False)
+    """Eight characters for each outcome that was used, so that a report can flag it."""
+
+
+class Policy(Stored):
+    """Plain data. It takes one route `always`, else the best of `gains`, else it applies the thresholds."""
+
     certified: bool = False
+    always: str | None = None
+
+    low: float = Field(0.4, ge=0, le=1)
+    high: float = Field(0.6, ge=0, le=1)
+    below: str = HELP
+    between: str = "decompose"
+    above: str = "reason"
+
+    draft: str = "reason"
+    fallback: str = HELP
+    """The route for a question that lacks a signal."""
+    probability: Probability | None = None
+    gains: dict[str, Gain] = {}
+    hurdles: dict[str, float] = {}
+    """The gain that makes each route worth its cost."""
+    gains_after_help: dict[str, Gain] = {}
+    """Each route's gain again, from the signals of its own answer. Below zero, the draft is kept."""
+
     setup: dict[str, JsonValue] = {}
+    fit: Fit | None = None
+
+    def __init__(self, /, **fields: Any) -> None:
+        try:
+            super().__init__(**fields)
+        except ValidationError as error:
+            raise InputError(f"Not a valid policy: {first_problem(error)}.") from error
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        if self.low > self.high:
+            raise ValueError(f"low ({self.low:g}) is above high ({self.high:g})")
+        if self.hurdles.keys() != self.gains.keys():
+            raise ValueError("gains and hurdles must name the same routes")
+        return self
 
     @classmethod
     def from_alpha_beta(cls, alpha: float, beta: float = 0.1) -> Self:
         """Self-DC's way to give the thresholds: known from alpha + beta up, unknown up to alpha - beta."""
-        return cls(low=alpha - beta, high=alpha + beta)
+        # Rounded, or a confidence of 0.3 would fall short of 0.2 + 0.1.
+        return cls(low=max(round(alpha - beta, 12), 0), high=min(round(alpha + beta, 12), 1))
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        text = read_text(path)
+        try:
+            fields = json.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{path} is not a policy: not valid JSON ({one_line(error)}).") from error
+        if not isinstance(fields, dict):
+            raise InputError(f"{path} is not a policy: expected one JSON object.")
+        check_format(fields.pop("format", POLICY_FORMAT), POLICY_FORMAT, str(path))
+        try:
+            return cls(**fields)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from error
+
+    def save(self, path: str | Path) -> None:
+        unused = _THRESHOLD_FIELDS if self.always is not None or self.gains else set()
+        fields = self.model_dump(exclude=unused, exclude_none=True)
+        stored = {"format": POLICY_FORMAT} | {name: value for name, value in fields.items() if value != {}}
+        text = json.dumps(stored, indent=2)
+        # Each list of numbers goes on one line, so that a curve can be read.
+        text = re.sub(r"\[\n([-+.,e\d\s]+)\]", lambda found: f"[{' '.join(found[1].split())}]", text)
+        write_atomically(path, text + "\n")
 
     @property
     def fitted(self) -> bool:
-        return False
+        return self.fit is not None
 
     @property
     def routes(self) -> frozenset[str]:
         """Every route that `choose` can return."""
-        return frozenset({"reason", "decompose", HELP})
+        if self.always is not None:
+            return frozenset({self.always})
+        if self.gains:
+            return frozenset({self.draft, self.fallback, *self.gains})
+        return frozenset({self.below, self.between, self.above, self.fallback})
 
     @property
     def signals(self) -> frozenset[str]:
         """The signals that the policy reads. With none, the router need not draft an answer."""
-        return frozenset({"confidence"})
+        if self.always is not None:
+            return frozenset()
+        own = self.probability.signals if self.probability else ["confidence"]
+        return frozenset(own).union(*(gain.signals for gain in self.gains.values()))
 
     def confidence(self, signals: Signals) -> float | None:
-        return signals.get("confidence")
+        """The chance that the draft is right, or None when the signals do not say."""
+        if self.always is not None:
+            return None
+        if self.probability:
+            return self.probability.at(signals)
+        confidence = signals.get("confidence")
+        return confidence if confidence is not None and math.isfinite(confidence) else None
 
     def choose(self, signals: Signals) -> str:
+        if self.always is not None:
+            return self.always
         confidence = self.confidence(signals)
         if confidence is None:
-            return HELP
+            return self.fallback
+        if self.gains:
+            return self._choose_by_gain(confidence, signals)
         if confidence >= self.high:
-            return "reason"
-        return "decompose" if confidence > self.low else HELP
+            return self.above
+        return self.between if confidence > self.low else self.below
+
+    def _choose_by_gain(self, confidence: float, signals: Signals) -> str:
+        best, best_surplus = self.draft, 0.0
+        for route, gain in self.gains.items():
+            expected = gain.at(confidence, signals)
+            if expected is None:
+                return self.fallback
+            if expected - self.hurdles[route] > best_surplus:
+                best, best_surplus = route, expected - self.hurdles[route]
+        return best
 
     def keeps_draft(self, route: str, signals: Signals, helped: Signals) -> bool:
         """Whether the draft is better supported than the answer that `route` gave."""
-        return False
+        confidence = self.confidence(signals)
+        if confidence is None or route not in self.gains_after_help:
+            return False
+        gain = self.gains_after_help[route].at(confidence, helped)
+        return gain is not None and gain < 0
