@@ -1,0 +1,137 @@
+"""One policy for HTTP: timeouts, bounded concurrency and retries, usable from any event loop."""
+
+import asyncio
+import os
+import threading
+import time
+import weakref
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from email.utils import mktime_tz, parsedate_tz
+
+import httpx2
+import tenacity
+
+from tooltriage.core.errors import OutageError, one_line
+
+LONGEST_WAIT = 120.0
+CONNECT_TIMEOUT = 10.0
+_backoff = tenacity.wait_random_exponential(multiplier=1, min=0.25, max=8)
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    """The seconds that the server asks us to wait, if it says."""
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
+        try:
+            return max(0.0, float(headers[name]) * unit)
+        except (KeyError, ValueError):
+            continue
+    date = parsedate_tz(headers.get("retry-after", ""))
+    return max(0.0, mktime_tz(date) - time.time()) if date else None
+
+
+def is_transient(response: httpx2.Response) -> bool:
+    """Whether the same request may succeed soon."""
+    if response.is_success or (retry_after(response.headers) or 0) > LONGEST_WAIT:
+        return False
+    if (advice := response.headers.get("x-should-retry")) in ("true", "false"):
+        return advice == "true"
+    return response.status_code in (408, 409, 429) or (
+        response.is_server_error and response.status_code != 501
+    )
+
+
+def public_url(url: httpx2.URL) -> str:
+    """The URL without the parts that may hold credentials."""
+    return f"{url.scheme}://{url.netloc.decode()}{url.path}"
+
+
+class HttpClient:
+    """Connections belong to one event loop, so all requests run on a loop that this client owns."""
+
+    def __init__(
+        self,
+        *,
+        timeout: float,
+        concurrency: int,
+        retries: int,
+        should_retry: Callable[[httpx2.Response], bool] = is_transient,
+    ) -> None:
+        self._timeout = timeout
+        self._concurrency = concurrency
+        self._retries = retries
+        self._should_retry = should_retry
+        self._lock = threading.Lock()
+        self._pool: _Pool | None = None
+
+    async def request(
+        self, method: str, url: httpx2.URL, *, headers: Mapping[str, str] | None = None, json: object = None
+    ) -> httpx2.Response:
+        """The last response, whatever its status. Raises OutageError when there is none."""
+        pool = self._running_pool()
+        request = pool.client.build_request(method, url, headers=headers, json=json)
+        try:
+            return await asyncio.wrap_future(
+                asyncio.run_coroutine_threadsafe(self._send(pool, request), pool.loop)
+            )
+        except TimeoutError:
+            raise OutageError(f"{public_url(url)} did not answer within {self._timeout:g} seconds.") from None
+        except httpx2.RequestError as error:
+            raise OutageError(f"Cannot reach {public_url(url)}: {one_line(error)}") from None
+
+    async def _send(self, pool: "_Pool", request: httpx2.Request) -> httpx2.Response:
+        async def attempt() -> httpx2.Response:
+            async with asyncio.timeout(self._timeout):
+                return await pool.client.send(request)
+
+        # Running out of time is not retried: the server may still be working on the request, and billing it.
+        retrying = tenacity.AsyncRetrying(
+            retry=tenacity.retry_if_exception_type(httpx2.TransportError)
+            | tenacity.retry_if_result(self._should_retry),
+            wait=_wait,
+            stop=tenacity.stop_after_attempt(self._retries + 1),
+            retry_error_callback=lambda state: state.outcome and state.outcome.result(),
+        )
+        # A request keeps its slot while it waits to retry, which eases the load on a busy server.
+        async with pool.slots:
+            return await retrying(attempt)
+
+    def _running_pool(self) -> "_Pool":
+        with self._lock:
+            if self._pool is None or self._pool.process != os.getpid():  # A fork does not copy the thread.
+                self._pool = _Pool(self._concurrency)
+                weakref.finalize(self, self._pool.close).atexit = False
+            return self._pool
+
+
+def _wait(state: tenacity.RetryCallState) -> float:
+    outcome = state.outcome
+    asked = retry_after(outcome.result().headers) if outcome and not outcome.failed else None
+    return _backoff(state) if asked is None else asked
+
+
+class _Pool:
+    """Open connections, and the thread whose event loop serves them."""
+
+    def __init__(self, concurrency: int) -> None:
+        self.process = os.getpid()
+        self.slots = asyncio.Semaphore(concurrency)
+        self.client = httpx2.AsyncClient(
+            timeout=httpx2.Timeout(None, connect=CONNECT_TIMEOUT),
+            limits=httpx2.Limits(max_connections=concurrency, max_keepalive_connections=concurrency),
+        )
+        self.loop = asyncio.new_event_loop()
+        self._closing: Future[None] = Future()
+        threading.Thread(target=self._run, name="tooltriage-http", daemon=True).start()
+
+    def close(self) -> None:
+        if self.process == os.getpid():
+            self._closing.set_result(None)
+
+    def _run(self) -> None:
+        with asyncio.Runner(loop_factory=lambda: self.loop) as runner:
+            runner.run(self._serve())
+
+    async def _serve(self) -> None:
+        async with self.client:
+            await asyncio.wrap_future(self._closing)
