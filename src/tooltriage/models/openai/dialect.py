@@ -1,0 +1,78 @@
+"""What we have learned about one server and model, and the request fields that follow from it."""
+
+from collections.abc import Set
+from dataclasses import dataclass, field
+
+from tooltriage.models.openai.reading import Reading
+from tooltriage.models.openai.wire import ChatCompletion
+from tooltriage.models.protocol import Request
+
+CAP_FIELDS = ("max_tokens", "max_completion_tokens")
+ALTERNATIVES = 5  # Enough for a margin, and within the limit of stricter servers.
+MOST_STOPS = 4
+FIRST_ROOM, MOST_ROOM = 2048, 8192
+
+
+@dataclass
+class Dialect:
+    """Requests on any thread share this without a lock: each fact is one write, and none is taken back."""
+
+    cap_field: str
+    thinking_room: int = 0
+    """Tokens added to the cap for thinking."""
+    refused: set[str] = field(default_factory=set)
+    ignored: set[str] = field(default_factory=set)
+    answers_directly: bool = False
+    unopened_thinking: bool = False
+    needs_do_sample: bool = False
+
+    def takes(self, name: str) -> bool:
+        return name not in self.refused and name not in self.ignored
+
+    def fields(self, request: Request, room: int, without: Set[str]) -> dict[str, object]:
+        """The optional fields of the body: those that the request needs and the server may take."""
+        fields: dict[str, object] = {"temperature": request.temperature}
+        if request.temperature > 0:
+            fields["seed"] = request.first_sample
+            if request.samples > 1:
+                fields["n"] = request.samples
+            if self.needs_do_sample:
+                fields["generation_config"] = '{"do_sample": true}'
+        if request.logprobs and self.takes("logprobs") and "logprobs" not in without:
+            fields |= {"logprobs": True, "top_logprobs": ALTERNATIVES}
+        # A server would apply stop strings to thinking too, so they wait until we know that there is none.
+        if request.stop and self.answers_directly and not room:
+            fields["stop"] = request.stop[:MOST_STOPS]
+        fields = {name: value for name, value in fields.items() if self.takes(name) and name not in without}
+
+        if caps := [name for name in CAP_FIELDS if name not in self.refused and name not in without]:
+            best = min(caps, key=lambda name: (name in self.ignored, name != self.cap_field))
+            fields[best] = request.max_tokens + room
+        return fields
+
+    def learn(self, sent: dict[str, object], reply: ChatCompletion, readings: list[Reading]) -> None:
+        """A 200 does not prove that a field was honoured, so look for its effect."""
+        if "n" in sent and len(reply.choices) == 1:
+            self.ignored.add("n")
+        answers = [r.completion for r in readings if r.completion.text and r.completion.finish != "refusal"]
+        if "logprobs" in sent and answers and not any(choice.tokens for choice in reply.choices):
+            self.ignored.add("logprobs")
+        written = (reply.counts.completion_tokens or 0) - reply.reasoning_tokens
+        for name in CAP_FIELDS:
+            # One over the cap can be the end-of-text token.
+            if isinstance(cap := sent.get(name), int) and written > (cap + 1) * len(reply.choices):
+                self.ignored.add(name)
+
+        if reply.reasoning_tokens or any(reading.thought for reading in readings):
+            self.make_room(self.thinking_room or FIRST_ROOM)
+        elif any(choice.finish_reason == "stop" for choice in reply.choices) and answers:
+            self.answers_directly = True
+        if any(reading.unopened_thinking for reading in readings):
+            self.unopened_thinking = True
+        # `transformers serve`, known by this suffix, ignores temperature unless it is also told to sample.
+        if (reply.model or "").endswith("@main"):
+            self.needs_do_sample = True
+
+    def make_room(self, tokens: int) -> None:
+        if tokens > self.thinking_room:
+            self.thinking_room = tokens

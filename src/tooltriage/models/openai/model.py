@@ -1,0 +1,141 @@
+"""The Model protocol over Chat Completions."""
+
+import asyncio
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from typing import Literal
+
+from tooltriage.core.errors import InputError
+from tooltriage.core.usage import Usage
+from tooltriage.models.openai.dialect import CAP_FIELDS, Dialect
+from tooltriage.models.openai.negotiation import Negotiation
+from tooltriage.models.openai.rejection import Rejection
+from tooltriage.models.openai.wire import ChatCompletion
+from tooltriage.models.protocol import Abilities, Reply, Request
+
+RESERVED_FIELDS = {"model", "messages", "stream", "n", "seed", "stop", "temperature", "logprobs", *CAP_FIELDS}
+
+
+class OpenAIModel:
+    """A model on any OpenAI-compatible server. It learns from replies which fields the server takes.
+
+    Args:
+        name: The model's name on the server.
+        base_url: By default OPENAI_BASE_URL, or else OpenAI's own.
+        api_key: By default OPENAI_API_KEY. Only OpenAI's own server requires one.
+        timeout: Seconds for one attempt, not counting the wait for a free slot.
+        concurrency: The most requests in flight, over all threads and event loops.
+        retries: Further attempts after a failed connection, a rate limit or a server error.
+        context_window: In tokens. Lets callers cut long passages before sending them.
+        prompt_price: Per million tokens. Without both prices, cost is None.
+        completion_price: Per million tokens.
+        max_tokens_field: The name to try first for the token cap.
+        thinking_tokens: Room for thinking from the first request on, added to the cap.
+        extra_body: Further fields for every request, such as `{"reasoning_effort": "none"}`.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        timeout: float = 120.0,
+        concurrency: int = 8,
+        retries: int = 3,
+        context_window: int | None = None,
+        prompt_price: float | None = None,
+        completion_price: float | None = None,
+        max_tokens_field: Literal["max_tokens", "max_completion_tokens"] | None = None,
+        thinking_tokens: int = 0,
+        extra_body: Mapping[str, object] | None = None,
+    ) -> None:
+        # Imported here because it loads the HTTP client and pydantic.
+        from tooltriage.models.openai.endpoint import Endpoint
+
+        self._extra_body = dict(extra_body or {})
+        if not name.strip():
+            raise InputError("The model name is empty. Give one as openai:NAME.")
+        if timeout <= 0 or concurrency < 1 or retries < 0 or thinking_tokens < 0:
+            raise InputError(
+                "timeout and concurrency must be positive; retries and thinking_tokens, 0 or more."
+            )
+        if (prompt_price is None) != (completion_price is None):
+            raise InputError("Give both prompt_price and completion_price, or neither.")
+        if max_tokens_field not in (None, *CAP_FIELDS):
+            raise InputError(f"max_tokens_field must be {' or '.join(CAP_FIELDS)}.")
+        if reserved := sorted(RESERVED_FIELDS & self._extra_body.keys()):
+            raise InputError(f"extra_body cannot set {', '.join(reserved)}: each request sets its own.")
+
+        self._endpoint = Endpoint(
+            base_url, api_key, timeout=timeout, concurrency=concurrency, retries=retries
+        )
+        usual_cap_field = "max_completion_tokens" if self._endpoint.is_openai else "max_tokens"
+        self._dialect = Dialect(max_tokens_field or usual_cap_field, thinking_tokens)
+        self._model = name
+        self._context_window = context_window
+        self._prompt_price = prompt_price
+        self._completion_price = completion_price
+        self.name = f"openai:{name}"
+        self.cache_identity = json.dumps(
+            [self.name, self._endpoint.public_url, max_tokens_field, thinking_tokens, self._extra_body],
+            sort_keys=True,
+        )
+
+    def __repr__(self) -> str:
+        return f"OpenAIModel({self._model!r}, base_url={self._endpoint.public_url!r})"
+
+    @property
+    def abilities(self) -> Abilities:
+        return Abilities(logprobs=self._dialect.takes("logprobs"), context_window=self._context_window)
+
+    async def generate(self, request: Request) -> Reply:
+        replies = []
+        # One request for all samples pays for the prompt once. vLLM refuses that at temperature 0.
+        if request.samples > 1 and request.temperature > 0 and self._dialect.takes("n"):
+            replies.append(await self._ask(request))
+        missing = request.sample_indexes[len(replies[0].completions) if replies else 0 :]
+        singles = [
+            asyncio.create_task(self._ask(replace(request, samples=1, first_sample=index)))
+            for index in missing
+        ]
+        try:
+            replies += await asyncio.gather(*singles)
+        finally:
+            for task in singles:  # After one fails, nobody would read the others.
+                task.cancel()
+        return Reply(
+            tuple(completion for reply in replies for completion in reply.completions),
+            sum((reply.usage for reply in replies), Usage()),
+        )
+
+    async def _ask(self, request: Request) -> Reply:
+        """At least one of the request's samples."""
+        required = {"model": self._model, "messages": [asdict(message) for message in request.messages]}
+        negotiation = Negotiation(self._dialect, request)
+        usage = Usage()
+        while True:
+            outcome = await self._endpoint.post(required | negotiation.next_fields() | self._extra_body)
+            if isinstance(outcome, Rejection):
+                if not negotiation.adapt_to(outcome):
+                    raise self._endpoint.error(outcome, self._model)
+                continue
+            usage += self._usage(outcome)
+            if completions := negotiation.accept(outcome):
+                return Reply(tuple(completions[: request.samples]), usage)
+
+    def _usage(self, reply: ChatCompletion) -> Usage:
+        prompt, completion = reply.counts.prompt_tokens, reply.counts.completion_tokens
+        if (
+            prompt is None
+            or completion is None
+            or self._prompt_price is None
+            or self._completion_price is None
+        ):
+            cost = None
+        else:
+            cost = (prompt * self._prompt_price + completion * self._completion_price) / 1e6
+        return Usage(
+            model_calls=len(reply.choices), prompt_tokens=prompt, completion_tokens=completion, cost=cost
+        )

@@ -1,0 +1,80 @@
+"""From a choice on the wire to its visible text and the tokens of that text."""
+
+import codecs
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from tooltriage.models.openai.wire import ChatMessage, Choice, Logprob
+from tooltriage.models.protocol import Completion, Token, cut_at_stop
+
+OPEN, CLOSE = "<think>", "</think>"
+PLACEHOLDER_LOGPROB = -9999.0
+END_MARKER = re.compile(r"<\|.+\|>|</s>|<eos>|<end_of_turn>")
+
+
+@dataclass(frozen=True)
+class Reading:
+    completion: Completion
+    thought: bool = False
+    """The model reasoned before it answered, or in place of answering."""
+    unopened_thinking: bool = False
+    """The thinking had only a closing tag, because the chat template supplies the opening one."""
+    silent: bool = False
+    """There was no content at all. At the token cap, that suggests thinking which the server hides."""
+
+
+def read_choice(choice: Choice, stop: tuple[str, ...], *, unopened_thinking: bool) -> Reading:
+    message = choice.message or ChatMessage()
+    if message.refusal or choice.finish_reason == "content_filter":
+        return Reading(Completion((message.refusal or message.text).strip(), finish="refusal"))
+
+    capped = choice.finish_reason == "length"
+    thinking, closed, visible = message.text.rpartition(CLOSE)
+    unclosed = visible.lstrip().startswith(OPEN) or (unopened_thinking and capped and not closed)
+    thought = bool(closed or unclosed or message.reasoning or message.reasoning_content)
+    visible = "" if unclosed else visible.lstrip()
+
+    text, stopped = cut_at_stop(visible, stop)
+    text = text.rstrip()
+    finish: Literal["stop", "length"] = "length" if capped and not stopped else "stop"
+    tokens = _tokens_of(text, visible.rstrip(), choice.tokens, thought)
+    unopened = bool(closed) and OPEN not in thinking
+    return Reading(Completion(text, tokens, finish), thought, unopened, silent=not message.text)
+
+
+def _tokens_of(text: str, visible: str, entries: list[Logprob], thought: bool) -> tuple[Token, ...]:
+    """The tokens that spell `text`, which `visible` starts with. Better none than the wrong ones."""
+    if entries and END_MARKER.fullmatch(entries[-1].token) and not visible.endswith(entries[-1].token):
+        entries = entries[:-1]
+    pieces = _spell(entries)
+    spelled = "".join(pieces)
+    # Thinking comes first, and often holds the answer's words too.
+    start = spelled.rfind(visible) if thought else spelled.find(text)
+    if start < 0 or not text:
+        return ()
+
+    tokens, at, end = [], 0, start + len(text)
+    for entry, piece in zip(entries, pieces, strict=True):
+        if at < end and (at >= start or at + len(piece) > start):
+            tokens.append(Token(piece[max(0, start - at) : end - at], _logprob(entry), _alternatives(entry)))
+        at += len(piece)
+    return tuple(tokens)
+
+
+def _spell(entries: list[Logprob]) -> list[str]:
+    """Each token's text. A character that spans tokens goes to the last of them."""
+    decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
+    return [
+        decoder.decode(bytes(byte % 256 for byte in entry.bytes)) if entry.bytes else entry.token
+        for entry in entries
+    ]
+
+
+def _logprob(entry: Logprob) -> float | None:
+    return entry.logprob if entry.logprob is not None and entry.logprob > PLACEHOLDER_LOGPROB else None
+
+
+def _alternatives(entry: Logprob) -> tuple[tuple[str, float], ...]:
+    known = [(top.token, value) for top in entry.top_logprobs or () if (value := _logprob(top)) is not None]
+    return tuple(sorted(known, key=lambda pair: -pair[1]))

@@ -1,0 +1,124 @@
+"""Visible text, tokens, thinking and usage."""
+
+import pytest
+from chat_server import ask, choice, completion, error
+
+from tooltriage.core.usage import Usage
+from tooltriage.models.openai import OpenAIModel
+from tooltriage.models.protocol import Completion, Token
+
+
+def spelled(*tokens):
+    return choice("".join(tokens), tokens=tokens)
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        spelled("Par", "is"),
+        spelled("\n", " Par", "is\nLy", "on"),
+        spelled("<think>", "Paris", "?\nYes", "</think>", "\n\n", "Par", "is"),
+        spelled("Paris", "?\nYes", "</", "think>Par", "is", "\n", "Lyon"),
+        choice(reasoning="Paris?", tokens=["Paris", "?", "<|message|>", "Par", "is", "<|return|>"]),
+        choice(reasoning_content="Paris?", tokens=["Par", "is"]),
+        choice(
+            [{"type": "thinking", "thinking": []}, {"type": "text", "text": "Paris"}], tokens=["Par", "is"]
+        ),
+    ],
+)
+def test_text_and_tokens_hold_only_the_answer(server, openai_model, given):
+    server.script(completion(given))
+    [answer] = ask(openai_model, logprobs=True, stop=("\n",)).completions
+    assert answer == Completion("Paris", (Token("Par", -0.5), Token("is", -0.5)))
+
+
+def test_the_placeholder_is_no_logprob(server, openai_model):
+    top = [{"token": t, "logprob": p} for t, p in [("b", -2), ("Paris", -9999.0), ("a", -1)]]
+    server.script(completion(choice(tokens=[{"token": "Paris", "logprob": -9999.0, "top_logprobs": top}])))
+    [answer] = ask(openai_model, logprobs=True).completions
+    assert answer.tokens == (Token("Paris", None, (("a", -1), ("b", -2))),)
+
+
+def test_a_character_that_spans_tokens_keeps_both(server, openai_model):
+    halves = [{"token": "\ufffd", "logprob": -1, "bytes": [byte]} for byte in "é".encode()]
+    server.script(completion(choice("é", tokens=halves)))
+    assert ask(openai_model, logprobs=True).completions[0].tokens == (Token("", -1), Token("é", -1))
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        (choice(None), Completion("")),
+        (choice(None, refusal="I cannot."), Completion("I cannot.", finish="refusal")),
+        ({"finish_reason": "content_filter"}, Completion("", finish="refusal")),
+        (choice("Paris is", "length"), Completion("Paris is", finish="length")),
+        (choice("Paris\nLy", "length"), Completion("Paris")),
+        (choice("<think>Hmm"), Completion("")),
+        (choice(tokens=["Lyon"]), Completion("Paris")),
+    ],
+)
+def test_how_a_reply_ends(server, openai_model, given, expected):
+    server.script(completion(given))
+    assert ask(openai_model, stop=("\n",)).completions == (expected,)
+    assert len(server.bodies) == 1
+
+
+@pytest.mark.parametrize(
+    "starved",
+    [
+        completion(choice("<think>Hmm", "length")),
+        completion(choice("<think>Hmm</think>Pa", "length")),
+        completion(choice(None, "length", reasoning="Hmm")),
+        completion(choice("", "length")),
+        error(400, "Could not finish the message. Please try again with higher max_tokens."),
+    ],
+)
+def test_thinking_that_eats_the_cap_gets_room_from_then_on(server, openai_model, starved):
+    server.script(starved, completion())
+    assert [ask(openai_model, stop=("\n",)).completions[0].text for _ in range(2)] == ["Paris"] * 2
+    assert server.sent("max_tokens") == [64, 64 + 2048, 64 + 2048]
+    assert server.sent("stop") == [None] * 3
+
+
+def test_an_empty_reply_is_not_remembered_as_thinking(server, openai_model):
+    server.script(completion(choice("", "length")), completion(choice("")), completion())
+    ask(openai_model)
+    ask(openai_model)
+    assert server.sent("max_tokens")[-1] == 64
+
+
+def test_endless_thinking_gives_an_empty_text_and_every_attempt_is_counted(server):
+    model = OpenAIModel("tiny", base_url=server.url, prompt_price=1, completion_price=10)
+    server.script(completion(choice("<think>Hmm", "length")))
+    reply = ask(model)
+    assert reply.completions == (Completion("", finish="length"),)
+    assert reply.usage == Usage(
+        model_calls=3, prompt_tokens=30, completion_tokens=6, cost=pytest.approx(90e-6)
+    )
+
+
+def test_untagged_text_at_the_cap_is_thinking_once_the_model_is_known_to_omit_the_opening_tag(
+    server, openai_model
+):
+    whole = completion(choice("Hmm</think>Paris"))
+    server.script(whole, completion(choice("Hmm, well", "length")), whole)
+    ask(openai_model)
+    assert ask(openai_model).completions[0].text == "Paris"
+
+
+def test_room_for_thinking_shrinks_to_fit_the_context_window(server):
+    too_long = error(400, "This model's maximum context length is 1024 tokens.")
+    server.respond = lambda body: too_long if body["max_tokens"] > 1000 else completion()
+    assert ask(OpenAIModel("tiny", base_url=server.url, thinking_tokens=2048)).completions[0].text == "Paris"
+    assert server.sent("max_tokens") == [64 + 2048, 64 + 1024, 64 + 512]
+
+
+def test_cost_is_unknown_without_prices(openai_model):
+    assert ask(openai_model).usage == Usage(model_calls=1, prompt_tokens=10, completion_tokens=2, cost=None)
+
+
+@pytest.mark.parametrize("usage", [None, {}, {"prompt_tokens": 0, "completion_tokens": 0}])
+def test_tokens_are_unknown_when_the_server_does_not_count(server, usage):
+    server.script(completion(usage=usage))
+    reply = ask(OpenAIModel("tiny", base_url=server.url, prompt_price=1, completion_price=1))
+    assert reply.usage == Usage(model_calls=1, prompt_tokens=None, completion_tokens=None, cost=None)
