@@ -1,0 +1,1 @@
+"""Code that runs only inside sandbox processes. The host never imports it."""

@@ -1,0 +1,76 @@
+"""Layer two: what the operating system enforces on a child."""
+
+import io
+import math
+import mmap
+import signal
+import sys
+import time
+
+from ..wire import LANDLOCK, MEGABYTE, MEMORY, SECCOMP, Settings
+from . import kernel, landlock, seccomp
+
+if sys.platform != "win32":
+    import resource
+
+RESERVE_BYTES = 4 * MEGABYTE
+
+_MAX_OPEN_FILES = 64
+_CPU_GRACE_SECONDS = 2
+
+
+class Confinement:
+    """Prepared once and applied in each child. A layer that fails raises, so that no code runs without it."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._ruleset = landlock.build_ruleset() if LANDLOCK in settings.layers else None
+        self._filter = seccomp.build_filter() if SECCOMP in settings.layers else None
+
+    def apply(self) -> None:
+        _limit_resources(self._settings)
+        if self._ruleset is not None or self._filter is not None:
+            kernel.prctl(kernel.PR_SET_NO_NEW_PRIVS, 1)
+            kernel.prctl(kernel.PR_SET_DUMPABLE, 0)  # A piped core handler ignores the core size limit.
+        if self._ruleset is not None:
+            landlock.restrict(self._ruleset)
+        if self._filter is not None:
+            seccomp.install(self._filter)
+
+
+def die_with_parent() -> None:
+    if sys.platform == "linux":
+        kernel.prctl(kernel.PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def limit_is_enforced(memory_mb: int) -> bool:
+    """Some systems accept a memory limit and then ignore it."""
+    try:
+        mmap.mmap(-1, 4 * memory_mb * MEGABYTE).close()
+    except OSError:
+        return True
+    return False
+
+
+def _limit_resources(settings: Settings) -> None:
+    if sys.platform == "win32":
+        return
+    # The host enforces the timeout. This one holds if the host is suspended.
+    _set_limit(resource.RLIMIT_CPU, math.ceil(settings.timeout + time.process_time()) + _CPU_GRACE_SECONDS)
+    _set_limit(resource.RLIMIT_CORE, 0)
+    _set_limit(resource.RLIMIT_FSIZE, 0)
+    _set_limit(resource.RLIMIT_NPROC, 0)
+    if MEMORY in settings.layers:
+        _set_limit(resource.RLIMIT_AS, _mapped_bytes() + RESERVE_BYTES + settings.memory_mb * MEGABYTE)
+    _set_limit(resource.RLIMIT_NOFILE, _MAX_OPEN_FILES)
+
+
+def _set_limit(kind: int, wanted: int) -> None:
+    ceiling = resource.getrlimit(kind)[1]
+    limit = wanted if ceiling == resource.RLIM_INFINITY else min(wanted, ceiling)
+    resource.setrlimit(kind, (limit, limit))
+
+
+def _mapped_bytes() -> int:
+    with io.FileIO("/proc/self/statm") as statm:
+        return int(statm.read(64).split()[0]) * mmap.PAGESIZE

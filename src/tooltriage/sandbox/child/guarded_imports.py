@@ -1,0 +1,113 @@
+"""Layer one's `import`: allowed modules only, each seen through a view of its public names."""
+
+import operator
+import sys
+from collections.abc import Callable, Sequence
+from types import ModuleType
+from typing import Any
+
+from ..allowlist import LIBRARIES, is_allowed
+from .policy import check_attribute
+
+_ONLY_THESE_NAMES = {
+    "io": {"BytesIO", "StringIO"},
+    "sys": {
+        *("byteorder", "exit", "float_info", "get_int_max_str_digits", "getrecursionlimit", "getsizeof"),
+        *("int_info", "intern", "maxsize", "maxunicode", "set_int_max_str_digits", "setrecursionlimit"),
+        *("stderr", "stdout", "version", "version_info"),
+    },
+}
+
+# These evaluate text, look attributes up by name, or change the machine.
+_HIDDEN_NAMES = {
+    "calendar": {"main"},
+    "contextlib": {"chdir"},
+    "enum": {"global_enum"},
+    "string": {"Formatter"},
+    "time": {"clock_settime", "clock_settime_ns"},
+    "typing": {"ForwardRef", "evaluate_forward_ref", "get_type_hints"},
+}
+
+
+class Importer:
+    def __init__(self, libraries: tuple[str, ...]) -> None:
+        self._libraries = libraries
+        self._views: dict[str, ModuleType] = {}
+
+    def __call__(
+        self,
+        name: str,
+        globals: object = None,
+        locals: object = None,
+        fromlist: Sequence[str] | None = None,
+        level: int = 0,
+    ) -> ModuleType | None:
+        if fromlist is not None and not fromlist:
+            # No import statement looks like this. It is C code, such as strptime, loading a helper,
+            # which it then takes from sys.modules.
+            __import__(name)
+            return None
+        if level or not is_allowed(name, self._libraries):
+            raise ImportError(self._refusal("." * level + name))
+        view = self._view(__import__(name, fromlist=fromlist or ()))
+        for wanted in fromlist or ():
+            if wanted == "*":
+                vars(view)["__all__"] = self._star_names(view)
+            elif not hasattr(view, wanted):
+                # Python would look in sys.modules next, and find private submodules there.
+                raise ImportError(f"cannot import name {wanted!r} from {name!r}")
+        return view
+
+    def _refusal(self, name: str) -> str:
+        if name.partition(".")[0] in set(LIBRARIES) - set(self._libraries):
+            return f"{name} is not allowed on this machine; use plain Python, math, fractions or statistics"
+        examples = ", ".join(("math", "fractions", "itertools", "collections", "datetime", *self._libraries))
+        return f"module {name!r} is not allowed; remove the import or use one such as {examples}"
+
+    def _view(self, module: ModuleType) -> ModuleType:
+        """Modules hold other modules, as in `random._os` and `typing.sys`; a view leaves those out."""
+        if module.__name__ in self._views:
+            return self._views[module.__name__]
+        view = self._views[module.__name__] = ModuleType(module.__name__, module.__doc__)
+
+        def look_up(name: str) -> Any:
+            vars(view)[name] = value = self._attribute(module, name)
+            return value
+
+        vars(view).update(__getattr__=look_up, __dir__=lambda: dir(module))
+        return view
+
+    def _attribute(self, module: ModuleType, name: str) -> Any:
+        owner = module.__name__
+        if _is_public(owner, name):
+            value = _REPLACEMENTS.get((owner, name)) or getattr(module, name)
+            if not isinstance(value, ModuleType):
+                return value
+            if is_allowed(value.__name__, self._libraries):
+                return self._view(value)
+        raise AttributeError(f"{owner}.{name} is not available in the sandbox")
+
+    def _star_names(self, view: ModuleType) -> list[str]:
+        module = sys.modules[view.__name__]
+        return [name for name in getattr(module, "__all__", vars(module)) if hasattr(view, name)]
+
+
+def _is_public(module: str, name: str) -> bool:
+    if module in _ONLY_THESE_NAMES:
+        return name in _ONLY_THESE_NAMES[module]
+    return name == "__version__" or not (name.startswith("_") or name in _HIDDEN_NAMES.get(module, ()))
+
+
+def _attrgetter(*paths: str) -> Callable[[Any], Any]:
+    for path in paths:
+        for name in str.split(path, "."):
+            check_attribute(name)
+    return operator.attrgetter(*paths)
+
+
+def _methodcaller(name: str, /, *args: Any, **kwargs: Any) -> Callable[[Any], Any]:
+    check_attribute(str.__str__(name))
+    return operator.methodcaller(name, *args, **kwargs)
+
+
+_REPLACEMENTS = {("operator", "attrgetter"): _attrgetter, ("operator", "methodcaller"): _methodcaller}

@@ -1,0 +1,158 @@
+"""The host's side of a fork server: one confined child for each call."""
+
+import contextlib
+import socket
+import subprocess
+import threading
+import time
+
+from .launch import START_SECONDS, launch, start_failure
+from .reply import Reply
+from .result import SandboxError, SandboxResult
+from .wire import READY, Settings
+
+_STOP_SECONDS = 5
+
+
+class ForkRunner:
+    """Runs requests from any number of threads. Starts its server on demand, and again if it dies."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._lock = threading.Lock()
+        self._server: _Server | None = None
+
+    def run(self, request: bytes) -> SandboxResult:
+        # The spare child can be killed while it waits. No code has run at that point, so retrying is safe.
+        for _ in range(3):
+            with contextlib.closing(self._take_child()) as child:
+                if child.accept(request):
+                    return child.result(self._settings.timeout)
+        raise SandboxError("The sandbox could not start a confined process.")
+
+    def close(self) -> None:
+        with self._lock:
+            self._stop_server()
+
+    def _take_child(self) -> "_Child":
+        with self._lock:
+            try:
+                if self._server is not None:
+                    with contextlib.suppress(ConnectionError):
+                        return self._server.take_child()
+                    self._stop_server()
+                self._server = _Server(self._settings)
+                return self._server.take_child()
+            except OSError as error:
+                raise SandboxError(f"The sandbox could not start a process: {error}") from error
+
+    def _stop_server(self) -> None:
+        server, self._server = self._server, None
+        if server is not None:
+            server.close()
+
+
+class _Server:
+    def __init__(self, settings: Settings) -> None:
+        self._control, theirs = socket.socketpair()
+        with contextlib.ExitStack() as on_failure:
+            on_failure.enter_context(self._control)
+            with theirs:
+                self._process = launch("serve", settings, stdin=theirs.fileno())
+            if not _is_ready(self._control):
+                raise start_failure(self._process)
+            self._process.stdout.close()  # type: ignore[union-attr]
+            self._process.stderr.close()  # type: ignore[union-attr]
+            self._spare = _Child(self._control)
+            on_failure.pop_all()
+
+    def take_child(self) -> "_Child":
+        """Hand over the waiting child and order the next, which takes the fork off the caller's path."""
+        child, self._spare = self._spare, _Child(self._control)
+        return child
+
+    def close(self) -> None:
+        self._spare.close()
+        _hang_up(self._control)
+        self._control.close()
+        try:
+            self._process.wait(_STOP_SECONDS)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()
+
+
+class _Child:
+    """The channel leads to the child. The lease leads to the server, which kills the child when it ends."""
+
+    def __init__(self, control: socket.socket) -> None:
+        self._channel, their_channel = socket.socketpair()
+        self._lease, their_lease = socket.socketpair()
+        with their_channel, their_lease:
+            try:
+                socket.send_fds(control, [READY], [their_channel.fileno(), their_lease.fileno()])
+            except OSError:
+                self.close()
+                raise
+
+    def accept(self, request: bytes) -> bool:
+        if not _is_ready(self._channel):
+            return False
+        try:
+            self._channel.sendall(request, socket.MSG_NOSIGNAL)
+        except OSError:
+            # A child that is still there to explain ran out of memory while reading.
+            return self._has_spoken()
+        _hang_up(self._channel)
+        return True
+
+    def result(self, timeout: float) -> SandboxResult:
+        deadline = time.monotonic() + timeout
+
+        def read(size: int) -> bytes:
+            remaining = deadline - time.monotonic()
+            if remaining <= 0:
+                raise TimeoutError
+            self._channel.settimeout(remaining)
+            return self._channel.recv(size)
+
+        reply = Reply()
+        try:
+            with contextlib.suppress(ConnectionError):
+                reply.read_from(read)
+        except TimeoutError:
+            return reply.timed_out(timeout)
+        return reply.result(self._stop)
+
+    def close(self) -> None:
+        _hang_up(self._lease)
+        self._lease.close()
+        self._channel.close()
+
+    def _has_spoken(self) -> bool:
+        try:
+            return bool(self._channel.recv(1, socket.MSG_PEEK))
+        except OSError:
+            return False
+
+    def _stop(self) -> int | None:
+        _hang_up(self._lease)
+        self._lease.settimeout(_STOP_SECONDS)
+        try:
+            return int(self._lease.recv(16))
+        except (OSError, ValueError):
+            return None
+
+
+def _is_ready(connection: socket.socket) -> bool:
+    connection.settimeout(START_SECONDS)
+    try:
+        return connection.recv(1) == READY
+    except OSError:
+        return False
+
+
+def _hang_up(connection: socket.socket) -> None:
+    """Unlike close, this is seen even when a fork of the host holds a copy of the socket."""
+    with contextlib.suppress(OSError):
+        connection.shutdown(socket.SHUT_WR)

@@ -1,0 +1,22 @@
+"""What a caller gets back."""
+
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class SandboxResult:
+    """The outcome of one call. `error` is None exactly when `ok` is true."""
+
+    ok: bool
+    value: Any = None
+    stdout: str = ""
+    error: str | None = None
+
+
+class SandboxError(RuntimeError):
+    """The sandbox cannot start, or cannot confine code as required. Never caused by the code it runs."""
+
+
+class SandboxWarning(RuntimeWarning):
+    """Code is about to run without full confinement."""
