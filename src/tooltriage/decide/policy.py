@@ -58,13 +58,13 @@ class Policy(Stored):
     fallback: str = HELP
     """The route for a question that lacks a signal."""
     probability: Probability | None = None
-    gains: dict[str, Gain] = {}
-    hurdles: dict[str, float] = {}
+    gains: dict[str, Gain] = Field(default_factory=dict)
+    hurdles: dict[str, float] = Field(default_factory=dict)
     """The gain that makes each route worth its cost."""
-    gains_after_help: dict[str, Gain] = {}
+    gains_after_help: dict[str, Gain] = Field(default_factory=dict)
     """Each route's gain again, from the signals of its own answer. Below zero, the draft is kept."""
 
-    setup: dict[str, JsonValue] = {}
+    setup: dict[str, JsonValue] = Field(default_factory=dict)
     fit: Fit | None = None
 
     def __init__(self, /, **fields: Any) -> None:

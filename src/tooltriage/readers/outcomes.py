@@ -34,7 +34,7 @@ def locate_outcomes(source: OutcomeSource) -> Iterator[tuple[str, Outcome]]:
         for field in ("setup", "metric", "baseline"):
             if getattr(outcome, field) != getattr(first, field):
                 raise InputError(
-                    f'{where}: "{field}" differs from the first outcome\'s. Keep each {field} in its own file.'
+                    f'{where}: "{field}" differs from the first outcome\'s. Give each its own file.'
                 )
         yield where, outcome
 

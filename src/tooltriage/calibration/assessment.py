@@ -1,0 +1,179 @@
+"""Replaying a policy beside the alternatives."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from tooltriage.calibration import verdict
+from tooltriage.calibration.loading import load_table
+from tooltriage.calibration.metrics import Reliability, reliability
+from tooltriage.calibration.replay import Replay, always, estimate, replay
+from tooltriage.calibration.sweeps import Sweep, sweep_policy, sweep_signals
+from tooltriage.calibration.systems import System, measure, oracle, random_like
+from tooltriage.calibration.table import FINGERPRINT_LENGTH, Floats, Mask, Table
+from tooltriage.decide.policy import Policy
+from tooltriage.readers.outcomes import OutcomeSource
+
+REPORT_FORMAT = 1
+COMPARISONS = ("policy", "random", "oracle")
+_LOST_SHOWN = 50
+
+
+@dataclass(frozen=True)
+class Row:
+    """What the policy did on one question."""
+
+    id: str
+    question: str | None
+    fitted: bool
+    confidence: float | None
+    route: str
+    kept_draft: bool
+    score: float
+    baseline_score: float
+    answer: str | None
+    baseline_answer: str | None
+
+
+@dataclass(frozen=True)
+class Report:
+    """How a policy compares with each fixed route, random routing and the oracle."""
+
+    verdict: list[str]
+    """A headline, then the sentences that support it."""
+    warnings: list[str]
+    n: int
+    metric: str
+    baseline: str
+    certified: bool
+    fitted_rows: int
+    systems: dict[str, System]
+    reliability: Reliability | None
+    lost_count: int
+    """Questions where the policy scored below the baseline. `lost` holds the worst of them."""
+    won_count: int
+    lost: list[Row]
+    curves: list[Sweep] = field(repr=False)
+    rows: Callable[[], Iterator[Row]] = field(repr=False)
+    """Yields what the policy did on every question."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """The report as JSON data, with the curves thinned."""
+        systems = {name: asdict(system) for name, system in self.systems.items()}
+        fields = {name: value for name, value in vars(self).items() if name != "rows"}
+        return {"format": REPORT_FORMAT, **fields} | {
+            # Both names are given for agreement, so that programs can always read "accuracy".
+            "systems": {
+                name: {self.metric: system["accuracy"], **system} for name, system in systems.items()
+            },
+            "reliability": self.reliability and asdict(self.reliability),
+            "lost": [asdict(row) for row in self.lost],
+            "curves": [sweep.to_dict() for sweep in self.curves],
+        }
+
+
+def system_name(route: str) -> str:
+    """A route's key in `Report.systems`, where three names are taken."""
+    return f"route:{route}" if route in COMPARISONS else route
+
+
+def report(outcomes: OutcomeSource, policy: Policy | None = None, *, baseline: str | None = None) -> Report:
+    """Replay a policy on outcomes, best on ones that it was not fitted on.
+
+    Without a policy, the default thresholds are replayed if there is a signal named "confidence".
+    """
+    table = load_table(outcomes, policy.draft if policy else None)
+    fit = policy.fit if policy else None
+    baseline = baseline or (
+        fit.baseline if fit and fit.baseline in table.routes else table.default_baseline()
+    )
+    base = always(table, baseline)
+    fitted = _fitted_rows(table, fit.fingerprints if fit else "")
+    warnings = list(verdict.caveats(table, policy, int(fitted.sum())))
+    if policy is None and "confidence" in table.signals:
+        policy = Policy(draft=table.draft, above=table.draft)
+    certified = bool(
+        policy and policy.certified and policy.setup == table.setup and fit and fit.baseline == baseline
+    )
+
+    played, confidence, curves = None, np.full(len(table), np.nan), sweep_signals(table, baseline)
+    systems = {}
+    if policy:
+        policy = _with_recorded_routes(policy, table, baseline)
+        estimates = estimate(policy, table)
+        played = replay(policy, table, estimates)
+        systems = {"policy": measure([(1, played)], None), "random": measure(random_like(played), played)}
+        if policy.always is None:
+            confidence = np.where(table.forced, np.nan, estimates.confidence)
+            curves.insert(0, sweep_policy(policy, table, estimates))
+    routes = {route: measure([(1, always(table, route))], played) for route in table.routes}
+    systems |= {system_name(route): system for route, system in routes.items()}
+    systems["oracle"] = measure([(1, oracle(table))], played)
+
+    if policy and policy.always is None:
+        sentences = verdict.judge(systems["policy"], systems["random"], routes, baseline, table.metric)
+    else:
+        sentences = verdict.judge_fixed(
+            routes, systems["oracle"], table.metric, policy.always if policy else None
+        )
+    if fit and (certified or not (policy and policy.certified)):
+        sentences.append(fit.summary)
+
+    shown = played or base
+    losses = base.grade() - shown.grade()
+    worst = np.argsort(-losses, kind="stable")[: min(_LOST_SHOWN, (losses > 0).sum())]
+    describe = partial(_describe_row, shown, baseline, confidence, fitted)
+    known = (confidence >= 0) & (confidence <= 1)
+    draft_scores = always(table, table.draft).grade()
+    return Report(
+        verdict=sentences,
+        warnings=warnings,
+        n=len(table),
+        metric=table.metric,
+        baseline=baseline,
+        certified=certified,
+        fitted_rows=int(fitted.sum()),
+        systems=systems,
+        reliability=reliability(confidence[known], draft_scores[known]) if known.any() else None,
+        lost_count=int((losses > 0).sum()),
+        won_count=int((losses < 0).sum()),
+        lost=[describe(index) for index in worst],
+        curves=curves,
+        rows=lambda: map(describe, range(len(table))),
+    )
+
+
+def _with_recorded_routes(policy: Policy, table: Table, baseline: str) -> Policy:
+    """Thresholds set by hand name no kind of help, so the baseline stands in for it."""
+    if policy.fitted:
+        return policy
+    parts = {"below": baseline, "between": baseline, "above": table.draft, "fallback": baseline}
+    return policy.model_copy(
+        update={part: route for part, route in parts.items() if getattr(policy, part) not in table.routes}
+    )
+
+
+def _fitted_rows(table: Table, fingerprints: str) -> Mask:
+    seen = {fingerprints[i : i + FINGERPRINT_LENGTH] for i in range(0, len(fingerprints), FINGERPRINT_LENGTH)}
+    return np.array([label.fingerprint in seen for label in table.labels])
+
+
+def _describe_row(played: Replay, baseline: str, confidence: Floats, fitted: Mask, index: int) -> Row:
+    table, label = played.table, played.table.labels[index]
+    chosen, answered = played.chosen[index], played.answered[index]
+    return Row(
+        id=label.id,
+        question=label.question,
+        fitted=bool(fitted[index]),
+        confidence=None if math.isnan(confidence[index]) else float(confidence[index]),
+        route=label.forced_route or table.routes[chosen],
+        kept_draft=bool(chosen != answered and not label.forced_route),
+        score=float(table.scores[index, answered]),
+        baseline_score=float(table.scores[index, table.column(baseline)]),
+        answer=label.answers.get(label.forced_route or table.routes[answered]),
+        baseline_answer=label.answers.get(label.forced_route or baseline),
+    )

@@ -1,0 +1,122 @@
+"""The policies to choose among: one learned model of gains, at many prices of help."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from tooltriage.calibration.replay import Estimates, Replay, estimate, replay, trace
+from tooltriage.calibration.table import Floats, Table
+from tooltriage.decide.policy import Policy
+
+_PRICE_STEPS = 80
+_FAVOUR_STEPS = 30
+_THRESHOLD_STEPS = 2000
+
+
+@dataclass(frozen=True)
+class Prices:
+    call: float
+    token: float
+
+    def of(self, played: Replay) -> float:
+        """The mean cost of a question."""
+        tokens = self.token * played.cost("tokens").mean() if self.token else 0.0
+        return float(self.call * played.cost("tool_calls").mean() + tokens)
+
+
+class Candidates:
+    """Makes policies, and tries them on the fitting rows with estimates that were held out of the fit."""
+
+    def __init__(self, fitting: Table, learned: tuple[Policy, Estimates] | None) -> None:
+        self.fitting = fitting
+        self.fixed = [Policy(always=route, draft=fitting.draft) for route in fitting.routes]
+        self.model = learned[0] if learned else self.fixed[0]
+        self.in_sample = estimate(self.model, fitting)
+        self.held_out = learned[1] if learned else self.in_sample
+
+    def rehearse(self, policy: Policy) -> Replay:
+        return replay(policy, self.fitting, self.held_out)
+
+    def at_price(self, prices: Prices) -> list[Policy]:
+        return self._build([self._route_costs(prices)])
+
+    def by_rising_price(self, prices: Prices) -> list[Policy]:
+        """From the most accurate policy to one that hardly ever gets help."""
+        costs = self._route_costs(prices)
+        break_even = [self.in_sample.gains[route] / cost for route, cost in costs.items() if cost > 0]
+        steps = _steps(np.concatenate([[], *break_even]), _PRICE_STEPS)
+        return self._build([{route: step * cost for route, cost in costs.items()} for step in steps])
+
+    def favouring(self, baseline: str) -> list[Policy]:
+        """From the most accurate policy to one that hardly ever leaves the baseline."""
+        gains = self.in_sample.gains
+        if baseline not in gains:
+            return []
+        shortfall = np.max([np.zeros(len(self.fitting)), *gains.values()], axis=0) - gains[baseline]
+        free = dict.fromkeys(gains, 0.0)
+        return self._build([free | {baseline: -step} for step in _steps(shortfall, _FAVOUR_STEPS)])
+
+    def _route_costs(self, prices: Prices) -> dict[str, float]:
+        table = self.fitting.take(~self.fitting.forced)
+        costs = prices.call * table.figures["tool_calls"] + prices.token * np.nan_to_num(
+            table.figures["tokens"]
+        )
+        return {route: float(costs[:, table.column(route)].mean()) for route in self.model.gains}
+
+    def _build(self, all_hurdles: list[dict[str, float]]) -> list[Policy]:
+        policies = []
+        for hurdles in all_hurdles if self.model.gains else []:
+            rounded = {route: round(hurdle, 6) for route, hurdle in hurdles.items()}
+            policy = _as_thresholds(self.model.model_copy(update={"hurdles": rounded}))
+            chosen = replay(policy, self.fitting, self.in_sample).chosen[~self.fitting.forced]
+            if np.ptp(chosen) > 0:  # Otherwise a fixed route does the same without paying to decide.
+                policies.append(self._keeping_drafts_where_it_pays(policy))
+        return policies
+
+    def _keeping_drafts_where_it_pays(self, policy: Policy) -> Policy:
+        if not policy.gains_after_help:
+            return policy
+        played = self.rehearse(policy)
+        benefit = played.grade() - Replay(self.fitting, played.chosen, played.chosen).grade()
+        paying = {}
+        for route, gain in policy.gains_after_help.items():
+            changes = benefit[played.chosen == self.fitting.column(route)]
+            if changes.sum() > np.linalg.norm(changes):  # More than one standard error.
+                paying[route] = gain
+        return policy.model_copy(update={"gains_after_help": paying})
+
+
+def _steps(values: Floats, count: int) -> list[float]:
+    """Zero, then cuts that pass about equal numbers of the positive values, and fall between them."""
+    positive = np.sort(values[values > 0])
+    distinct = np.unique(positive)
+    if len(distinct) < 2:
+        return [0.0]
+    passed = np.searchsorted(distinct, positive[np.arange(count) * len(positive) // count])
+    passed = np.unique(np.minimum(passed, len(distinct) - 2))
+    return [0.0, *((distinct[passed] + distinct[passed + 1]) / 2).tolist()]
+
+
+def _as_thresholds(policy: Policy) -> Policy:
+    """The same policy as Self-DC's two thresholds, if it only divides confidence into two or three bands."""
+    if any(gain.signals for gain in policy.gains.values()):
+        return policy
+    knots = next(iter(policy.gains.values())).by_confidence.x
+    grid = np.linspace(knots[0], knots[-1], _THRESHOLD_STEPS).round(6)
+    surplus = [
+        trace(gain.by_confidence, grid) - policy.hurdles[route] for route, gain in policy.gains.items()
+    ]
+    winners = np.argmax([np.zeros(len(grid)), *surplus], axis=0)
+    starts = np.flatnonzero(np.diff(winners)) + 1
+    if len(starts) not in (1, 2):
+        return policy
+    routes = (policy.draft, *policy.gains)
+    bands: Mapping[str, object] = {
+        "low": float(grid[starts[0] - 1 if len(starts) == 2 else starts[0]]),
+        "high": float(grid[starts[-1]]),
+        "below": routes[winners[0]],
+        "between": routes[winners[starts[-1] - 1]],
+        "above": routes[winners[-1]],
+    }
+    return policy.model_copy(update={**bands, "gains": {}, "hurdles": {}})

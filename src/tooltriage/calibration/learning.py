@@ -1,0 +1,99 @@
+"""Everything that is learned from the fitting rows: the draft's chance, and each route's gain over it."""
+
+from functools import partial
+
+import numpy as np
+import sklearn
+from sklearn.linear_model import ridge_regression
+
+from tooltriage.calibration.features import BENT, STRAIGHT, Ramps, stack, unstack, varying
+from tooltriage.calibration.probability import learn_probability
+from tooltriage.calibration.replay import Estimates
+from tooltriage.calibration.selection import FOLDS, hold_out, simplest_good
+from tooltriage.calibration.table import Columns, Floats, Ints, Mask, Table
+from tooltriage.decide.estimates import Gain
+from tooltriage.decide.policy import Policy
+
+FEWEST_UNITS = 20
+_RIDGE = 1.0
+
+
+def learn(fitting: Table, baseline: str, seed: int) -> tuple[Policy, Estimates] | None:
+    """A policy that ignores cost, and its held-out estimates. None if there is too little to learn from."""
+    table = fitting.take(~fitting.forced)
+    helps = [route for route in table.routes if route != table.draft]
+    signals = varying(table.signals)
+    if not signals or len(np.unique(table.unit)) < FEWEST_UNITS:
+        return None
+    folds = table.shuffled_units(seed) % FOLDS
+    draft_scores = table.scores[:, table.column(table.draft)]
+    gained = {route: table.scores[:, table.column(route)] - draft_scores for route in helps}
+
+    with sklearn.config_context(skip_parameter_validation=True, assume_finite=True):
+        probability, confidence = learn_probability(signals, draft_scores, folds)
+        gains, held_out = _learn_gains(confidence, signals, gained, folds)
+        after_help, held_out_after_help = {}, {}
+        for route in helps:
+            if helped := varying(table.helped_signals[route]):
+                gain, prediction = _learn_gains(confidence, helped, {route: gained[route]}, folds)
+                if gain[route].signals:
+                    after_help |= gain
+                    held_out_after_help |= prediction
+
+    def on_all_rows(values: Floats) -> Floats:
+        spread = np.full(len(fitting), np.nan)
+        spread[~fitting.forced] = values
+        return spread
+
+    policy = Policy(
+        draft=table.draft,
+        fallback=baseline,
+        probability=probability,
+        gains=gains,
+        hurdles=dict.fromkeys(gains, 0.0),
+        gains_after_help=after_help,
+    )
+    return policy, Estimates(
+        on_all_rows(confidence),
+        {route: on_all_rows(values) for route, values in held_out.items()},
+        {route: on_all_rows(values) for route, values in held_out_after_help.items()},
+    )
+
+
+def _learn_gains(
+    confidence: Floats, signals: Columns, gained: Columns, folds: Ints
+) -> tuple[dict[str, Gain], Columns]:
+    """Gains follow confidence alone, unless cross-validation shows that the signals add to it."""
+    target = np.column_stack(list(gained.values()))
+    designs = [[Ramps(confidence, pieces)] for pieces in (STRAIGHT, BENT)]
+    designs += [
+        [Ramps(values, pieces) for values in (confidence, *signals.values())] for pieces in (STRAIGHT, BENT)
+    ]
+    held_out = [hold_out(partial(_predict, stack(design), target), folds) for design in designs]
+    winner = simplest_good(held_out, target)
+    design = designs[winner]
+    slopes, intercepts = _ridge(stack(design), target)
+    gains = {}
+    for route, weights, intercept in zip(gained, slopes, intercepts, strict=True):
+        first, *rest = unstack(weights, design)
+        curves = {
+            name: ramps.curve(part) for name, ramps, part in zip(signals, design[1:], rest, strict=False)
+        }
+        gains[route] = Gain(by_confidence=design[0].curve(first, intercept), signals=curves)
+    return gains, dict(zip(gained, held_out[winner].T, strict=True))
+
+
+def _predict(columns: Floats, target: Floats, rows: Mask) -> Floats:
+    slopes, intercepts = _ridge(columns[rows], target[rows])
+    return columns @ slopes.T + intercepts
+
+
+def _ridge(columns: Floats, target: Floats) -> tuple[Floats, Floats]:
+    """One row of slopes and one intercept for each column of the target."""
+    centre, level = columns.mean(axis=0), target.mean(axis=0)
+    slopes = np.zeros((target.shape[1], columns.shape[1]))
+    if slopes.size:
+        slopes[:] = ridge_regression(
+            columns - centre, target - level, _RIDGE, solver="cholesky", check_input=False
+        )
+    return slopes, level - slopes @ centre

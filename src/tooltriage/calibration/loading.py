@@ -1,0 +1,134 @@
+"""Outcome records to a Table."""
+
+import base64
+import hashlib
+from collections.abc import Mapping, Sequence
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+
+from tooltriage.calibration.table import (
+    COSTS,
+    FINGERPRINT_LENGTH,
+    GRADES,
+    Columns,
+    Floats,
+    Label,
+    Table,
+    list_names,
+)
+from tooltriage.core.errors import InputError
+from tooltriage.core.outcomes import Outcome
+from tooltriage.readers.outcomes import OutcomeSource, locate_outcomes
+
+_FIGURES = attrgetter(*GRADES, *COSTS)
+_COSTS = attrgetter(*COSTS)
+
+
+def load_table(source: OutcomeSource, draft: str | None = None) -> Table:
+    rows = _Rows()
+    for where, outcome in locate_outcomes(source):
+        rows.add(outcome, where)
+    return rows.to_table(draft)
+
+
+class _Rows:
+    """Keeps only the values of each outcome: a hundred thousand live records would be slow and large."""
+
+    def __init__(self) -> None:
+        self.example: Outcome | None = None
+        self.results: list[dict[str, tuple[Any, ...]]] = []
+        self.deciding: list[tuple[float | None, ...] | None] = []
+        self.signals: list[Mapping[str, float | None] | None] = []
+        self.units: list[str] = []
+        self.labels: list[Label] = []
+
+    def add(self, outcome: Outcome, where: str) -> None:
+        forced, routes, position = outcome.forced_route, outcome.routes, len(self.labels) + 1
+        if forced is None:
+            self.example = self.example or outcome
+            if routes.keys() != self.example.routes.keys():
+                raise InputError(
+                    f"{where}: has the routes {list_names(list(routes))}, but earlier outcomes have "
+                    f"{list_names(list(self.example.routes))}. Every route must be run on every question."
+                )
+        self.results.append(
+            {
+                name: (_FIGURES(route), route.tool_calls_by_kind or None, route.signals)
+                for name, route in routes.items()
+            }
+        )
+        self.deciding.append(_COSTS(outcome.deciding) if outcome.deciding else None)
+        self.signals.append(None if forced else outcome.signals)
+        if outcome.group is not None:
+            self.units.append(f"group {outcome.group}")
+        else:  # A repeated id is one question asked again, which is no new evidence.
+            self.units.append(f"row {position}" if outcome.id is None else f"id {outcome.id}")
+        answers = {name: str(route.answer) for name, route in routes.items() if route.answer is not None}
+        name = f"#{position}" if outcome.id is None else outcome.id
+        self.labels.append(Label(name, outcome.question, answers, forced, _fingerprint(outcome, position)))
+
+    def to_table(self, draft: str | None) -> Table:
+        if self.example is None:
+            cause = "Every outcome has a forced_route" if self.labels else "There are no outcomes"
+            raise InputError(f"{cause}, so there is nothing to decide.")
+        routes, count = tuple(self.example.routes), len(self.labels)
+        forced = np.array([label.forced_route is not None for label in self.labels])
+        cells = [
+            results[route if label.forced_route is None else label.forced_route]
+            for results, label in zip(self.results, self.labels, strict=True)
+            for route in routes
+        ]
+        numbers = np.array([cell[0] for cell in cells], dtype=float).reshape(count, len(routes), -1)
+        figures = {name: numbers[:, :, i].copy() for i, name in enumerate(GRADES + COSTS)}
+        draft = draft if draft in routes else _find_draft(routes, figures)
+        assumed_calls = (np.array(routes) != draft) | forced[:, None]
+        figures["tool_calls"] = np.where(
+            np.isnan(figures["tool_calls"]), assumed_calls, figures["tool_calls"]
+        )
+        deciding = np.array([cost or (0,) * len(COSTS) for cost in self.deciding], dtype=float)
+        kinds = _to_columns([cell[1] for cell in cells])
+        numbering = {unit: number for number, unit in enumerate(sorted(set(self.units)))}
+        return Table(
+            routes=routes,
+            draft=draft,
+            metric=self.example.metric,
+            baseline=self.example.baseline,
+            setup=self.example.setup,
+            records_deciding=any(self.deciding),
+            figures=figures,
+            calls_by_kind={kind: np.nan_to_num(calls).reshape(count, -1) for kind, calls in kinds.items()},
+            deciding=dict(zip(COSTS, deciding.T, strict=True)),
+            signals=_to_columns(self.signals),
+            helped_signals={
+                route: _to_columns([cell[2] for cell in cells[i :: len(routes)]])
+                for i, route in enumerate(routes)
+            },
+            forced=forced,
+            unit=np.array([numbering[unit] for unit in self.units]),
+            labels=np.array(self.labels),
+        )
+
+
+def _find_draft(routes: tuple[str, ...], figures: Columns) -> str:
+    if "reason" in routes:
+        return "reason"
+    calls, tokens = (np.nansum(figures[cost], axis=0) for cost in ("tool_calls", "tokens"))
+    return routes[np.lexsort((tokens, calls))[0]]
+
+
+def _to_columns(rows: Sequence[Mapping[str, float | None] | None]) -> dict[str, Floats]:
+    names = sorted(set().union(*filter(None, rows)))
+    return {name: np.array([row.get(name) if row else None for row in rows], dtype=float) for name in names}
+
+
+def _fingerprint(outcome: Outcome, position: int) -> str:
+    """Ids alone would not do: two files often number their questions alike."""
+    name = position if outcome.id is None and outcome.question is None else outcome.id
+    scores = sorted((route, result.score) for route, result in outcome.routes.items())
+    signals = [value for _, value in sorted((outcome.signals or {}).items())]
+    content = repr((name, outcome.question, scores)).encode() + np.array(signals, dtype="<f8").tobytes()
+    return base64.b64encode(
+        hashlib.blake2b(content, digest_size=FINGERPRINT_LENGTH * 3 // 4).digest()
+    ).decode()

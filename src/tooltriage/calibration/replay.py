@@ -1,0 +1,115 @@
+"""What a policy would have done on recorded outcomes: `Policy.choose`, on every row at once."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from tooltriage.calibration.table import Columns, Floats, Ints, Mask, Table
+from tooltriage.decide.estimates import Curve, Gain
+from tooltriage.decide.policy import Policy
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """A policy's numbers for each row, NaN where a signal is lacking. Candidate policies share them."""
+
+    confidence: Floats
+    gains: Columns
+    gains_after_help: Columns
+
+
+@dataclass(frozen=True)
+class Replay:
+    table: Table
+    chosen: Ints
+    """The column of the route that ran. On a forced row any column will do."""
+    answered: Ints
+    """The column of the answer that was given, which is the draft's if the draft was kept."""
+    reads_signals: bool = False
+
+    def grade(self, name: str = "score") -> Floats:
+        return _pick(self.table.figures[name], self.answered)
+
+    def cost(self, name: str) -> Floats:
+        return self.spend(self.table.figures[name], self.table.deciding[name])
+
+    def spend(self, by_route: Floats, deciding: Floats | float = 0.0) -> Floats:
+        """Each row's cost. A policy that reads signals also pays for the draft and for deciding."""
+        route = _pick(by_route, self.chosen)
+        if not self.reads_signals:
+            return route
+        draft = self.table.column(self.table.draft)
+        routed = deciding + by_route[:, draft] + np.where(self.chosen == draft, 0, route)
+        return np.where(self.table.forced, route, routed)
+
+
+def always(table: Table, route: str) -> Replay:
+    chosen = np.full(len(table), table.column(route))
+    return Replay(table, chosen, chosen)
+
+
+def replay(policy: Policy, table: Table, estimates: Estimates) -> Replay:
+    if policy.always is not None:
+        return always(table, policy.always)
+    confidence = estimates.confidence
+    lacking: Mask = np.isnan(confidence)
+    if policy.gains:
+        surplus = [estimates.gains[route] - policy.hurdles[route] for route in policy.gains]
+        lacking = lacking | np.isnan(surplus).any(axis=0)
+        columns = np.array([table.column(route) for route in (policy.draft, *policy.gains)])
+        chosen = columns[np.argmax([np.zeros(len(table)), *surplus], axis=0)]
+    else:
+        helped = np.where(confidence > policy.low, table.column(policy.between), table.column(policy.below))
+        chosen = np.where(confidence >= policy.high, table.column(policy.above), helped)
+    chosen[lacking] = table.column(policy.fallback)
+    answered = chosen.copy()
+    for route in policy.gains_after_help:
+        kept = (chosen == table.column(route)) & (estimates.gains_after_help[route] < 0)
+        answered[kept] = table.column(table.draft)
+    return Replay(table, chosen, answered, reads_signals=True)
+
+
+def estimate(policy: Policy, table: Table) -> Estimates:
+    unknown = np.full(len(table), np.nan)
+    if probability := policy.probability:
+        totals = _add_curves(np.full(len(table), probability.intercept), probability.signals, table.signals)
+        # Not np.exp, whose last bit can differ from the live router's.
+        confidence = np.array([probability.from_total(total) for total in totals.tolist()], dtype=float)
+    else:
+        confidence = table.signals.get("confidence", unknown)
+
+    def expect(gain: Gain, signals: Columns) -> Floats:
+        start = np.where(np.isnan(confidence), np.nan, trace(gain.by_confidence, confidence))
+        return _add_curves(start, gain.signals, signals)
+
+    return Estimates(
+        confidence,
+        {route: expect(gain, table.signals) for route, gain in policy.gains.items()},
+        {
+            route: expect(gain, table.helped_signals.get(route, {}))
+            for route, gain in policy.gains_after_help.items()
+        },
+    )
+
+
+def trace(curve: Curve, values: Floats) -> Floats:
+    """`Curve.at` for many values."""
+    x, y = np.array(curve.x), np.array(curve.y)
+    heights = np.full(len(values), y[-1])
+    if len(x) > 1:
+        inside = np.clip(values, x[0], x[-1])
+        left = np.minimum(np.searchsorted(x, inside, side="right") - 1, len(x) - 2)
+        on_line = y[left] + (y[left + 1] - y[left]) * ((inside - x[left]) / (x[left + 1] - x[left]))
+        heights = np.where(values >= x[-1], heights, on_line)
+    return np.where(np.isnan(values), np.nan if curve.missing is None else curve.missing, heights)
+
+
+def _add_curves(totals: Floats, curves: Mapping[str, Curve], signals: Columns) -> Floats:
+    for name, curve in curves.items():
+        totals = totals + trace(curve, signals.get(name, np.full(len(totals), np.nan)))
+    return totals
+
+
+def _pick(by_route: Floats, columns: Ints) -> Floats:
+    return by_route[np.arange(len(columns)), columns]

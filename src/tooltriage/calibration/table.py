@@ -1,0 +1,93 @@
+"""Outcomes as arrays, with one row per question and one column per route."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import JsonValue
+
+from tooltriage.core.errors import InputError, one_line
+from tooltriage.core.outcomes import Metric
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+Columns = Mapping[str, Floats]
+
+GRADES = ("score", "exact_match", "f1")
+COSTS = ("tool_calls", "tokens", "model_calls", "seconds")
+FINGERPRINT_LENGTH = 8
+
+
+@dataclass(frozen=True)
+class Table:
+    """NaN means unknown. A forced row holds its forced route's figures in every route's column."""
+
+    routes: tuple[str, ...]
+    draft: str
+    metric: Metric
+    baseline: str | None
+    setup: dict[str, JsonValue]
+    records_deciding: bool
+    figures: Columns
+    """Each of GRADES and COSTS."""
+    calls_by_kind: Columns
+    deciding: Columns
+    signals: Columns
+    helped_signals: Mapping[str, Columns]
+    forced: Mask
+    unit: Ints
+    """Rows that share a number are not independent of each other."""
+    labels: NDArray[np.object_]
+    """Each row's Label."""
+
+    def __len__(self) -> int:
+        return len(self.unit)
+
+    @property
+    def scores(self) -> Floats:
+        return self.figures["score"]
+
+    def column(self, route: str) -> int:
+        if route not in self.routes:
+            raise InputError(f"The outcomes have no route {route!r}, only {list_names(self.routes)}.")
+        return self.routes.index(route)
+
+    def default_baseline(self) -> str:
+        """The route that the outcomes name, else the agent, else the kind of help that scores best."""
+        if self.baseline is not None or "agent" in self.routes:
+            return self.baseline or "agent"
+        helps = [route for route in self.routes if route != self.draft] or [self.draft]
+        return max(helps, key=lambda route: self.scores[:, self.column(route)].sum())
+
+    def take(self, rows: Mask) -> Self:
+        def select(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {name: select(inner) for name, inner in value.items()}
+            return value[rows] if isinstance(value, np.ndarray) else value
+
+        return replace(
+            self, **{f.name: select(getattr(self, f.name)) for f in fields(self) if f.name != "setup"}
+        )
+
+    def shuffled_units(self, seed: int) -> Ints:
+        """Each row's unit, renumbered from zero in a random order."""
+        distinct, index = np.unique(self.unit, return_inverse=True)
+        return np.random.default_rng(seed).permutation(len(distinct))[index]
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    """What a report shows of a row. None of it is an input to routing."""
+
+    id: str
+    question: str | None
+    answers: dict[str, str]
+    forced_route: str | None
+    fingerprint: str
+
+
+def list_names(names: Sequence[str]) -> str:
+    return one_line(", ".join(names) or "none")

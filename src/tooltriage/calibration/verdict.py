@@ -1,0 +1,94 @@
+"""A report's figures in plain words."""
+
+from collections.abc import Iterator
+
+from tooltriage.calibration.metrics import Difference
+from tooltriage.calibration.systems import System
+from tooltriage.calibration.table import Table, list_names
+from tooltriage.decide.policy import Policy
+
+
+def points(difference: Difference) -> str:
+    interval = f"{difference.low * 100:+.1f} to {difference.high * 100:+.1f}"
+    return f"{difference.mean * 100:+.1f} points (95% interval {interval})"
+
+
+def judge_fixed(routes: dict[str, System], oracle: System, metric: str, always: str | None) -> list[str]:
+    """A headline and its supporting sentences, where nothing is routed."""
+    best = max(routes, key=lambda route: routes[route].accuracy)
+    return [
+        "There is no policy to judge." if always is None else f"No routing: the policy always uses {always}.",
+        f"The best single route is {best}, at {routes[best].accuracy:.1%} {metric}.",
+        f"Perfect routing would reach {oracle.accuracy:.1%}, at {oracle.tool_calls:.2f} tool calls a question.",
+    ]
+
+
+def judge(policy: System, random: System, routes: dict[str, System], baseline: str, metric: str) -> list[str]:
+    """A headline and its supporting sentences."""
+    base = routes[baseline]
+    gap, edge = base.policy_minus_this, random.policy_minus_this
+    assert gap and edge
+    costs = [("tool calls", policy.tool_calls, base.tool_calls), ("tokens", policy.tokens, base.tokens)]
+    changes = {name: ours / theirs - 1 for name, ours, theirs in costs if ours is not None and theirs}
+    saved = next((name for name, change in changes.items() if change <= -0.005), None)
+    rivals = [name for name, route in routes.items() if _dominates(route, policy)]
+
+    if rivals:
+        headline = f"Routing does not pay here: always using {rivals[0]} scores as well and costs no more."
+    elif saved:
+        effect = f"no clear change in {metric}"
+        if gap.is_real:
+            effect = f"{abs(gap.mean) * 100:.1f} points {'more' if gap.mean > 0 else 'less'} {metric}"
+        headline = f"Routing saves {-changes[saved]:.0%} of {saved}, with {effect}."
+    elif gap.low > 0:
+        headline = f"Routing adds {gap.mean * 100:.1f} points of {metric}, but saves nothing."
+    else:
+        headline = f"Routing does not pay here: it saves nothing, and {metric} is not clearly higher."
+
+    spent = f"It makes {policy.tool_calls:.2f} tool calls a question against {base.tool_calls:.2f}"
+    if "tokens" in changes:
+        spent += (
+            f", and uses {abs(changes['tokens']):.0%} {'more' if changes['tokens'] > 0 else 'fewer'} tokens"
+        )
+    return [
+        headline,
+        f"The policy reaches {policy.accuracy:.1%} {metric}, against {base.accuracy:.1%} for always using "
+        f"{baseline}: {points(gap)}, {_reality(gap)}.",
+        f"{spent}, with the cost of deciding included.",
+        f"Against random routing at the same rate it scores {points(edge)}, {_reality(edge)}.",
+    ]
+
+
+def _reality(difference: Difference) -> str:
+    return "a real difference" if difference.is_real else "within the noise"
+
+
+def _dominates(route: System, policy: System) -> bool:
+    fewer_tokens = route.tokens is None or policy.tokens is None or route.tokens <= policy.tokens
+    return route.accuracy >= policy.accuracy and route.tool_calls <= policy.tool_calls and fewer_tokens
+
+
+def caveats(table: Table, policy: Policy | None, fitted_rows: int) -> Iterator[str]:
+    """What a reader must know before trusting the figures."""
+    if fitted_rows:
+        yield (
+            f"The policy was calibrated on {fitted_rows:,} of these {len(table):,} questions, "
+            "so its figures may flatter it. Report on questions that it has not seen."
+        )
+    if policy and policy.fit and policy.setup != table.setup:
+        changed = sorted(
+            key for key in policy.setup | table.setup if policy.setup.get(key) != table.setup.get(key)
+        )
+        yield f"The policy was fitted for another setup ({list_names(changed)}), so no certificate applies."
+    if policy and (absent := sorted(policy.signals - table.signals.keys())):
+        yield f"The policy reads signals that these outcomes lack: {list_names(absent)}."
+    if (policy is None and "confidence" in table.signals) or (
+        policy and policy.signals and not policy.fitted
+    ):
+        yield "The thresholds were not fitted to any outcomes. The baseline stands in for their help."
+    if table.signals and not table.records_deciding:
+        yield "The outcomes do not record what the signals cost, so only the draft is charged for deciding."
+    if table.forced.any():
+        yield f"{table.forced.sum():,} questions had a forced route, which every system here takes."
+    if table.metric == "agreement":
+        yield "Scores are agreement with the baseline's answers, which may themselves be wrong."

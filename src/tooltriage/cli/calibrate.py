@@ -1,0 +1,79 @@
+"""`tooltriage calibrate`: fit a policy to recorded outcomes."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tooltriage.cli.output import JsonFlag, plain, print_json, stdout
+from tooltriage.core.errors import InputError
+from tooltriage.decide.policy import Policy
+
+
+def calibrate(
+    outcomes: Annotated[Path, typer.Argument(help="An outcomes file, from `collect` or from your own logs.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="Where to write the policy.")] = Path(
+        "policy.json"
+    ),
+    baseline: Annotated[
+        str | None, typer.Option(help="The route to compare with. Default: the best help.")
+    ] = None,
+    max_loss: Annotated[
+        float | None,
+        typer.Option(help="Certify losing at most this much against the baseline. Default: 0.03."),
+    ] = None,
+    delta: Annotated[float, typer.Option(help="The accepted chance that the promise or budget fails.")] = 0.1,
+    budget: Annotated[
+        float | None, typer.Option(help="Instead, stay within this many tool calls a question.")
+    ] = None,
+    price_per_call: Annotated[
+        float | None, typer.Option(help="Instead, trade score for cost. A right answer is worth 1.")
+    ] = None,
+    price_per_token: Annotated[float | None, typer.Option(help="The same, for each token.")] = None,
+    signals: Annotated[
+        str | None, typer.Option(help="Signals to use, separated by commas. Default: all.")
+    ] = None,
+    seed: Annotated[int, typer.Option(help="Seeds the split into fitting and certifying questions.")] = 0,
+    json: JsonFlag = False,
+) -> None:
+    """Fit the cheapest policy that keeps a promise about accuracy. Needs no model."""
+    from tooltriage import calibration
+
+    if output.resolve() == outcomes.resolve():
+        raise InputError(f"Writing the policy to {output} would overwrite the outcomes.")
+    policy = calibration.calibrate(
+        outcomes,
+        baseline=baseline,
+        max_loss=max_loss,
+        delta=delta,
+        budget=budget,
+        price_per_call=price_per_call,
+        price_per_token=price_per_token,
+        signals=None if signals is None else [name.strip() for name in signals.split(",")],
+        seed=seed,
+    )
+    policy.save(output)
+    assert policy.fit
+    if json:
+        rule = {"rule": _describe(policy), "routes": sorted(policy.routes), "signals": sorted(policy.signals)}
+        found = policy.fit.model_dump(exclude={"fingerprints"})
+        print_json({"certified": policy.certified, **found, **rule, "policy": str(output)})
+        return
+    stdout.print(plain(policy.fit.summary, "bold"))
+    stdout.print(plain(_describe(policy)))
+    stdout.print(plain(f"Wrote {output}. To see what it saves, run `tooltriage report` on other questions."))
+
+
+def _describe(policy: Policy) -> str:
+    if policy.always is not None:
+        return f"The policy always uses {policy.always}."
+    if policy.gains:
+        rule = (
+            f"takes the route whose expected gain best repays its cost ({', '.join(sorted(policy.routes))})"
+        )
+    else:
+        middle = f"{policy.between} above {policy.low:.3f}, " if policy.between != policy.below else ""
+        rule = f"uses {policy.above} from a confidence of {policy.high:.3f}, {middle}else {policy.below}"
+    kept = " or ".join(policy.gains_after_help)
+    keeps = f" After {kept}, it keeps the draft if that is better supported." if kept else ""
+    return f"The policy {rule}. It reads {', '.join(sorted(policy.signals))}.{keeps}"

@@ -1,0 +1,80 @@
+"""`tooltriage report`: accuracy against cost."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from rich import box
+from rich.table import Table
+
+from tooltriage.cli.output import JsonFlag, plain, print_json, stderr, stdout
+from tooltriage.core.errors import InputError
+from tooltriage.core.files import write_atomically
+from tooltriage.decide.policy import Policy
+
+if TYPE_CHECKING:
+    from tooltriage.calibration import Report
+
+
+def report(
+    outcomes: Annotated[Path, typer.Argument(help="An outcomes file that the policy was not fitted on.")],
+    policy: Annotated[Path | None, typer.Option(help="The policy to replay.")] = None,
+    baseline: Annotated[
+        str | None, typer.Option(help="The route to compare with. Default: the policy's.")
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Write a self-contained HTML page.")
+    ] = None,
+    curves: Annotated[Path | None, typer.Option(help="Write every point of every curve as CSV.")] = None,
+    rows: Annotated[
+        Path | None, typer.Option(help="Write what the policy did on each question as CSV.")
+    ] = None,
+    json: JsonFlag = False,
+) -> None:
+    """Compare a policy with each fixed route, random routing and the oracle. Needs no model."""
+    from tooltriage import calibration
+    from tooltriage.evaluation.report import curves_csv, rows_csv, to_html
+
+    wanted = [(output, to_html), (curves, curves_csv), (rows, rows_csv)]
+    exports = [(path, render) for path, render in wanted if path]
+    taken = {path.resolve() for path in (outcomes, policy) if path}
+    for path, _ in exports:
+        if path.resolve() in taken:
+            raise InputError(f"Will not overwrite {path}: this command already reads or writes it.")
+        taken.add(path.resolve())
+
+    found = calibration.report(outcomes, Policy.load(policy) if policy else None, baseline=baseline)
+    for path, render in exports:
+        write_atomically(path, render(found))
+    for warning in found.warnings:
+        stderr.print(plain(f"Note: {warning}", "yellow"))
+    if json:
+        print_json(found.to_dict())
+    else:
+        _print(found)
+    for path, _ in exports:
+        stderr.print(plain(f"Wrote {path}."))
+
+
+def _print(found: "Report") -> None:
+    from tooltriage.evaluation.report.cells import comparison
+
+    headline, *details = found.verdict
+    stdout.print(plain(headline, "bold"))
+    stdout.print(plain(" ".join(details)))
+    header, *lines = comparison(found, brief=True)
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for position, title in enumerate(header):
+        table.add_column(title, justify="right" if position else "left", overflow="fold")
+    for line in lines:
+        table.add_row(*map(plain, line))
+    stdout.print(table)
+    if "policy" in found.systems:
+        mix = ", ".join(f"{route} {share:.0%}" for route, share in found.systems["policy"].route_mix.items())
+        stdout.print(plain(f"Routes: {mix}."))
+        stdout.print(
+            f"Of {found.n:,} questions, routing lost {found.lost_count:,} and won {found.won_count:,}."
+        )
+    if fit := found.reliability:
+        area = "undefined" if fit.auroc is None else f"{fit.auroc:.3f}"
+        stdout.print(f"Confidence: ECE {fit.ece:.3f}, Brier {fit.brier:.3f}, AUROC {area}.")

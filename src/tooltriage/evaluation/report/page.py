@@ -1,0 +1,28 @@
+"""A report as one HTML page, with no scripts and nothing to fetch."""
+
+import jinja2
+
+from tooltriage.calibration.assessment import Report, system_name
+from tooltriage.evaluation.report import charts
+from tooltriage.evaluation.report.cells import comparison
+
+
+def to_html(report: Report) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["format_as"] = format
+    environment.globals["frame"] = charts
+    return environment.get_template("page.html").render(
+        report=report,
+        policy=report.systems.get("policy"),
+        baseline=report.systems[system_name(report.baseline)],
+        comparison=comparison(report),
+        by_calls=charts.cost_chart(report, "tool_calls", "Tool calls per question"),
+        by_tokens=charts.cost_chart(report, "tokens", "Tokens per question"),
+        reliability=report.reliability and charts.reliability_chart(report.reliability),
+    )
