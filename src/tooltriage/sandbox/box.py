@@ -1,5 +1,6 @@
 """The public face of the sandbox."""
 
+import functools
 import importlib.util
 import os
 import warnings
@@ -57,8 +58,7 @@ class Sandbox:
     @property
     def layers(self) -> dict[str, bool]:
         """Each layer of protection, and whether it is active here. The first look starts a short process."""
-        active = detect_layers()
-        return {layer: layer in active for layer in ALL_LAYERS}
+        return {layer: layer in self._active_layers for layer in ALL_LAYERS}
 
     @property
     def fully_confined(self) -> bool:
@@ -86,6 +86,10 @@ class Sandbox:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    @functools.cached_property
+    def _active_layers(self) -> tuple[str, ...]:
+        return detect_layers()
 
     def _execute(self, source: str, variables: dict[str, Any], call: object) -> SandboxResult:
         self._check_confinement()
@@ -116,7 +120,7 @@ class Sandbox:
         key = (os.getpid(), preload)
         if runner := self._runners.get(key):
             return runner
-        settings = Settings(self._timeout, self._memory_mb, detect_layers(), allowed, preload)
+        settings = Settings(self._timeout, self._memory_mb, self._active_layers, allowed, preload)
         # Without seccomp a child could tamper with a shared server, and through it with later calls.
         runner = ForkRunner(settings) if SECCOMP in settings.layers else SpawnRunner(settings)
         return self._runners.setdefault(key, runner)

@@ -2,7 +2,7 @@
 
 import json
 from collections import deque
-from collections.abc import Iterable, Mapping, MappingView
+from collections.abc import ItemsView, Iterable, KeysView, Mapping, ValuesView
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from fractions import Fraction
@@ -34,7 +34,7 @@ def _tag(value: Any, depth: int) -> Any:
             return value if abs(value) < _JSON_INT_BOUND else {"int": hex(value)}
         case tuple():
             return {"tuple": _tag_items(value, depth)}
-        case list() | deque() | range() | MappingView():
+        case list() | deque() | range() | KeysView() | ValuesView() | ItemsView():
             return _tag_items(value, depth)
         case set():
             return {"set": _tag_items(value, depth)}

@@ -2,9 +2,11 @@
 
 import contextlib
 import socket
+import struct
 import subprocess
 import threading
 import time
+from collections import deque
 
 from .launch import START_SECONDS, launch, start_failure
 from .reply import Reply
@@ -12,6 +14,7 @@ from .result import SandboxError, SandboxResult
 from .wire import READY, Settings
 
 _STOP_SECONDS = 5
+_SPARE_CHILDREN = 3
 
 
 class ForkRunner:
@@ -23,11 +26,13 @@ class ForkRunner:
         self._server: _Server | None = None
 
     def run(self, request: bytes) -> SandboxResult:
-        # The spare child can be killed while it waits. No code has run at that point, so retrying is safe.
-        for _ in range(3):
+        # Spare children can be killed while they wait. No code has run at that point, so retrying is safe.
+        for _ in range(_SPARE_CHILDREN + 2):
             with contextlib.closing(self._take_child()) as child:
                 if child.accept(request):
-                    return child.result(self._settings.timeout)
+                    result = child.result(self._settings.timeout)
+                    self._order_spares()
+                    return result
         raise SandboxError("The sandbox could not start a confined process.")
 
     def close(self) -> None:
@@ -46,6 +51,12 @@ class ForkRunner:
             except OSError as error:
                 raise SandboxError(f"The sandbox could not start a process: {error}") from error
 
+    def _order_spares(self) -> None:
+        """After the call, not before: the fork would compete with it for a core."""
+        with self._lock, contextlib.suppress(OSError):  # The next call deals with a dead server.
+            if self._server is not None:
+                self._server.order_spares()
+
     def _stop_server(self) -> None:
         server, self._server = self._server, None
         if server is not None:
@@ -63,16 +74,19 @@ class _Server:
                 raise start_failure(self._process)
             self._process.stdout.close()  # type: ignore[union-attr]
             self._process.stderr.close()  # type: ignore[union-attr]
-            self._spare = _Child(self._control)
             on_failure.pop_all()
+        self._spares: deque[_Child] = deque()
 
     def take_child(self) -> "_Child":
-        """Hand over the waiting child and order the next, which takes the fork off the caller's path."""
-        child, self._spare = self._spare, _Child(self._control)
-        return child
+        return self._spares.popleft() if self._spares else _Child(self._control)
+
+    def order_spares(self) -> None:
+        while len(self._spares) < _SPARE_CHILDREN:
+            self._spares.append(_Child(self._control))
 
     def close(self) -> None:
-        self._spare.close()
+        for spare in self._spares:
+            spare.close()
         _hang_up(self._control)
         self._control.close()
         try:
@@ -90,7 +104,11 @@ class _Child:
         self._lease, their_lease = socket.socketpair()
         with their_channel, their_lease:
             try:
-                socket.send_fds(control, [READY], [their_channel.fileno(), their_lease.fileno()])
+                # socket.send_fds drops its flags, and SIGPIPE would kill a host that does not ignore it.
+                descriptors = struct.pack("2i", their_channel.fileno(), their_lease.fileno())
+                control.sendmsg(
+                    [READY], [(socket.SOL_SOCKET, socket.SCM_RIGHTS, descriptors)], socket.MSG_NOSIGNAL
+                )
             except OSError:
                 self.close()
                 raise

@@ -15,7 +15,6 @@ START_SECONDS = 120  # Loading pandas and sympy from a cold disk on a busy machi
 _BOOT_SCRIPT = Path(__file__).absolute().parent / "child" / "boot.py"
 _NEEDED_TO_START = ("DYLD_LIBRARY_PATH", "LD_LIBRARY_PATH", "PYTHONHOME", "SYSTEMROOT")
 
-# The child clears these too, once its libraries have read them.
 _ENVIRONMENT = {
     "PYTHONHASHSEED": "0",
     # Threads do not survive a fork, and their stacks and arenas would eat the memory limit.

@@ -23,12 +23,13 @@ class Confinement:
     """Prepared once and applied in each child. A layer that fails raises, so that no code runs without it."""
 
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+        self._limits = _resource_limits(settings)
         self._ruleset = landlock.build_ruleset() if LANDLOCK in settings.layers else None
         self._filter = seccomp.build_filter() if SECCOMP in settings.layers else None
 
     def apply(self) -> None:
-        _limit_resources(self._settings)
+        for kind, limit in self._limits.items():
+            resource.setrlimit(kind, (limit, limit))
         if self._ruleset is not None or self._filter is not None:
             kernel.prctl(kernel.PR_SET_NO_NEW_PRIVS, 1)
             kernel.prctl(kernel.PR_SET_DUMPABLE, 0)  # A piped core handler ignores the core size limit.
@@ -52,23 +53,23 @@ def limit_is_enforced(memory_mb: int) -> bool:
     return False
 
 
-def _limit_resources(settings: Settings) -> None:
+def _resource_limits(settings: Settings) -> dict[int, int]:
     if sys.platform == "win32":
-        return
-    # The host enforces the timeout. This one holds if the host is suspended.
-    _set_limit(resource.RLIMIT_CPU, math.ceil(settings.timeout + time.process_time()) + _CPU_GRACE_SECONDS)
-    _set_limit(resource.RLIMIT_CORE, 0)
-    _set_limit(resource.RLIMIT_FSIZE, 0)
-    _set_limit(resource.RLIMIT_NPROC, 0)
+        return {}
+    limits = {
+        # The host enforces the timeout. This one holds if the host is suspended.
+        resource.RLIMIT_CPU: math.ceil(settings.timeout + time.process_time()) + _CPU_GRACE_SECONDS,
+        resource.RLIMIT_CORE: 0,
+        resource.RLIMIT_FSIZE: 0,
+        resource.RLIMIT_NPROC: 0,
+        resource.RLIMIT_NOFILE: _MAX_OPEN_FILES,
+    }
     if MEMORY in settings.layers:
-        _set_limit(resource.RLIMIT_AS, _mapped_bytes() + RESERVE_BYTES + settings.memory_mb * MEGABYTE)
-    _set_limit(resource.RLIMIT_NOFILE, _MAX_OPEN_FILES)
-
-
-def _set_limit(kind: int, wanted: int) -> None:
-    ceiling = resource.getrlimit(kind)[1]
-    limit = wanted if ceiling == resource.RLIM_INFINITY else min(wanted, ceiling)
-    resource.setrlimit(kind, (limit, limit))
+        limits[resource.RLIMIT_AS] = _mapped_bytes() + RESERVE_BYTES + settings.memory_mb * MEGABYTE
+    for kind, wanted in limits.items():
+        if (ceiling := resource.getrlimit(kind)[1]) != resource.RLIM_INFINITY:
+            limits[kind] = min(wanted, ceiling)
+    return limits
 
 
 def _mapped_bytes() -> int:

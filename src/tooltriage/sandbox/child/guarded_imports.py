@@ -28,6 +28,9 @@ _HIDDEN_NAMES = {
     "typing": {"ForwardRef", "evaluate_forward_ref", "get_type_hints"},
 }
 
+# Used in tight loops, and all of it harmless. Python's fast attribute lookup skips modules with __getattr__.
+_COPIED_WHOLE = {"bisect", "cmath", "heapq", "itertools", "math"}
+
 
 class Importer:
     def __init__(self, libraries: tuple[str, ...]) -> None:
@@ -74,7 +77,10 @@ class Importer:
             vars(view)[name] = value = self._attribute(module, name)
             return value
 
-        vars(view).update(__getattr__=look_up, __dir__=lambda: dir(module))
+        if module.__name__ in _COPIED_WHOLE:
+            vars(view).update((name, value) for name, value in vars(module).items() if name[0] != "_")
+        else:
+            vars(view).update(__getattr__=look_up, __dir__=lambda: dir(module))
         return view
 
     def _attribute(self, module: ModuleType, name: str) -> Any:

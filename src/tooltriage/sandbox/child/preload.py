@@ -26,5 +26,13 @@ def preload(settings: Settings, *, reused: bool) -> None:
     for library in settings.preload:
         with contextlib.suppress(Exception):  # The code's own import will report a missing library.
             exec(_FIRST_USES[library], {})
-    os.environ.clear()
+    _clear_environment()
     sys.dont_write_bytecode = True
+
+
+def _clear_environment() -> None:
+    thread_counts = {name: count for name, count in os.environ.items() if name.endswith("_NUM_THREADS")}
+    os.environ.clear()
+    # A BLAS that loads later, as sympy's lambdify causes, must not try to start threads either.
+    for name, count in thread_counts.items():
+        os.putenv(name, count)

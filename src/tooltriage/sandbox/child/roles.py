@@ -13,7 +13,7 @@ _WATCHDOG_GRACE_SECONDS = 2
 
 
 def start(role: str, fields: list[Any]) -> None:
-    settings = Settings(*(tuple(field) if isinstance(field, list) else field for field in fields))
+    settings = Settings._make(tuple(field) if isinstance(field, list) else field for field in fields)
     {"probe": _probe, "serve": _serve, "run_once": _run_once}[role](settings)
 
 

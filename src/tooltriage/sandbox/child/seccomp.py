@@ -32,6 +32,7 @@ SYSCALLS: dict[str, tuple[int, int | None]] = {
     "nanosleep": (35, 101),
     "getpid": (39, 172),
     "exit": (60, 93),
+    "uname": (63, 160),
     "fcntl": (72, 25),
     "getcwd": (79, 17),
     "gettimeofday": (96, 169),

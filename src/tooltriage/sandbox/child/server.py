@@ -13,6 +13,7 @@ from .confine import Confinement, die_with_parent
 from .worker import answer_one_request, rehearse
 
 _HOST_CHECK_MILLISECONDS = 1000
+_WARM_UP_RUNS = 20  # Enough for the interpreter to specialise the bytecode.
 
 
 class Server:
@@ -27,7 +28,8 @@ class Server:
         self._pid, self._host_pid = os.getpid(), os.getppid()
         # An ignored SIGCHLD is inherited from the host, and would free process ids that we still use.
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-        rehearse(settings)
+        for _ in range(_WARM_UP_RUNS):
+            rehearse(settings)
         gc.freeze()  # A collection in a child would otherwise copy every page.
 
     def serve(self) -> NoReturn:
@@ -73,6 +75,7 @@ class Server:
                 for descriptor in (self._control.detach(), lease, *self._children):
                     os.close(descriptor)
                 self._confinement.apply()
+                rehearse(self._settings)
                 answer_one_request(channel, channel, self._settings)
         finally:
             os._exit(1)

@@ -15,7 +15,7 @@ from .confine import RESERVE_BYTES
 from .errors import describe
 from .execute import execute
 
-_REHEARSAL = encode(("def f(x):\n    return [x + 1]\nf(y)", {"y": 1}, None))
+_REHEARSAL = encode(("y + 1", {"y": 1}, None))
 
 
 def answer_one_request(requests: int, replies: int, settings: Settings) -> NoReturn:
@@ -39,15 +39,14 @@ def answer_one_request(requests: int, replies: int, settings: Settings) -> NoRet
 
 
 def rehearse(settings: Settings) -> None:
-    """Run a fixed request, so that the interpreter's first-use work is done before any fork."""
-    for _ in range(10):
-        _reply_to(lambda: _REHEARSAL, settings)
+    """Run a fixed request, so that first-use work and page copying are done before a caller waits."""
+    _reply_to(lambda: _REHEARSAL, settings)
 
 
 def _reply_to(read_request: Callable[[], bytes], settings: Settings) -> bytes:
     source = ""
     # Room to describe a MemoryError. Its pages are never touched, so it costs only address space.
-    reserve = mmap.mmap(-1, RESERVE_BYTES)
+    reserve = mmap.mmap(-1, RESERVE_BYTES, access=mmap.ACCESS_COPY)
     try:
         with reserve:
             source, variables, call = decode(read_request())
