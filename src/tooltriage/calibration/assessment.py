@@ -114,12 +114,12 @@ def report(outcomes: OutcomeSource, policy: Policy | None = None, *, baseline: s
     systems |= {system_name(route): system for route, system in routes.items()}
     systems["oracle"] = measure([(1, oracle(table))], played)
 
-    if policy and policy.always is None:
-        sentences = verdict.judge(systems["policy"], systems["random"], routes, baseline, table.metric)
+    if policy is None:
+        sentences = verdict.judge_without_policy(routes, systems["oracle"], table.metric)
+    elif policy.always is not None:
+        sentences = verdict.judge_fixed(policy.always, routes, systems["oracle"], baseline, table.metric)
     else:
-        sentences = verdict.judge_fixed(
-            routes, systems["oracle"], table.metric, policy.always if policy else None
-        )
+        sentences = verdict.judge(systems["policy"], systems["random"], routes, baseline, table.metric)
     if fit and (certified or not (policy and policy.certified)):
         sentences.append(fit.summary)
 

@@ -10,7 +10,7 @@ from tooltriage.decide.estimates import Curve
 STRAIGHT, BENT = 1, 4
 """How many pieces a signal's curve has."""
 
-LARGEST = 1e300  # Any two knots must have a finite difference.
+_LARGEST = 1e300  # Any two knots must have a finite difference.
 _TAIL = 0.01  # Curves are level in each tail, so that one wild value cannot flatten them.
 
 
@@ -19,7 +19,7 @@ class Ramps:
 
     def __init__(self, values: Floats, pieces: int) -> None:
         missing = np.isnan(values)
-        present = np.clip(values[~missing], -LARGEST, LARGEST)
+        present = values[~missing]
         levels = np.linspace(_TAIL, 1 - _TAIL, pieces + 1)
         self.knots = np.unique(np.quantile(present, levels, method="nearest"))
         if len(self.knots) == 1:  # A rare flag lives wholly in a tail.
@@ -49,4 +49,5 @@ def unstack(weights: Floats, ramps: Sequence[Ramps]) -> list[Floats]:
 
 def varying(signals: Columns) -> dict[str, Floats]:
     """The signals that could tell two rows apart, if only by being missing from one."""
-    return {name: values for name, values in signals.items() if len(np.unique(values)) > 1}
+    bounded = {name: values.clip(-_LARGEST, _LARGEST) for name, values in signals.items()}
+    return {name: values for name, values in bounded.items() if len(np.unique(values)) > 1}

@@ -134,7 +134,8 @@ def _split(table: Table, share: float, seed: int) -> Mask:
     """The rows to fit on: whole units, drawn at random."""
     units = table.shuffled_units(seed)
     share = min(share, _MOST_FITTING_ROWS / len(table))
-    return units < math.ceil(share * (units.max() + 1))
+    count: int = math.ceil(share * (units.max() + 1))
+    return units < count
 
 
 def _given_prices(table: Table, call: float | None, token: float | None) -> Prices:

@@ -32,7 +32,7 @@ def units_needed(losses: Floats, unit: Ints, max_loss: float, delta: float) -> i
     # Solves n * mean - sqrt(n) * spread = goal. Sharing the wealth among bets costs about one unit of it.
     goal = 1 - math.log(delta)
     roots = (spreads + np.sqrt(spreads**2 + 4 * means * goal)) / (2 * means)
-    return math.ceil(roots.min() ** 2)
+    return math.ceil(float(roots.min()) ** 2)
 
 
 def _growth(losses: Floats, unit: Ints, max_loss: float) -> tuple[Floats, Ints]:

@@ -32,7 +32,8 @@ def learn(fitting: Table, baseline: str, seed: int) -> tuple[Policy, Estimates] 
     with sklearn.config_context(skip_parameter_validation=True, assume_finite=True):
         probability, confidence = learn_probability(signals, draft_scores, folds)
         gains, held_out = _learn_gains(confidence, signals, gained, folds)
-        after_help, held_out_after_help = {}, {}
+        after_help: dict[str, Gain] = {}
+        held_out_after_help: dict[str, Floats] = {}
         for route in helps:
             if helped := varying(table.helped_signals[route]):
                 gain, prediction = _learn_gains(confidence, helped, {route: gained[route]}, folds)

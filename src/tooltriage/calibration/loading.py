@@ -115,7 +115,7 @@ def _find_draft(routes: tuple[str, ...], figures: Columns) -> str:
     if "reason" in routes:
         return "reason"
     calls, tokens = (np.nansum(figures[cost], axis=0) for cost in ("tool_calls", "tokens"))
-    return routes[np.lexsort((tokens, calls))[0]]
+    return routes[int(np.lexsort((tokens, calls))[0])]
 
 
 def _to_columns(rows: Sequence[Mapping[str, float | None] | None]) -> dict[str, Floats]:

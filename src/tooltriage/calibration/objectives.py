@@ -47,11 +47,12 @@ def cheapest_certified(
     if not sequence:
         return Choice(fixed, f"Routing does not pay on these outcomes: nothing is cheaper than {baseline}.")
     tried = [candidates.rehearse(sequence[0]), replay(sequence[0], certifying, estimates)]
-    more = _more_questions(tried, baseline, max_loss, delta)
-    if more is None:
+    shortfall = _more_questions(tried, baseline, max_loss, delta)
+    if shortfall is None:
         return Choice(fixed, f"Routing does not pay on these outcomes: no cheaper policy loses {promise}.")
+    roughly, more = shortfall
     summary = f"Not certified: too few questions to show that a cheaper policy loses {promise}."
-    return Choice(fixed, f"{summary} It would take about {more:,} more.", more_questions_needed=more)
+    return Choice(fixed, f"{summary} It would take {roughly} {more:,} more.", more_questions_needed=more)
 
 
 def _losses(played: Replay, baseline: str) -> Floats:
@@ -75,18 +76,23 @@ def _safest_first(candidates: Candidates, baseline: str, prices: Prices, max_los
     return sequence
 
 
-def _more_questions(tried: list[Replay], baseline: str, max_loss: float, delta: float) -> int | None:
+def _more_questions(
+    tried: list[Replay], baseline: str, max_loss: float, delta: float
+) -> tuple[str, int] | None:
+    """The word "about" or "at least", and a count. None if more questions would not help."""
     losses = np.concatenate([_losses(played, baseline) for played in tried])
     unit = np.concatenate([played.table.unit for played in tried])
     units = len(np.unique(unit))
-    needed = units_needed(losses, unit, max_loss, delta)
+    # An imagined loss and an imagined win keep a lucky small sample from promising too much.
+    imagined = unit.max() + np.array([1, 2])
+    needed = units_needed(np.append(losses, [1, -1]), np.append(unit, imagined), max_loss, delta)
     # What a policy that never loses would need. Fewer units than that prove nothing either way.
     fewest = units_needed(np.zeros(len(unit)), unit, max_loss, delta) or 0
     if needed is None and units * CERTIFYING_SHARE >= fewest:
         return None
     total = max(needed or 0, fewest) * len(unit) / units / CERTIFYING_SHARE
     more = max(total - len(unit), len(unit) / 4, 10)
-    return int(float(f"{more:.2g}"))
+    return "at least" if needed is None else "about", int(float(f"{more:.2g}"))
 
 
 def best_within_budget(
@@ -95,7 +101,8 @@ def best_within_budget(
     estimates = estimate(candidates.model, table)
     # Both this sample and the next one vary, hence the root of two.
     caution = max(NormalDist().inv_cdf(1 - delta), 0) * math.sqrt(2)
-    dearest = float(table.figures["tool_calls"].mean(axis=0).max())
+    fixed_calls = table.figures["tool_calls"].mean(axis=0)
+    dearest = float(fixed_calls.max())
 
     def likely_calls(policy: Policy) -> float:
         calls = replay(policy, table, estimates).cost("tool_calls")
@@ -109,8 +116,8 @@ def best_within_budget(
     affordable += [routed] if routed else []
     limit = f"{budget:g} tool calls a question"
     if not affordable:
-        cheapest = min(candidates.fixed, key=likely_calls)
-        return Choice(cheapest, f"No policy stays within {limit}. This one comes closest.")
+        cheapest = candidates.fixed[int(fixed_calls.argmin())]
+        return Choice(cheapest, f"No policy stays within {limit} reliably. This one comes closest.")
 
     def merit(policy: Policy) -> tuple[float, float]:
         played = candidates.rehearse(policy)

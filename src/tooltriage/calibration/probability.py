@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.isotonic import isotonic_regression
 from sklearn.linear_model import LogisticRegression
 
-from tooltriage.calibration.features import BENT, LARGEST, STRAIGHT, Ramps, stack, unstack
+from tooltriage.calibration.features import BENT, STRAIGHT, Ramps, stack, unstack
 from tooltriage.calibration.replay import trace
 from tooltriage.calibration.selection import hold_out, simplest_good
 from tooltriage.calibration.table import Columns, Floats, Ints, Mask
@@ -74,9 +74,9 @@ def _logistic(name: Literal["platt", "combination"], ramps: dict[str, Ramps], sc
 def _isotonic(name: str, values: Floats, scores: Floats) -> _Method:
     missing = np.isnan(values)
     levels = np.linspace(0, 1, _ISOTONIC_BINS, endpoint=False)
-    edges = np.unique(np.quantile(np.clip(values[~missing], -LARGEST, LARGEST), levels, method="nearest"))
+    edges = np.unique(np.quantile(values[~missing], levels, method="nearest"))
     bins = np.maximum(np.searchsorted(edges, values, side="right") - 1, 0)
-    present = np.sort(np.clip(values[~missing], -LARGEST, LARGEST))
+    present = np.sort(values[~missing])
     sizes = np.bincount(bins[~missing], minlength=len(edges))
     medians = present[np.cumsum(sizes) - (sizes + 1) // 2]
 

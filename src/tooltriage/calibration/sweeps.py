@@ -25,7 +25,8 @@ class Sweep:
     """POINT_COLUMNS at every threshold. The first row is at none, where only missing values get help."""
 
     def thinned(self, count: int) -> Floats:
-        return self.points[np.unique(np.linspace(0, len(self.points) - 1, count).round().astype(int))]
+        kept = np.unique(np.linspace(0, len(self.points) - 1, count).round().astype(int))
+        return self.points[kept.tolist(), :]
 
     def to_dict(self) -> dict[str, Any]:
         points = [
@@ -68,7 +69,9 @@ def _sweep(
     column = np.full(len(table), table.column(table.draft))
     unhelped = Replay(table, column, column, reads_signals=True)
     without, with_help = (
-        np.column_stack([rate, played.grade(), played.cost("tool_calls"), played.cost("tokens")])
+        np.column_stack([rate, played.grade(), played.cost("tool_calls"), played.cost("tokens")]).astype(
+            float
+        )
         for rate, played in ((np.zeros(len(table)), unhelped), (~table.forced, helped))
     )
     missing = np.isnan(values)

@@ -35,7 +35,7 @@ class System:
 def random_like(played: Replay) -> Mixture:
     """Each route as often as the policy takes it, with nothing spent on deciding."""
     table = played.table
-    shares = np.bincount(played.chosen[~table.forced], minlength=len(table.routes)) / (~table.forced).sum()
+    shares = _route_counts(played) / (~table.forced).sum()
     return [(share, always(table, route)) for share, route in zip(shares, table.routes, strict=True) if share]
 
 
@@ -59,7 +59,7 @@ def measure(mixture: Mixture, policy: Replay | None) -> System:
     scores = expected(Replay.grade).clip(0, 1)
     costs = {name: mean(Replay.cost, name) for name in COSTS}
     kinds = {kind: float(expected(Replay.spend, calls).mean()) for kind, calls in table.calls_by_kind.items()}
-    taken = expected(lambda played: np.bincount(played.chosen[~table.forced], minlength=len(table.routes)))
+    taken = expected(_route_counts)
     mix = Counter(label.forced_route for label in table.labels[table.forced])
     mix.update(dict(zip(table.routes, taken.tolist(), strict=True)))
     return System(
@@ -75,3 +75,8 @@ def measure(mixture: Mixture, policy: Replay | None) -> System:
         route_mix={route: mix[route] / len(table) for route in (*table.routes, *mix) if mix[route]},
         policy_minus_this=paired_difference(policy.grade(), scores, table.unit) if policy else None,
     )
+
+
+def _route_counts(played: Replay) -> Floats:
+    table = played.table
+    return np.bincount(played.chosen[~table.forced], minlength=len(table.routes)).astype(float)

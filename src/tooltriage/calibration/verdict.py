@@ -13,14 +13,26 @@ def points(difference: Difference) -> str:
     return f"{difference.mean * 100:+.1f} points (95% interval {interval})"
 
 
-def judge_fixed(routes: dict[str, System], oracle: System, metric: str, always: str | None) -> list[str]:
-    """A headline and its supporting sentences, where nothing is routed."""
+def judge_without_policy(routes: dict[str, System], oracle: System, metric: str) -> list[str]:
     best = max(routes, key=lambda route: routes[route].accuracy)
-    return [
-        "There is no policy to judge." if always is None else f"No routing: the policy always uses {always}.",
-        f"The best single route is {best}, at {routes[best].accuracy:.1%} {metric}.",
-        f"Perfect routing would reach {oracle.accuracy:.1%}, at {oracle.tool_calls:.2f} tool calls a question.",
-    ]
+    return [f"The best single route is {best}, at {routes[best].accuracy:.1%} {metric}.", _ceiling(oracle)]
+
+
+def judge_fixed(
+    route: str, routes: dict[str, System], oracle: System, baseline: str, metric: str
+) -> list[str]:
+    ours, gap = routes[route], routes[baseline].policy_minus_this
+    assert gap
+    result = f"It reaches {ours.accuracy:.1%} {metric} at {ours.tool_calls:.2f} tool calls a question"
+    if route != baseline:
+        result += f": {points(gap)} against always using {baseline}, {_reality(gap)}"
+    return [f"No routing: the policy always uses {route}.", f"{result}.", _ceiling(oracle)]
+
+
+def _ceiling(oracle: System) -> str:
+    return (
+        f"Perfect routing would reach {oracle.accuracy:.1%} at {oracle.tool_calls:.2f} tool calls a question."
+    )
 
 
 def judge(policy: System, random: System, routes: dict[str, System], baseline: str, metric: str) -> list[str]:

@@ -27,7 +27,7 @@ class Axis:
             low, high = (
                 (low - 0.05, high) if percent and low > 0.5 else (low, high + (0.05 if percent else 1 + high))
             )
-        size = 10 ** math.floor(math.log10((high - low) / 6))
+        size: float = 10 ** math.floor(math.log10((high - low) / 6))
         step = next(size * factor for factor in (1, 2, 5, 10) if (high - low) / (size * factor) <= 6.001)
         ticks = [i * step for i in range(math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9) + 1)]
         self.title, self._low, self._start = title, ticks[0], start
@@ -122,10 +122,11 @@ def _place_labels(marks: Sequence[Mark]) -> None:
     taken = [(mark.x - 6, mark.x + 6, mark.y + 4) for mark in marks]
     for mark in marks:
         width = _LETTER_WIDTH * len(mark.label)
+        side = 1 if mark.kind in ("policy", "oracle") else -1  # The curves rise, so these clear them.
         spots = [
-            (x, mark.y + 4 + shift * _LINE_HEIGHT)
+            (x, mark.y + 4 + side * shift * _LINE_HEIGHT)
             for shift in (-0.7, 0.7, -1.5, 1.5, -2.5, 2.5, -3.5, 3.5)
-            for x in (mark.x + 9, mark.x - 9 - width)
+            for x in (mark.x - 7 - width, mark.x + 8)[::side]
         ]
         free = (
             (x, y)

@@ -1,0 +1,89 @@
+"""Fit on dev and report on test, with recorded Llama-3.1-8B outcomes. Scores are exact match."""
+
+import argparse
+import json
+import re
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+
+from tooltriage.calibration import calibrate, report
+from tooltriage.calibration.metrics import paired_difference
+from tooltriage.readers.text import read_json_lines
+
+RESULTS = Path(__file__).parent / "results" / "calibration_recorded.json"
+ROUTES = {"no_retrieval": "reason", "single_retrieval": "retrieve", "multi_step": "decompose"}
+OBJECTIVES = {
+    "recorded_singlehop": [{"budget": 0.5}, {"max_loss": 0.03}],
+    "recorded_multihop": [{"budget": 0.5}, {"budget": 2.0}, {"max_loss": 0.03}],
+}
+
+
+def words(answer):
+    return set(re.findall(r"\w+", answer.lower())) - {"a", "an", "the"}
+
+
+def to_outcome(row):
+    """Nothing here reads the gold answers, or the fields that reveal a question's source."""
+    strategies = row["strategies"]
+    routes = {
+        route: {
+            "score": strategies[name]["em"],
+            "f1": strategies[name]["f1"],
+            "tool_calls": strategies[name]["retrievals"],
+        }
+        for name, route in ROUTES.items()
+    }
+    if "uncertainty" not in row:  # The classifier's probabilities are all that was recorded.
+        return {"signals": row["classifier"], "routes": routes}
+    draft, second = words(strategies["no_retrieval"]["answer"]), words(strategies["seakr_direct"]["answer"])
+    agreement = len(draft & second) / max(len(draft | second), 1)
+    del routes["decompose"]  # The single-hop question is whether to retrieve.
+    return {"signals": {**row["uncertainty"], "agreement": agreement}, "routes": routes}
+
+
+def run(folder, objective):
+    dev, test = ([row for _, row in read_json_lines(folder / f"{split}.jsonl")] for split in ("dev", "test"))
+    policy = calibrate(map(to_outcome, dev), **objective)
+    found = report(map(to_outcome, test), policy)
+    picks = [row["strategies"][max(row["classifier"], key=row["classifier"].get)] for row in test]
+    ours, theirs = np.array([row.score for row in found.rows()]), np.array([pick["em"] for pick in picks])
+    shown = ("accuracy", "interval", "tool_calls", "policy_minus_this")
+    systems = {name: {key: asdict(system)[key] for key in shown} for name, system in found.systems.items()}
+    systems["adaptive_rag"] = {
+        "accuracy": theirs.mean(),
+        "tool_calls": np.mean([pick["retrievals"] for pick in picks]),
+        "policy_minus_this": asdict(paired_difference(ours, theirs, np.arange(len(test)))),
+    }
+    return {
+        "data": folder.name,
+        "objective": objective,
+        "dev": len(dev),
+        "test": len(test),
+        "signals": sorted(policy.signals),
+        "verdict": found.verdict,
+        "auroc": found.reliability and found.reliability.auroc,
+        "ece": found.reliability and found.reliability.ece,
+        "systems": systems,
+    }
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    data = parser.parse_args().data
+    results = [
+        run(data / name, objective) for name, objectives in OBJECTIVES.items() for objective in objectives
+    ]
+    RESULTS.write_text(json.dumps(results, indent=2) + "\n")
+    for result in results:
+        print("", f"{result['data']} {result['objective']}", *result["verdict"], sep="\n")
+        for name, system in result["systems"].items():
+            gap = system["policy_minus_this"]
+            interval = "{mean:+.3f} ({low:+.3f} to {high:+.3f})".format(**gap) if gap else ""
+            print(f"  {name:13} {system['accuracy']:.3f} at {system['tool_calls']:.2f}  {interval}")
+
+
+if __name__ == "__main__":
+    main()

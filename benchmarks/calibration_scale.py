@@ -1,0 +1,76 @@
+"""How the `calibrate` and `report` commands grow up to 100,000 outcomes, beside merely parsing the file."""
+
+import argparse
+import json
+import os
+import platform
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import calibration_worlds as worlds
+
+RESULTS = Path(__file__).parent / "results" / "calibration_scale.json"
+SIZES = (10_000, 50_000, 100_000)
+COMMAND = "import typer; from tooltriage.cli.{0} import {0}; typer.run({0})"
+PARSE = "import json, sys; [json.loads(line) for line in open(sys.argv[1])]"
+
+
+def write_outcomes(path, n):
+    """Three routes and twelve signals, about as wide as what `collect` writes."""
+    rng = np.random.default_rng(0)
+    with path.open("w") as file:
+        for outcome in worlds.draw(worlds.mixed, n, seed=0):
+            echoes = outcome["signals"]["confidence"] + rng.normal(0, 0.3, 10)
+            outcome["signals"] |= {f"echo_{i}": value for i, value in enumerate(echoes.tolist())}
+            outcome |= {"question": f"Simulated question {outcome['id']}?", "deciding": {"tokens": 20}}
+            print(json.dumps(outcome), file=file)
+
+
+def time_python(source, *arguments):
+    started, before = time.perf_counter(), resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run([sys.executable, "-c", source, *map(str, arguments)], check=True, capture_output=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return {"seconds": round(time.perf_counter() - started, 2), "cpu_seconds": round(cpu, 2)}
+
+
+def measure(folder, n):
+    outcomes, policy = folder / "outcomes.jsonl", folder / "policy.json"
+    write_outcomes(outcomes, n)
+    return {
+        "n": n,
+        "json_loads": time_python(PARSE, outcomes),
+        "calibrate": time_python(COMMAND.format("calibrate"), outcomes, "-o", policy),
+        "report": time_python(
+            COMMAND.format("report"), outcomes, "--policy", policy, "-o", folder / "page.html"
+        ),
+    }
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", help="Not read: this benchmark makes its own.")
+    parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        runs = [measure(Path(folder), n) for n in SIZES]
+    half, full = runs[-2:]
+    results = {
+        "machine": f"{platform.machine()}, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}",
+        "runs": runs,
+        "cpu_growth_when_rows_double": {
+            name: round(full[name]["cpu_seconds"] / half[name]["cpu_seconds"], 2)
+            for name in ("calibrate", "report")
+        },
+    }
+    RESULTS.write_text(json.dumps(results, indent=2) + "\n")
+    print(json.dumps(results))
+
+
+if __name__ == "__main__":
+    main()
