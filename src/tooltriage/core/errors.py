@@ -21,6 +21,18 @@ class OutageError(TooltriageError):
     """A model or tool is unavailable for now. This says nothing about the question, so it is never scored."""
 
 
+class ToolOutageError(OutageError):
+    """A retriever or tool is unavailable, while the model may still answer without it."""
+
+
+class NoAnswerError(TooltriageError):
+    """A route came to no answer. The router falls back, and quotes the message in a note."""
+
+
+class LimitError(NoAnswerError):
+    """A question has used up its calls, tokens or time."""
+
+
 class MissingExtraError(TooltriageError):
     """An optional dependency is not installed."""
 

@@ -1,0 +1,61 @@
+"""What the user asks."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from string import ascii_uppercase
+
+from tooltriage.core.answers import chosen_option
+from tooltriage.core.errors import InputError
+from tooltriage.core.table import Table
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    choices: tuple[str, ...] = ()
+    table: Table | None = None
+
+    @classmethod
+    def of(cls, text: object, choices: object = None, table: object = None) -> "Question":
+        """A question from a caller's values, checked."""
+        if not isinstance(text, str):
+            raise InputError(f"A question must be text, not {type(text).__name__}.")
+        if not text.strip():
+            raise InputError("The question is empty.")
+        if isinstance(choices, Mapping):
+            choices = list(choices.values())
+        if choices is None:
+            choices = ()
+        if isinstance(choices, str) or not isinstance(choices, Sequence):
+            raise InputError("The choices must be a list.")
+        if len(choices) > len(ascii_uppercase):
+            raise InputError(f"A question can have {len(ascii_uppercase)} choices, not {len(choices)}.")
+        return cls(text.strip(), tuple(map(str, choices)), None if table is None else Table.of(table))
+
+    @property
+    def with_choices(self) -> str:
+        """The text, then each choice on a line behind its letter."""
+        options = (
+            f"({letter}) {choice}" for letter, choice in zip(ascii_uppercase, self.choices, strict=False)
+        )
+        return "\n".join([self.text, *options])
+
+    @property
+    def in_full(self) -> str:
+        """The question as a model reads it, after as much of its table as a prompt can hold."""
+        return f"{self.table.as_text()}\n\n{self.with_choices}" if self.table else self.with_choices
+
+    def as_choice(self, answer: str) -> str:
+        """The text of the choice that an answer picks, or the answer itself if it picks none."""
+        option = chosen_option(answer, self.choices) if self.choices else None
+        return answer if option is None else self.choices[option]
+
+
+@dataclass(frozen=True)
+class Example:
+    """A row of a question file."""
+
+    id: str
+    question: Question
+    answers: tuple[str, ...] = ()
+    group: str | None = None
