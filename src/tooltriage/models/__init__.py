@@ -1,1 +1,19 @@
 """Model backends behind one protocol."""
+
+from tooltriage.models.loading import load_model
+from tooltriage.models.prompt import Prompt
+from tooltriage.models.protocol import Abilities, Completion, Message, Model, Reply, Request, Token
+from tooltriage.models.scripted import ScriptedModel
+
+__all__ = [
+    "Abilities",
+    "Completion",
+    "Message",
+    "Model",
+    "Prompt",
+    "Reply",
+    "Request",
+    "ScriptedModel",
+    "Token",
+    "load_model",
+]

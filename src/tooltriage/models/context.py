@@ -1,0 +1,103 @@
+"""What a route works with while it solves one question: the model behind a meter, and the trace."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from tooltriage.core.errors import LimitError
+from tooltriage.core.limits import Limits
+from tooltriage.core.result import Event, EventKind
+from tooltriage.core.usage import Usage
+from tooltriage.models.prompt import Prompt
+from tooltriage.models.protocol import Completion, Message, Model, Request
+
+
+@dataclass
+class Meter:
+    """One question's spending, which its sub-questions share."""
+
+    limits: Limits
+    spent: Usage = field(default_factory=Usage)
+    started: float = field(default_factory=time.monotonic)
+    # Counted before a call is made, so that concurrent calls cannot slip past a limit together.
+    model_calls: int = 0
+    tokens: int = 0
+    """Estimated where the backend gives no count, so that the limit holds all the same."""
+
+    @property
+    def usage(self) -> Usage:
+        return replace(self.spent, seconds=time.monotonic() - self.started)
+
+    def branch(self) -> "Meter":
+        """A meter that goes on from here with the same allowance left, and reports only its own spending."""
+        left = max(self.limits.seconds - self.usage.seconds, 0)
+        return Meter(replace(self.limits, seconds=left), model_calls=self.model_calls, tokens=self.tokens)
+
+
+@dataclass(frozen=True)
+class Context:
+    model: Model
+    prompts: Mapping[str, Prompt]
+    meter: Meter
+    survives_outages: bool = True
+    """Whether to fall back when a tool is down. Runs that are scored must not."""
+    ancestors: tuple[str, ...] = ()
+    """The questions that were split to arrive here."""
+    events: list[Event] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    async def generate(
+        self, prompt: str, fields: Mapping[str, str], *, later_turns: Sequence[Message] = (), **options: Any
+    ) -> tuple[Completion, ...]:
+        """Fill in the named prompt and ask the model. `options` are fields of Request."""
+        template, meter = self.prompts[prompt], self.meter
+        request = Request((*template.messages(**fields), *later_turns), template.max_tokens, **options)
+        if meter.model_calls + request.samples > meter.limits.model_calls:
+            raise LimitError(f"Reached the limit of {meter.limits.model_calls} model calls.")
+        if meter.tokens >= meter.limits.tokens:
+            raise LimitError(f"Reached the limit of {meter.limits.tokens} tokens.")
+        meter.model_calls += request.samples
+        async with self.time_limit():
+            reply = await self.model.generate(request)
+        meter.spent += reply.usage
+        texts = [message.content for message in request.messages] + [each.text for each in reply.completions]
+        meter.tokens += sum(map(len, texts)) // 4 if reply.usage.tokens is None else reply.usage.tokens
+        return reply.completions
+
+    @asynccontextmanager
+    async def tool_call(self, kind: str) -> AsyncIterator[None]:
+        if self.meter.spent.tool_calls >= self.meter.limits.tool_calls:
+            raise LimitError(f"Reached the limit of {self.meter.limits.tool_calls} tool calls.")
+        async with self.time_limit():
+            self.meter.spent += Usage(tool_calls=1, tool_calls_by_kind={kind: 1})
+            yield
+
+    @asynccontextmanager
+    async def time_limit(self) -> AsyncIterator[None]:
+        left = self.meter.limits.seconds - self.meter.usage.seconds
+        late = LimitError(f"Reached the time limit of {self.meter.limits.seconds:g} seconds.")
+        if left <= 0:
+            raise late
+        try:
+            async with asyncio.timeout(left) as timeout:
+                yield
+        except TimeoutError:
+            if timeout.expired():
+                raise late from None
+            raise
+
+    def record(self, kind: EventKind, text: str, **data: Any) -> None:
+        self.events.append(Event(kind, text, data))
+
+    def note(self, text: str) -> None:
+        """Tell the user about a fallback."""
+        self.record("note", text)
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def within(self, parent: str, sub_question: str) -> "Context":
+        self.record("question", sub_question)
+        return replace(self, ancestors=(*self.ancestors, parent), events=self.events[-1].children)

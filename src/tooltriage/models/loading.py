@@ -1,0 +1,33 @@
+"""From a model's name to a backend."""
+
+from importlib.util import find_spec
+from typing import Any
+
+from tooltriage.core.errors import InputError, MissingExtraError
+from tooltriage.models.protocol import Model
+
+DEFAULT_MODEL = "hf:HuggingFaceTB/SmolLM2-1.7B-Instruct"
+
+
+def load_model(name: str = DEFAULT_MODEL, *, cache: bool = True, **options: Any) -> Model:
+    """Load `hf:NAME_OR_FOLDER` in this process, or connect to `openai:NAME`.
+
+    `options` go to the backend. With `cache`, replies are kept on disk and replayed.
+    """
+    from tooltriage.models.cache import CachedModel
+
+    kind, _, rest = name.partition(":")
+    model: Model
+    if kind == "hf" and rest:
+        if not (find_spec("torch") and find_spec("transformers")):
+            raise MissingExtraError("A local model", "local")
+        from tooltriage.models.local import LocalModel
+
+        model = LocalModel(rest, **options)
+    elif kind == "openai" and rest:
+        from tooltriage.models.openai import OpenAIModel
+
+        model = OpenAIModel(rest, **options)
+    else:
+        raise InputError(f"Unknown model {name!r}. Write hf:NAME_OR_FOLDER or openai:NAME.")
+    return CachedModel(model) if cache else model

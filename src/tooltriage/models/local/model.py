@@ -1,0 +1,100 @@
+"""The in-process backend."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import get_args
+
+from transformers.utils import logging as transformers_logging
+from transformers.utils.hub import cached_file
+
+from tooltriage.core.errors import ContextWindowError, InputError, one_line
+from tooltriage.core.files import digest
+from tooltriage.core.usage import Usage
+from tooltriage.models.local.batcher import Batcher
+from tooltriage.models.local.chat import ChatFormat
+from tooltriage.models.local.loading import Precision, best_device, best_runner, load_weights
+from tooltriage.models.local.sampling import Sample
+from tooltriage.models.protocol import Abilities, Message, Reply, Request
+
+_MIN_REPLY_TOKENS = 32
+
+# Prose, names, digits and code, so that the int8 scales see each kind of activation.
+_PROBE = (
+    Message("user", "Why is the sky over Lisbon blue, and what is 12 * 31?"),
+    Message("assistant", "Air scatters short wavelengths most, as Rayleigh showed.\n\nprint(12 * 31)  # 372"),
+)
+
+
+class LocalModel:
+    """Any causal chat model that transformers can load, by Hugging Face name or folder.
+
+    `precision="auto"` is int8 on a CPU, falling back to fp32, and the checkpoint's own type on a GPU.
+    """
+
+    def __init__(self, name: str, *, device: str | None = None, precision: Precision = "auto") -> None:
+        if precision not in get_args(Precision):
+            raise InputError(f"precision must be one of {', '.join(get_args(Precision))}, not {precision!r}.")
+        self.device = device or ("cpu" if precision == "int8" else best_device())
+        self.name = f"hf:{name}"
+        source = str(Path(name).expanduser()) if name.startswith("~") else name
+        with _loading(name):
+            self._chat = ChatFormat(source)
+            probe = self._chat.encode(_PROBE)
+            model, self.precision = load_weights(source, self.device, precision, probe)
+        self._batcher = Batcher(best_runner(model, probe))
+        ends = model.generation_config.eos_token_id
+        self._end_tokens = {*(ends if isinstance(ends, list) else [ends]), self._chat.tokenizer.eos_token_id}
+        window = getattr(model.config.get_text_config(), "max_position_embeddings", None)
+        self.abilities = Abilities(logprobs=True, context_window=window)
+        self.cache_identity = f"{self.name} {_revision(source)} {self.precision}"
+
+    async def generate(self, request: Request) -> Reply:
+        prompt = self._chat.encode(request.messages)
+        if window := self.abilities.context_window:
+            room = window - len(prompt)
+            if room < min(request.max_tokens, _MIN_REPLY_TOKENS):
+                raise ContextWindowError(
+                    f"The prompt takes {len(prompt):,} tokens, which leaves no room for a reply "
+                    f"in the {window:,}-token context window of {self.name}."
+                )
+            request = replace(request, max_tokens=min(request.max_tokens, room))
+        samples = [
+            Sample(request, index, prompt, self._chat.decode, self._end_tokens)
+            for index in request.sample_indexes
+        ]
+        await asyncio.wrap_future(self._batcher.submit(samples, request.max_tokens))
+        usage = Usage(
+            model_calls=len(samples),
+            prompt_tokens=len(prompt),
+            completion_tokens=sum(sample.generated for sample in samples),
+        )
+        return Reply(tuple(sample.completion for sample in samples if sample.completion), usage)
+
+
+@contextmanager
+def _loading(name: str) -> Iterator[None]:
+    """No progress bars, and one line for a model that cannot be loaded."""
+    had_bars = transformers_logging.is_progress_bar_enabled()
+    transformers_logging.disable_progress_bar()
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:  # The hub, the tokenizers and safetensors share no base class.
+        raise InputError(
+            f"Cannot load the model {name!r}. Check the name or folder, and the network: {one_line(error, 160)}"
+        ) from error
+    finally:
+        if had_bars:
+            transformers_logging.enable_progress_bar()
+
+
+def _revision(source: str) -> str:
+    """Changes when the weights do: the hub's commit, or the state of a folder's files."""
+    if not Path(source).is_dir():
+        return Path(str(cached_file(source, "config.json", local_files_only=True))).parent.name
+    files = [file for file in sorted(Path(source).iterdir()) if file.is_file()]
+    return digest([(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files])
