@@ -1,0 +1,93 @@
+"""Where passages come from: local documents, or the user's own search."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from tooltriage.core.concurrency import call, run_sync
+from tooltriage.core.errors import InputError, ToolOutageError, one_line
+from tooltriage.core.files import cache_dir, digest
+from tooltriage.core.plugins import function_name
+from tooltriage.core.result import Passage
+from tooltriage.readers.documents import document_files, read_documents
+from tooltriage.tools.retrieval.chunking import chunk
+
+DEFAULT_PASSAGES = 2
+_INDEX_FORMAT = 1
+
+
+class Retriever:
+    """Finds the `k` best passages for a query.
+
+    `search` is a sync or async function from a query to passages, best first: strings, or dicts with `text`
+    and optionally `id` and `title`. Change `version` when its corpus changes, so that policies notice.
+    """
+
+    def __init__(self, search: Callable[[str], Any], *, k: int = DEFAULT_PASSAGES, version: str = "") -> None:
+        if not callable(search):
+            raise InputError(
+                "A retriever is a function from a query to passages. For files, use Retriever.from_path."
+            )
+        if k < 1:
+            raise InputError(f"The number of passages must be at least 1, not {k}.")
+        self._search = search
+        self.k = k
+        self.version = version or function_name(search)
+
+    @classmethod
+    def from_path(cls, path: str | Path, *, k: int = DEFAULT_PASSAGES) -> "Retriever":
+        """BM25 over a folder of text and Markdown, or a JSON Lines corpus. The index is cached."""
+        from tooltriage.tools.retrieval.index import Index
+
+        root = Path(path).expanduser()
+        files = {
+            (file.name if file == root else file.relative_to(root).as_posix()): file
+            for file in document_files(root)
+        }
+        version = digest({name: _content_hash(file) for name, file in files.items()})[:16]
+        index = Index.cached(
+            cache_dir("indexes") / f"{_INDEX_FORMAT}-{version}",
+            lambda: chunk(
+                document for name, file in files.items() for document in read_documents(file, name)
+            ),
+        )
+        return cls(partial(index.search, k=k), k=k, version=version)
+
+    def search(self, query: str) -> list[Passage]:
+        return run_sync(self.asearch(query))
+
+    async def asearch(self, query: str) -> list[Passage]:
+        try:
+            found = await call(self._search, query)
+            if isinstance(found, str | Mapping | Passage):
+                found = [found]
+            items = (
+                list(islice(found, self.k)) if isinstance(found, Iterable) else [found] * (found is not None)
+            )
+        except Exception as error:
+            raise ToolOutageError(f"The retriever failed: {one_line(error)}") from error
+        return [passage for passage in map(_as_passage, items) if passage.text.strip()]
+
+
+def _content_hash(file: Path) -> str:
+    try:
+        with file.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(f"Cannot read {file}: {error.strerror}.") from error
+
+
+def _as_passage(item: object) -> Passage:
+    if isinstance(item, str):
+        item = Passage(text=item)
+    elif isinstance(item, Mapping) and isinstance(item.get("text"), str):
+        item = Passage(text=item["text"], id=str(item.get("id", "")), title=str(item.get("title") or ""))
+    if not isinstance(item, Passage):
+        raise InputError(
+            f'The retriever must return strings or dicts with a "text", not {one_line(repr(item), 60)}.'
+        )
+    return item if item.id else replace(item, id=digest(item.text)[:8])

@@ -1,0 +1,80 @@
+"""The `retrieve` route: find passages, then read them."""
+
+from collections.abc import Sequence
+
+from pydantic import JsonValue
+
+from tooltriage.core.answers import is_refusal, words
+from tooltriage.core.errors import ContextWindowError, NoAnswerError
+from tooltriage.core.question import Question
+from tooltriage.core.result import Answer, Passage
+from tooltriage.models.context import Context
+from tooltriage.models.protocol import Completion
+from tooltriage.models.scores import token_scores
+from tooltriage.tools.retrieval.retriever import Retriever
+
+_LEAST_CHARACTERS = 40
+
+
+class RetrieveRoute:
+    name = "retrieve"
+    computes = False
+
+    def __init__(self, retriever: Retriever) -> None:
+        self._retriever = retriever
+
+    @property
+    def setup(self) -> JsonValue:
+        return {"corpus": self._retriever.version, "passages": self._retriever.k}
+
+    async def solve(self, question: Question, context: Context) -> Answer:
+        async with context.tool_call(self.name):
+            passages = await self._retriever.asearch(question.text)
+        ids = [passage.id for passage in passages]
+        context.record("retrieve", ", ".join(ids) or "nothing", passages=ids)
+        if not passages:
+            raise NoAnswerError("Retrieval found no passages.")
+        reply = await _read(question, passages, context)
+        if reply.finish == "refusal" or is_refusal(reply.text):
+            raise NoAnswerError("The model found no answer in the passages.")
+        text = question.as_choice(reply.text.strip())
+        sources, support = _cite(text, passages)
+        return Answer(text, self.name, sources, {**token_scores(reply.tokens), "support": support})
+
+
+async def _read(question: Question, passages: Sequence[Passage], context: Context) -> Completion:
+    """Only the backend knows what fits, so passages are cut until it accepts the prompt."""
+    texts = [passage.with_title for passage in passages]
+    length = max(map(len, texts))
+    room = context.model.abilities.context_window or context.meter.limits.tokens
+    # The first guess is generous, at five characters a token; after that, halve.
+    allowed = min(length, max(5 * room // len(texts), _LEAST_CHARACTERS))
+    while True:
+        listed = "\n".join(f"[{number}] {text[:allowed]}" for number, text in enumerate(texts, start=1))
+        try:
+            (reply,) = await context.generate(
+                "read", {"passages": listed, "question": question.in_full}, logprobs=True
+            )
+        except ContextWindowError:
+            if (allowed := allowed // 2) < _LEAST_CHARACTERS:
+                raise
+            continue
+        if allowed < length:
+            context.note(f"Passages were cut to {allowed:,} characters to fit the context window.")
+        return reply
+
+
+def _cite(answer: str, passages: Sequence[Passage]) -> tuple[tuple[Passage, ...], float]:
+    """The passages that the answer's words come from, and the share of its words found there.
+
+    Small models cite unreliably, so citations are worked out here. An answer like "yes" cites all it read.
+    """
+    wanted = set(words(answer))
+    found = [wanted & set(words(passage.with_title)) for passage in passages]
+    best = max(found, key=len)
+    cited = (
+        passage
+        for passage, shared in zip(passages, found, strict=True)
+        if len(shared) == len(best) or shared - best
+    )
+    return tuple(cited), len(set().union(*found)) / max(len(wanted), 1)
