@@ -1,1 +1,5 @@
 """Python that the model writes."""
+
+from tooltriage.toolmaker.program import ProgramRoute
+
+__all__ = ["ProgramRoute"]

@@ -1,0 +1,45 @@
+"""From what a program returned or printed to an answer."""
+
+import re
+from decimal import Decimal
+
+from tooltriage.core.question import Question
+from tooltriage.sandbox import SandboxResult
+
+_LONG_FLOAT = re.compile(r"(?<![\w.])\d+\.(?:0|\d{10,})(?![\w]|\.\d)")
+_NO_VALUE = {"", "None", "nan", "[]"}
+_MAX_CHARACTERS = 4000
+
+
+def read_output(result: SandboxResult, question: Question) -> str | None:
+    """The program's last value, else what it printed; None if it came to nothing."""
+    text = result.stdout.strip() if result.value is None else _as_text(result.value)
+    if text in _NO_VALUE:
+        return None
+    if len(text) > _MAX_CHARACTERS:
+        text = f"... {text[-_MAX_CHARACTERS:]}"
+    text = _LONG_FLOAT.sub(lambda found: _without_float_noise(found[0]), text)
+    verdict = {"True": "yes", "False": "no"}.get(text)
+    if verdict and not any(choice.casefold() == text.casefold() for choice in question.choices):
+        text = verdict
+    return question.as_choice(text)
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, list | tuple):
+        return ", ".join(map(_as_text, value))
+    if isinstance(value, set | frozenset):
+        return ", ".join(sorted(map(_as_text, value)))
+    try:
+        return str(value)
+    except ValueError:  # Python refuses to print integers of more than 4,300 digits.
+        return "a value too large to show"
+
+
+def _without_float_noise(number: str) -> str:
+    """`12.0` becomes `12`, and `0.30000000000000004` becomes `0.3`."""
+    if number.endswith(".0"):
+        return number.removesuffix(".0")
+    rounded = format(Decimal(f"{float(number):.15g}"), "f")
+    is_float = len(number.replace(".", "").lstrip("0")) <= 17
+    return rounded if is_float and len(rounded) < len(number) - 4 else number

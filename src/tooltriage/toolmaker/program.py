@@ -1,0 +1,128 @@
+"""The `program` route: the model writes a short program, and the sandbox runs it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import JsonValue
+
+from tooltriage.core.answers import cluster
+from tooltriage.core.concurrency import call, gather
+from tooltriage.core.errors import InputError, LimitError, NoAnswerError, ToolOutageError, one_line
+from tooltriage.core.question import Question
+from tooltriage.core.result import Answer
+from tooltriage.models.context import Context
+from tooltriage.models.protocol import Completion, Message
+from tooltriage.models.scores import token_scores
+from tooltriage.sandbox import Sandbox, SandboxError, SandboxResult
+from tooltriage.toolmaker.code import extract_code, names_read, with_result
+from tooltriage.toolmaker.output import read_output
+from tooltriage.toolmaker.table_view import describe_table, shows_every_row
+
+_SAMPLING_TEMPERATURE = 0.7
+_AFTER_CODE = ("\n```\n\n",)
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    reply: Completion
+    answer: str | None = None
+    error: str = ""
+
+
+class ProgramRoute:
+    """Answers by running model-written Python.
+
+    A program that fails is sent back with its error, at most `repairs` times. With several `samples`, the
+    most common answer wins, and a tie goes to the earliest. Each run counts as a tool call.
+    """
+
+    name = "program"
+    computes = True
+
+    def __init__(self, *, samples: int = 1, repairs: int = 1, sandbox: Sandbox | None = None) -> None:
+        if samples < 1 or repairs < 0:
+            raise InputError("A program needs at least 1 sample, and 0 or more repairs.")
+        self._samples = samples
+        self._repairs = repairs
+        self._sandbox = sandbox or Sandbox()
+
+    @property
+    def setup(self) -> JsonValue:
+        return {"samples": self._samples, "repairs": self._repairs}
+
+    async def solve(self, question: Question, context: Context) -> Answer:
+        fields = {"question": question.with_choices}
+        if question.table:
+            fields["table"] = describe_table(question.table, question.text)
+        requests = [self._write(fields, context)]
+        if self._samples > 1:
+            sampling = {"temperature": _SAMPLING_TEMPERATURE, "samples": self._samples - 1, "first_sample": 1}
+            requests.append(self._write(fields, context, **sampling))
+        replies = [reply for batch in await gather(requests) for reply in batch]
+        attempts = await gather(self._run_and_repair(reply, fields, question, context) for reply in replies)
+        answered = [(attempt.answer, attempt.reply) for attempt in attempts if attempt.answer is not None]
+        if not answered:
+            raise NoAnswerError(f"The program failed: {one_line(attempts[0].error, 200)}")
+        winners = max(cluster([answer for answer, _ in answered], question.choices), key=len)
+        answer, reply = answered[winners[0]]
+        return Answer(
+            answer, self.name, signals={**token_scores(reply.tokens), "votes": len(winners) / len(attempts)}
+        )
+
+    async def _write(
+        self, fields: dict[str, str], context: Context, **options: Any
+    ) -> tuple[Completion, ...]:
+        prompt = "table_program" if "table" in fields else "program"
+        return await context.generate(prompt, fields, logprobs=True, stop=_AFTER_CODE, **options)
+
+    async def _run_and_repair(
+        self, reply: Completion, fields: dict[str, str], question: Question, context: Context
+    ) -> _Attempt:
+        turns: list[Message] = []
+        try:
+            attempt = await self._run(reply, question, context)
+            for _ in range(self._repairs):
+                if attempt.answer is not None:
+                    break
+                complaint = context.prompts["repair"].messages(error=attempt.error)[-1]
+                turns += [Message("assistant", attempt.reply.text), complaint]
+                (reply,) = await self._write(fields, context, later_turns=turns)
+                if extract_code(reply.text) == extract_code(attempt.reply.text):
+                    break
+                attempt = await self._run(reply, question, context)
+        except LimitError as error:
+            # Samples that finished in time still vote.
+            context.note(str(error))
+            return _Attempt(reply, error="it was stopped at a limit.")
+        return attempt
+
+    async def _run(self, reply: Completion, question: Question, context: Context) -> _Attempt:
+        code = extract_code(reply.text)
+        answer, error = None, _fault(reply, code, question)
+        if not error:
+            async with context.tool_call(self.name):
+                try:
+                    result = await call(self._execute, code, question)
+                except SandboxError as failure:
+                    raise ToolOutageError(one_line(failure)) from failure
+            answer = read_output(result, question) if result.ok else None
+            error = "" if answer is not None else result.error or "It printed no answer."
+        context.record("program", code, **({"error": error} if error else {"output": answer}))
+        return _Attempt(reply, answer, error)
+
+    def _execute(self, code: str, question: Question) -> SandboxResult:
+        return self._sandbox.run(
+            with_result(code), {"rows": question.table.records()} if question.table else {}
+        )
+
+
+def _fault(reply: Completion, code: str, question: Question) -> str:
+    """What is wrong with a program that is not worth running."""
+    if reply.finish == "length":
+        return "The program is too long, and was cut off."
+    if reply.finish == "refusal" or not code:
+        return "There is no program in the reply."
+    names = names_read(code)
+    if question.table and not shows_every_row(question.table) and names is not None and "rows" not in names:
+        return "The program does not read `rows`. Only the first rows are shown above; `rows` holds them all."
+    return ""
