@@ -1,1 +1,25 @@
 """Call tools only when the model needs them."""
+
+from tooltriage.core.errors import InputError, ModelError, OutageError, TooltriageError
+from tooltriage.core.limits import Limits
+from tooltriage.core.result import Decision, Result
+from tooltriage.core.usage import Usage
+from tooltriage.decide.policy import Policy
+from tooltriage.models import load_model
+from tooltriage.router import Router
+from tooltriage.tools.retrieval.retriever import Retriever
+
+__all__ = [
+    "Decision",
+    "InputError",
+    "Limits",
+    "ModelError",
+    "OutageError",
+    "Policy",
+    "Result",
+    "Retriever",
+    "Router",
+    "TooltriageError",
+    "Usage",
+    "load_model",
+]

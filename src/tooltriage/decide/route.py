@@ -1,0 +1,25 @@
+"""What a kind of help must provide."""
+
+from typing import Protocol
+
+from pydantic import JsonValue
+
+from tooltriage.core.question import Question
+from tooltriage.core.result import Answer
+from tooltriage.models.context import Context
+
+
+class Route(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def computes(self) -> bool:
+        """Whether it suits questions that need computing, or those that need looking up."""
+
+    @property
+    def setup(self) -> JsonValue:
+        """Whatever its answers depend on. A policy is certified only while this stays the same."""
+
+    async def solve(self, question: Question, context: Context) -> Answer:
+        """Raises NoAnswerError when it has no answer, and ToolOutageError when its tool is down."""

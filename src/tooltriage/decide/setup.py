@@ -1,0 +1,81 @@
+"""A policy's setup: the settings that were frozen when its outcomes were collected."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from pydantic import JsonValue
+
+from tooltriage.core.errors import InputError
+from tooltriage.core.limits import Limits
+from tooltriage.decide.policy import HELP, Policy
+from tooltriage.decide.signals import ALWAYS_MEASURED, AUTO, BUILT_IN, SignalChoice, find_signals
+from tooltriage.decide.signals.signal import Signal
+from tooltriage.decide.solver import Solver
+
+
+def limits(policy: Policy) -> Limits:
+    try:
+        return Limits(**_section(policy, "limits"))
+    except TypeError as error:
+        raise InputError(f'The policy\'s setup has unknown "limits": {policy.setup["limits"]}.') from error
+
+
+def thresholds(policy: Policy) -> Policy:
+    """The policy for sub-questions."""
+    if policy.fitted:
+        return Policy(**_section(policy, "thresholds"))
+    return Policy(low=policy.low, high=policy.high)
+
+
+def counts(policy: Policy, route: str, *names: str) -> dict[str, Any]:
+    """Those of a route's whole-number settings that the policy records."""
+    recorded = _section(policy, "help").get(route)
+    return {
+        name: recorded[name]
+        for name in names
+        if isinstance(recorded, dict) and isinstance(recorded.get(name), int)
+    }
+
+
+def signals(policy: Policy, chosen: SignalChoice | Sequence[SignalChoice] | None) -> list[Signal]:
+    """The chosen signals, then any other built-in ones that the policy reads.
+
+    A policy file never brings in a user's signal by itself, since loading one runs code.
+    """
+    found = (
+        [BUILT_IN.get(str(policy.setup.get("confidence")), AUTO)] if chosen is None else find_signals(chosen)
+    )
+    for signal in BUILT_IN.values():
+        if policy.signals & set(signal.names) - {name for each in found for name in each.names}:
+            found.append(signal)
+    return found
+
+
+def mismatches(solver: Solver, setup: Mapping[str, JsonValue]) -> list[str]:
+    """Each way in which a router is not the one that its policy was fitted for."""
+    policy = solver.policy
+    measured = {*ALWAYS_MEASURED, *(name for signal in solver.signals for name in signal.names)}
+    return [
+        *differences({key: value for key, value in policy.setup.items() if key != "collected"}, setup),
+        *(f"the signal {name} is not measured" for name in sorted(policy.signals - measured)),
+        *(f"the route {name} is not available" for name in sorted(policy.routes - {HELP, *solver.routes})),
+    ]
+
+
+def differences(
+    recorded: Mapping[str, JsonValue], current: Mapping[str, JsonValue], path: str = ""
+) -> Iterator[str]:
+    """Only what was recorded is compared, so that a setting added in a later version breaks no policy."""
+    for key, was in recorded.items():
+        now = current.get(key)
+        if isinstance(was, dict) and isinstance(now, dict):
+            yield from differences(was, now, f"{path}{key}.")
+        elif now is None and was is not None:
+            yield f"{path}{key} is missing"
+        elif now != was:
+            yield f"{path}{key} was {was!r} and is now {now!r}"
+
+
+def _section(policy: Policy, name: str) -> dict[str, Any]:
+    section = policy.setup.get(name)
+    return section if isinstance(section, dict) else {}

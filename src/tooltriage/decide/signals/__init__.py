@@ -1,0 +1,69 @@
+"""Confidence signals. To add one, write a file like its neighbours and list it in BUILT_IN."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from tooltriage.core.answers import is_refusal
+from tooltriage.core.errors import InputError
+from tooltriage.core.plugins import load_function
+from tooltriage.decide.needs import needs_computing
+from tooltriage.decide.signals.agreement import AGREEMENT
+from tooltriage.decide.signals.custom import custom_signal
+from tooltriage.decide.signals.p_true import P_TRUE
+from tooltriage.decide.signals.probability import PROBABILITY
+from tooltriage.decide.signals.signal import Probe, Scores, Signal
+from tooltriage.decide.signals.verbalised import VERBALISED
+
+SignalChoice = str | Callable[[str, str], Any]
+
+ALWAYS_MEASURED = ("confidence", "refused", "needs_computing")
+
+
+async def _cheapest(probe: Probe) -> Scores:
+    # What a server supports shows only in its replies, so the choice waits for the draft.
+    signal = PROBABILITY if probe.draft.tokens else AGREEMENT
+    scores = await signal.measure(probe)
+    return {"auto": scores[signal.name], **scores}
+
+
+AUTO = Signal(("auto",), _cheapest)
+BUILT_IN = {signal.name: signal for signal in (AUTO, PROBABILITY, AGREEMENT, VERBALISED, P_TRUE)}
+
+
+def find_signals(choices: SignalChoice | Sequence[SignalChoice]) -> list[Signal]:
+    if isinstance(choices, str):
+        choices = [name.strip() for name in choices.split(",")]
+    signals = [_find(choice) for choice in ([choices] if callable(choices) else choices)]
+    if not signals or len({signal.name for signal in signals}) < len(signals):
+        raise InputError("Give at least one confidence signal, and each under a name of its own.")
+    return signals
+
+
+def _find(choice: SignalChoice) -> Signal:
+    if callable(choice):
+        return custom_signal(choice)
+    if ":" in choice:
+        return custom_signal(load_function(choice))
+    if choice not in BUILT_IN:
+        raise InputError(
+            f"Unknown confidence signal {choice!r}. Choose from {', '.join(BUILT_IN)}, or give module:attribute."
+        )
+    return BUILT_IN[choice]
+
+
+async def measure(signals: Sequence[Signal], probe: Probe) -> Scores:
+    """Every signal's scores. The first signal's own score is also given as `confidence`."""
+    refused = is_refusal(probe.draft.text)
+    scores: Scores = {}
+    for signal in signals:
+        if signal.name not in scores:
+            scores |= {signal.name: 0.0} if refused else await signal.measure(probe)
+    confidence = scores[signals[0].name]
+    scores.pop("auto", None)
+    computing = needs_computing(probe.draft.question)
+    return {
+        **scores,
+        "confidence": confidence,
+        "refused": float(refused),
+        "needs_computing": float(computing),
+    }

@@ -1,0 +1,68 @@
+"""Reading the model's split of a question into sub-questions."""
+
+import json
+import re
+from collections.abc import Sequence
+
+from tooltriage.core.answers import words
+from tooltriage.core.errors import NoAnswerError
+
+MAX_PARTS = 5
+
+_ITEM = re.compile(r"^[ \t*]*(?:#?\d{1,2}[.):]|[-*\N{BULLET}] )[ \t*]*(.+)$", re.MULTILINE)
+_REFERENCE = re.compile(r"#(\d)\b")
+_PRONOUN = re.compile(r"\b(?:he|she|it|they|him|them|(his|its|their|her(?= \w))|her)\b")
+
+
+def read_split(reply: str, asked: Sequence[str]) -> list[str]:
+    """The sub-questions in a reply. `asked` holds the question and those above it, which must not recur."""
+    parts = _json_items(reply) or [item.strip(" *") for item in _ITEM.findall(reply)]
+    if len(parts) == 1 or (not parts and "simple" in words(reply)):
+        raise NoAnswerError("The question does not split.")
+    if not parts or not all(map(words, parts)):
+        raise NoAnswerError("The model's split was malformed.")
+    if len(parts) > MAX_PARTS:
+        raise NoAnswerError(f"The model's split had more than {MAX_PARTS} parts.")
+    seen = [words(question) for question in asked]
+    for number, part in enumerate(parts, start=1):
+        if words(part) in seen or _restates(part, asked[-1]):
+            raise NoAnswerError("The model's split repeated a question.")
+        if not references(part, asked[-1]) <= set(range(1, number)):
+            raise NoAnswerError(
+                "The model's split was malformed: a part needs an answer that comes after it."
+            )
+        seen.append(words(part))
+    return [_with_reference(part, before, asked[-1]) for before, part in enumerate(parts)]
+
+
+def _restates(part: str, question: str) -> bool:
+    """Small models often repeat a simple question in other words, then add one of their own."""
+    stems = [
+        {word[:4] for word in words(text) if len(word) > 3 and word.isalpha()} for text in (question, part)
+    ]
+    return len(stems[0]) > 2 and stems[0] <= stems[1] and not references(part, question)
+
+
+def _with_reference(part: str, before: int, question: str) -> str:
+    """In "Where was she born?", the pronoun stands for the answer to the part before."""
+    if not before or references(part, question) or _PRONOUN.search(question):
+        return part
+    return _PRONOUN.sub(lambda found: f"#{before}'s" if found[1] else f"#{before}", part, count=1)
+
+
+def references(part: str, question: str) -> set[int]:
+    """The numbers of the parts whose answers this one needs. A "#1" in the question itself is just text."""
+    return {int(number) for number in _REFERENCE.findall(part) if number not in _REFERENCE.findall(question)}
+
+
+def fill_in(part: str, answers: dict[int, str]) -> str:
+    return _REFERENCE.sub(lambda found: answers.get(int(found[1]), found[0]).removesuffix("."), part)
+
+
+def _json_items(reply: str) -> list[str]:
+    """Some models write a JSON list whatever they are asked for."""
+    try:
+        items = json.loads(reply[reply.index("[") : reply.rindex("]") + 1])
+    except (ValueError, RecursionError):
+        return []
+    return items if all(isinstance(item, str) for item in items) else []

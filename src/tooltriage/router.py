@@ -1,0 +1,180 @@
+"""The Router: a model, the help that it may get, and a policy for when."""
+
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from pydantic import JsonValue
+
+from tooltriage.core.concurrency import map_limited, run_sync
+from tooltriage.core.errors import InputError
+from tooltriage.core.files import digest
+from tooltriage.core.limits import Limits
+from tooltriage.core.question import Question
+from tooltriage.core.result import Decision, Result
+from tooltriage.decide import setup as frozen
+from tooltriage.decide.policy import Policy
+from tooltriage.decide.prompts import PROMPTS as ROUTING_PROMPTS
+from tooltriage.decide.route import Route
+from tooltriage.decide.signals import SignalChoice
+from tooltriage.decide.solver import Solver
+from tooltriage.models.context import Context, Meter
+from tooltriage.models.prompt import Prompt
+from tooltriage.models.protocol import Model
+from tooltriage.toolmaker import ProgramRoute
+from tooltriage.toolmaker.prompts import PROMPTS as PROGRAM_PROMPTS
+from tooltriage.tools.retrieval.retriever import Retriever
+from tooltriage.tools.retrieval.route import RetrieveRoute
+
+
+class Router:
+    """Answers each question in the cheapest way that the model's confidence allows.
+
+    `confidence` names a signal, or is the user's own function of the question and the answer. With several,
+    all are measured and the first sets the confidence. `programs=False` keeps the model from running Python.
+    A calibrated policy supplies `confidence`, `limits`, `generate_then_read` and the settings of programs as
+    they were when its outcomes were collected, unless they are given here.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        *,
+        retriever: Retriever | Callable[[str], Any] | None = None,
+        programs: ProgramRoute | bool = True,
+        policy: Policy | None = None,
+        confidence: SignalChoice | Sequence[SignalChoice] | None = None,
+        limits: Limits | None = None,
+        generate_then_read: bool | None = None,
+        prompts: Mapping[str, Prompt] | None = None,
+    ) -> None:
+        if not hasattr(model, "generate"):
+            raise InputError(
+                f"Router takes a model, such as load_model(name) returns, not {type(model).__name__}."
+            )
+        policy = policy or Policy()
+        helps: list[Route] = []
+        if retriever is not None:
+            helps.append(
+                RetrieveRoute(retriever if isinstance(retriever, Retriever) else Retriever(retriever))
+            )
+        if programs:
+            helps.append(
+                ProgramRoute(**frozen.counts(policy, "program", "samples", "repairs"))
+                if programs is True
+                else programs
+            )
+        self._model = model
+        self._prompts = _with_replacements(ROUTING_PROMPTS | PROGRAM_PROMPTS, prompts or {})
+        self._limits = limits or frozen.limits(policy)
+        self._solver = Solver(
+            policy=policy,
+            thresholds=frozen.thresholds(policy),
+            signals=frozen.signals(policy, confidence),
+            helps={route.name: route for route in helps},
+            generate_then_read=(
+                policy.setup.get("generate_then_read") is True
+                if generate_then_read is None
+                else generate_then_read
+            ),
+        )
+        mismatches = frozen.mismatches(self._solver, self._setup)
+        if mismatches:
+            lost = ", so it is no longer certified" if policy.certified else ""
+            warnings.warn(
+                f"The policy was fitted for another setup{lost}: {'; '.join(mismatches)}.", stacklevel=2
+            )
+        self._certified = policy.certified and not mismatches
+
+    @property
+    def certified(self) -> bool:
+        """Whether the policy carries a guarantee that holds for this router."""
+        return self._certified
+
+    @property
+    def prompts(self) -> Mapping[str, Prompt]:
+        return dict(self._prompts)
+
+    def ask(self, question: str, *, table: Any = None, choices: Sequence[str] | None = None) -> Result:
+        """Answer a question. `table` is `{"columns", "rows"}`, a list of dicts or a DataFrame."""
+        return run_sync(self.aask(question, table=table, choices=choices))
+
+    async def aask(self, question: str, *, table: Any = None, choices: Sequence[str] | None = None) -> Result:
+        return await self._answer(Question.of(question, choices, table), self._context())
+
+    def ask_many(self, questions: Iterable[str], *, concurrency: int = 8) -> list[Result]:
+        """Answer several questions at once, which lets a local model batch them. Results keep their order."""
+        if isinstance(questions, str):
+            raise InputError("ask_many takes a list of questions. For one question, use ask.")
+        checked = [Question.of(question) for question in questions]
+        return run_sync(map_limited(lambda each: self._answer(each, self._context()), checked, concurrency))
+
+    def decide(self, question: str, *, table: Any = None, choices: Sequence[str] | None = None) -> Decision:
+        """The route that `ask` would take, and why. It drafts an answer, but calls no tool."""
+        return run_sync(self.adecide(question, table=table, choices=choices))
+
+    async def adecide(
+        self, question: str, *, table: Any = None, choices: Sequence[str] | None = None
+    ) -> Decision:
+        context = self._context()
+        choice = await self._solver.choose(Question.of(question, choices, table), context)
+        return Decision(
+            route=choice.route,
+            why=choice.why,
+            draft=choice.draft.text if choice.draft else None,
+            confidence=choice.confidence,
+            signals=choice.signals,
+            unsure=choice.unsure,
+            certified=self.certified,
+            usage=context.meter.usage,
+        )
+
+    # The rest is shared with tooltriage.evaluation, and is not public.
+
+    async def _answer(self, question: Question, context: Context) -> Result:
+        choice = await self._solver.choose(question, context)
+        answer = await self._solver.act(question, choice, context)
+        return Result(
+            question=question.text,
+            answer=answer.text,
+            route=answer.route,
+            confidence=choice.confidence,
+            signals=choice.signals,
+            unsure=answer.unsure,
+            certified=self.certified,
+            sources=answer.sources,
+            notes=tuple(context.notes),
+            usage=context.meter.usage,
+            trace=tuple(context.events),
+        )
+
+    def _context(self, *, scored: bool = False) -> Context:
+        return Context(self._model, self._prompts, Meter(self._limits), survives_outages=not scored)
+
+    @property
+    def _setup(self) -> dict[str, JsonValue]:
+        """Everything that the routes' scores and the signals depend on."""
+        solver = self._solver
+        return {
+            "model": self._model.name,
+            "prompts": {name: digest(asdict(prompt))[:8] for name, prompt in self._prompts.items()},
+            "confidence": solver.signals[0].name,
+            "thresholds": {"low": solver.thresholds.low, "high": solver.thresholds.high},
+            "limits": asdict(self._limits),
+            "generate_then_read": solver.generate_then_read,
+            "help": {name: route.setup for name, route in solver.helps.items()},
+        }
+
+
+def _with_replacements(
+    prompts: Mapping[str, Prompt], replacements: Mapping[str, Prompt]
+) -> dict[str, Prompt]:
+    for name, prompt in replacements.items():
+        if name not in prompts:
+            raise InputError(f"There is no prompt named {name!r}. Choose from {', '.join(prompts)}.")
+        if not isinstance(prompt, Prompt):
+            raise InputError(f"The {name!r} prompt must be a Prompt, not {type(prompt).__name__}.")
+        if missing := prompts[name].fields - prompt.fields:
+            raise InputError(f"The template of the {name!r} prompt must contain {{{min(missing)}}}.")
+    return {**prompts, **replacements}
