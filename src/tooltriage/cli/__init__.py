@@ -1,1 +1,40 @@
 """The command line: one thin module per command."""
+
+import sys
+import warnings
+
+import typer
+
+from tooltriage.cli.ask import ask, decide
+from tooltriage.cli.calibrate import calibrate
+from tooltriage.cli.collect import collect
+from tooltriage.cli.demo import demo
+from tooltriage.cli.doctor import doctor
+from tooltriage.cli.evaluate import evaluate
+from tooltriage.cli.output import plain, stderr
+from tooltriage.cli.report import report
+from tooltriage.core.errors import InputError, TooltriageError
+
+app = typer.Typer(
+    help="Call tools only when the model needs them.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (ask, decide, evaluate, collect, calibrate, report, demo, doctor):
+    app.command("eval" if command is evaluate else None)(command)
+
+
+def main() -> None:
+    """Exits with 0 on success, 2 for bad input and 1 for any other failure."""
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: _say("Warning", message, "yellow")
+        try:
+            app(prog_name="tooltriage")
+        except TooltriageError as error:
+            _say("Error", error, "red")
+            sys.exit(2 if isinstance(error, InputError) else 1)
+
+
+def _say(label: str, message: object, style: str) -> None:
+    stderr.print(plain(f"{label}: {' '.join(str(message).splitlines())}", style), soft_wrap=True)

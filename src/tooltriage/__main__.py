@@ -1,0 +1,3 @@
+from tooltriage.cli import main
+
+main()

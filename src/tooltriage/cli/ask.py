@@ -1,0 +1,57 @@
+"""`tooltriage ask` and `tooltriage decide`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from tooltriage.cli.options import RouterOptions, with_router_options
+from tooltriage.cli.output import JsonFlag, plain, print_json, stdout
+from tooltriage.cli.tree import describe_route, describe_usage, print_result
+from tooltriage.core.question import Question
+from tooltriage.readers.tables import read_table
+
+QuestionText = Annotated[str, typer.Argument(help="The question.")]
+TableFile = Annotated[Path | None, typer.Option(help="A CSV, TSV, JSON or JSONL table that it is about.")]
+Choices = Annotated[list[str] | None, typer.Option(help="A possible answer. Repeat it for each.")]
+
+
+@with_router_options
+def ask(
+    question: QuestionText,
+    options: RouterOptions,
+    table: TableFile = None,
+    choice: Choices = None,
+    json: JsonFlag = False,
+) -> None:
+    """Answer a question, and show how."""
+    extras = _checked(question, table, choice)
+    result = options.build().ask(question, **extras)
+    if json:
+        print_json(result.to_dict())
+    else:
+        print_result(result)
+
+
+@with_router_options
+def decide(
+    question: QuestionText,
+    options: RouterOptions,
+    table: TableFile = None,
+    choice: Choices = None,
+    json: JsonFlag = False,
+) -> None:
+    """Say which route a question would take, without taking it."""
+    extras = _checked(question, table, choice)
+    decision = options.build().decide(question, **extras)
+    if json:
+        print_json(decision.to_dict())
+        return
+    route = describe_route(decision.route, decision.confidence, decision.certified)
+    stdout.print(plain(f"{route}\nWhy: {decision.why}\nCost: {describe_usage(decision.usage)}"))
+
+
+def _checked(text: str, table: Path | None, choices: list[str] | None) -> dict[str, Any]:
+    """Mistakes in the question show before the model is loaded."""
+    question = Question.of(text, choices, read_table(table) if table else None)
+    return {"table": question.table, "choices": question.choices}

@@ -1,0 +1,58 @@
+"""`tooltriage collect`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tooltriage.cli.options import (
+    Concurrency,
+    FirstRows,
+    MetricName,
+    QuestionFile,
+    RouterOptions,
+    with_router_options,
+)
+from tooltriage.cli.output import JsonFlag, plain, print_json, stdout
+from tooltriage.cli.progress import progress_bar
+from tooltriage.evaluation import collecting
+from tooltriage.readers.questions import read_questions
+
+
+@with_router_options
+def collect(
+    data: QuestionFile,
+    options: RouterOptions,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The outcomes file to write, or to resume.")],
+    routes: Annotated[str | None, typer.Option(help="Routes to run, with commas between them.")] = None,
+    baseline: Annotated[str | None, typer.Option(help="Score agreement with this route's answer.")] = None,
+    metric: MetricName = "auto",
+    limit: FirstRows = None,
+    concurrency: Concurrency = 8,
+    json: JsonFlag = False,
+) -> None:
+    """Run each route on each question, and write the outcomes that calibrate learns from."""
+    examples = read_questions(data)[:limit]
+    router = options.build()
+    with progress_bar("Collecting", len(examples)) as advance:
+        collected = collecting.collect(
+            router,
+            examples,
+            output,
+            routes=routes,
+            baseline=baseline,
+            metric=metric,
+            concurrency=concurrency,
+            advance=advance,
+        )
+    if json:
+        print_json({"output": str(output), "n": len(examples), **asdict(collected)})
+        return
+    stdout.print(plain(f"Wrote {collected.new:,} outcomes to {output}, scored by {collected.metric}."))
+    if collected.earlier:
+        stdout.print(f"{collected.earlier:,} were there already.")
+    if collected.failures:
+        stdout.print(
+            f'{collected.failures:,} runs of a route gave no answer and scored 0; their "error" says why.'
+        )

@@ -1,0 +1,87 @@
+"""`tooltriage doctor`."""
+
+import os
+import platform
+from importlib import metadata
+from importlib.util import find_spec
+from typing import Any
+
+from tooltriage.cli.output import JsonFlag, plain, print_json, stdout
+from tooltriage.core.errors import one_line
+from tooltriage.core.files import cache_dir
+from tooltriage.models.loading import DEFAULT_MODEL
+from tooltriage.sandbox import Sandbox, SandboxError
+
+_EXTRAS = {"local": ("torch", "transformers"), "math": ("sympy",), "tables": ("pandas",)}
+
+
+def doctor(json: JsonFlag = False) -> None:
+    """Show which sandbox layers, models and extras work on this machine. It contacts no server."""
+    extras = {extra: all(map(find_spec, modules)) for extra, modules in _EXTRAS.items()}
+    found: dict[str, Any] = {
+        "version": metadata.version("tooltriage"),
+        "python": f"{platform.python_version()} on {platform.system()} {platform.machine()}",
+        "cache": str(cache_dir("")),
+        "sandbox": _sandbox(),
+        "models": {
+            "hf": _local_models() if extras["local"] else 'needs the "local" extra',
+            "openai": _server(),
+        },
+        "extras": extras,
+    }
+    if json:
+        print_json(found)
+        return
+    sandbox = found["sandbox"]
+    lines = [
+        f"tooltriage {found['version']}, Python {found['python']}",
+        f"Cache: {found['cache']}",
+        f"Sandbox: {sandbox['status']}",
+        *(
+            f"  {layer}: {'active' if active else 'unavailable'}"
+            for layer, active in sandbox["layers"].items()
+        ),
+        "Models",
+        *(f"  {kind}: {status}" for kind, status in found["models"].items()),
+        "Extras",
+        *(
+            f"  {extra}: "
+            + ("installed" if installed else f'missing; in the checkout, pip install ".[{extra}]"')
+            for extra, installed in extras.items()
+        ),
+    ]
+    stdout.print(plain("\n".join(lines)))
+
+
+def _sandbox() -> dict[str, Any]:
+    with Sandbox() as box:
+        try:
+            layers, problem = box.layers, box.run("1 + 1").error
+        except SandboxError as error:
+            layers, problem = {}, str(error)
+    confined = problem is None and all(layers.values())
+    status = "fully confined" if confined else "stops accidents, but not hostile code"
+    return {
+        "status": f"not working: {problem}" if problem else status,
+        "fully_confined": confined,
+        "layers": layers,
+    }
+
+
+def _local_models() -> str:
+    try:
+        from huggingface_hub import try_to_load_from_cache
+
+        from tooltriage.models.local.loading import best_device
+    except Exception as error:  # A broken torch is just what this command is for.
+        return f"not working: {one_line(error)}"
+    name = DEFAULT_MODEL.removeprefix("hf:")
+    downloaded = isinstance(try_to_load_from_cache(name, "model.safetensors"), str)
+    return f"runs on {best_device()}; {name} {'is downloaded' if downloaded else 'will be downloaded on first use'}"
+
+
+def _server() -> str:
+    names = ("OPENAI_BASE_URL", "OPENAI_API_KEY")
+    return "available; " + ", ".join(
+        f"{name} is {'set' if os.environ.get(name) else 'not set'}" for name in names
+    )

@@ -1,0 +1,94 @@
+"""Running the live router on a question file, and grading it."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+from statistics import fmean
+from typing import Any
+
+from tooltriage.core.concurrency import map_limited
+from tooltriage.core.errors import ContextWindowError, ModelError
+from tooltriage.core.grading import check_metric
+from tooltriage.core.question import Example
+from tooltriage.core.usage import Usage
+from tooltriage.evaluation.scoring import require_answers, scores
+from tooltriage.router import Router
+
+
+@dataclass(frozen=True, kw_only=True)
+class Graded:
+    id: str
+    answer: str = ""
+    route: str | None = None
+    confidence: float | None = None
+    unsure: bool = False
+    score: float = 0.0
+    exact_match: float = 0.0
+    f1: float = 0.0
+    usage: Usage
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    questions: Sequence[Graded]
+    seconds: float
+
+    def to_dict(self) -> dict[str, Any]:
+        rows = self.questions
+        return {
+            "n": len(rows),
+            "accuracy": fmean(row.score for row in rows),
+            "exact_match": fmean(row.exact_match for row in rows),
+            "f1": fmean(row.f1 for row in rows),
+            "routes": dict(Counter(row.route for row in rows if row.route)),
+            "unsure": sum(row.unsure for row in rows),
+            "errors": sum(row.error is not None for row in rows),
+            "usage": asdict(replace(sum((row.usage for row in rows), Usage()), seconds=self.seconds)),
+            "questions": [asdict(row) for row in rows],
+        }
+
+
+def check_gradable(examples: Sequence[Example], metric: str) -> None:
+    check_metric(metric)
+    require_answers(examples, "Grading needs them.")
+
+
+async def evaluate(
+    router: Router,
+    examples: Sequence[Example],
+    *,
+    metric: str = "auto",
+    concurrency: int = 8,
+    advance: Callable[[], None] = lambda: None,
+) -> Evaluation:
+    """A question that the model cannot take scores 0. An outage is no score, so it ends the run."""
+    check_gradable(examples, metric)
+
+    async def run(example: Example) -> Graded:
+        context = router._context(scored=True)
+        try:
+            result = await router._answer(example.question, context)
+        except (ContextWindowError, ModelError) as error:
+            return Graded(id=example.id, usage=context.meter.usage, error=str(error))
+        finally:
+            advance()
+        marks = scores(result.answer, example.answers, example.question.choices, metric)
+        return Graded(
+            id=example.id,
+            answer=result.answer,
+            route=result.route,
+            confidence=result.confidence,
+            unsure=result.unsure,
+            score=marks["score"],
+            exact_match=marks["exact_match"],
+            f1=marks["f1"],
+            usage=result.usage,
+        )
+
+    started = time.monotonic()
+    graded = await map_limited(run, examples, concurrency)
+    if all(row.error for row in graded):
+        raise ModelError(f"No question could be answered: {graded[0].error}")
+    return Evaluation(graded, time.monotonic() - started)

@@ -1,0 +1,110 @@
+"""Trying each route on one question, to make its outcome."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from tooltriage.core.answers import same_answer
+from tooltriage.core.concurrency import gather
+from tooltriage.core.errors import ContextWindowError, ModelError, NoAnswerError
+from tooltriage.core.outcomes import Deciding, Outcome, RouteOutcome
+from tooltriage.core.question import Example, Question
+from tooltriage.core.result import Answer
+from tooltriage.core.usage import Usage
+from tooltriage.decide.draft import Draft
+from tooltriage.decide.signals.signal import Scores
+from tooltriage.decide.solver import Solver
+from tooltriage.evaluation.scoring import scores
+from tooltriage.models.context import Context
+
+_FAILURES = (NoAnswerError, ModelError, ContextWindowError)
+
+
+@dataclass(frozen=True)
+class _Run:
+    usage: Usage
+    answer: Answer | None = None
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Trial:
+    solver: Solver
+    routes: Sequence[str]
+    metric: str
+    baseline: str | None
+    """If set, answers are scored by agreement with this route's, not against gold answers."""
+
+    async def outcome(self, example: Example, context: Context) -> Outcome:
+        """Raises OutageError, since an outage is no score."""
+        question = example.question
+        forced = self.solver.forced_route(question, fitted=True)
+        runs: dict[str, _Run] = {}
+        signals = deciding = None
+        if forced is None:
+            runs["reason"], signals, deciding, context = await self._draft_and_measure(question, context)
+        others = [route for route in dict.fromkeys([*self.routes, forced]) if route and route not in runs]
+        finished = await gather(self._run(route, question, None, _branch(context)) for route in others)
+        runs |= dict(zip(others, finished, strict=True))
+        reference = runs[self.baseline].answer if self.baseline else None
+        return Outcome(
+            id=example.id,
+            question=question.text,
+            group=example.group,
+            metric="agreement" if self.baseline else "accuracy",
+            baseline=self.baseline,
+            signals=signals,
+            deciding=deciding,
+            forced_route=forced,
+            routes={route: self._score(run, example, reference) for route, run in runs.items()},
+        )
+
+    async def _draft_and_measure(
+        self, question: Question, context: Context
+    ) -> tuple[_Run, Scores, Deciding, Context]:
+        """Also gives the context that deciding leaves behind, so that routes meet the limits that they would live."""
+        try:
+            draft = await self.solver.draft(question, context)
+        except _FAILURES as error:
+            return _Run(context.meter.usage, error=str(error)), {}, Deciding(tokens=0), context
+        drafting, context = context.meter.usage, _branch(context)
+        try:
+            signals = await self.solver.measure(draft, context)
+        except _FAILURES:
+            signals = {}
+        spent = context.meter.usage
+        deciding = Deciding(
+            tokens=spent.tokens, model_calls=spent.model_calls, seconds=round(spent.seconds, 3)
+        )
+        run = await self._run("reason", question, draft, _branch(context))
+        return replace(run, usage=drafting + run.usage), signals, deciding, context
+
+    async def _run(self, route: str, question: Question, draft: Draft | None, context: Context) -> _Run:
+        try:
+            answer = await self.solver.run(route, question, draft, context)
+        except _FAILURES as error:
+            return _Run(context.meter.usage, error=str(error))
+        return _Run(context.meter.usage, answer)
+
+    def _score(self, run: _Run, example: Example, reference: Answer | None) -> RouteOutcome:
+        text = run.answer.text if run.answer else ""
+        golds = example.answers if not self.baseline else [reference.text] if reference else []
+        marks = scores(text, golds, example.question.choices, self.metric)
+        if self.baseline and self.metric == "auto":
+            marks["score"] = float(any(same_answer(text, gold, example.question.choices) for gold in golds))
+        return RouteOutcome(
+            score=marks["score"],
+            exact_match=marks["exact_match"],
+            f1=marks["f1"],
+            tool_calls=run.usage.tool_calls,
+            tool_calls_by_kind=dict(run.usage.tool_calls_by_kind),
+            tokens=run.usage.tokens,
+            model_calls=run.usage.model_calls,
+            seconds=round(run.usage.seconds, 3),
+            answer=text if run.answer else None,
+            signals=dict(run.answer.signals) or None if run.answer else None,
+            error=run.error,
+        )
+
+
+def _branch(context: Context) -> Context:
+    return replace(context, meter=context.meter.branch())
