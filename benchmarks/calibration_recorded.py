@@ -10,12 +10,14 @@ import numpy as np
 
 from tooltriage.calibration import calibrate, report
 from tooltriage.calibration.metrics import paired_difference
+from tooltriage.evaluation.report import to_html
 from tooltriage.readers.text import read_json_lines
 
 RESULTS = Path(__file__).parent / "results" / "calibration_recorded.json"
 ROUTES = {"no_retrieval": "reason", "single_retrieval": "retrieve", "multi_step": "decompose"}
+UNCERTAINTY = ["perplexity", "energy_score", "ln_entropy", "eigen_score"]
 OBJECTIVES = {
-    "recorded_singlehop": [{"budget": 0.5}, {"max_loss": 0.03}],
+    "recorded_singlehop": [{"budget": 0.5}, {"budget": 0.5, "signals": UNCERTAINTY}, {"max_loss": 0.03}],
     "recorded_multihop": [{"budget": 0.5}, {"budget": 2.0}, {"max_loss": 0.03}],
 }
 
@@ -43,10 +45,12 @@ def to_outcome(row):
     return {"signals": {**row["uncertainty"], "agreement": agreement}, "routes": routes}
 
 
-def run(folder, objective):
+def run(folder, objective, page=None):
     dev, test = ([row for _, row in read_json_lines(folder / f"{split}.jsonl")] for split in ("dev", "test"))
     policy = calibrate(map(to_outcome, dev), **objective)
     found = report(map(to_outcome, test), policy)
+    if page:
+        page.write_text(to_html(found), encoding="utf-8")
     picks = [row["strategies"][max(row["classifier"], key=row["classifier"].get)] for row in test]
     ours, theirs = np.array([row.score for row in found.rows()]), np.array([pick["em"] for pick in picks])
     shown = ("accuracy", "interval", "tool_calls", "policy_minus_this")
@@ -61,6 +65,9 @@ def run(folder, objective):
         "objective": objective,
         "dev": len(dev),
         "test": len(test),
+        "dev_accuracy": {
+            name: system.accuracy for name, system in report(map(to_outcome, dev)).systems.items()
+        },
         "signals": sorted(policy.signals),
         "verdict": found.verdict,
         "auroc": found.reliability and found.reliability.auroc,
@@ -72,7 +79,11 @@ def run(folder, objective):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
-    data = parser.parse_args().data
+    parser.add_argument("--page", type=Path, help="Also write the single-hop report as HTML.")
+    arguments = parser.parse_args()
+    data = arguments.data
+    if arguments.page:
+        run(data / "recorded_singlehop", {"budget": 0.5}, arguments.page)
     results = [
         run(data / name, objective) for name, objectives in OBJECTIVES.items() for objective in objectives
     ]

@@ -8,8 +8,8 @@ import numpy as np
 
 from tooltriage.calibration import objectives
 from tooltriage.calibration.candidates import Candidates, Prices
-from tooltriage.calibration.learning import FEWEST_UNITS, learn
 from tooltriage.calibration.loading import load_table
+from tooltriage.calibration.selection import FEWEST_UNITS
 from tooltriage.calibration.table import Columns, Mask, Table, list_names
 from tooltriage.core.errors import InputError
 from tooltriage.decide.policy import Fit, Policy
@@ -48,6 +48,8 @@ def calibrate(
         signals: The names of the signals to use. By default, all.
         seed: Seeds the split. Trying seeds until one certifies voids the certificate.
     """
+    from tooltriage.calibration.learning import learn  # Reports need not wait for scikit-learn to load.
+
     priced = price_per_call is not None or price_per_token is not None
     _check_objective(max_loss, delta, budget, price_per_call, price_per_token, seed)
     if max_loss is None and budget is None and not priced:

@@ -9,12 +9,11 @@ from sklearn.linear_model import ridge_regression
 from tooltriage.calibration.features import BENT, STRAIGHT, Ramps, stack, unstack, varying
 from tooltriage.calibration.probability import learn_probability
 from tooltriage.calibration.replay import Estimates
-from tooltriage.calibration.selection import FOLDS, hold_out, simplest_good
+from tooltriage.calibration.selection import FEWEST_UNITS, FOLDS, hold_out, simplest_good
 from tooltriage.calibration.table import Columns, Floats, Ints, Mask, Table
 from tooltriage.decide.estimates import Gain
 from tooltriage.decide.policy import Policy
 
-FEWEST_UNITS = 20
 _RIDGE = 1.0
 
 

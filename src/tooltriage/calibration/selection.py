@@ -7,6 +7,7 @@ import numpy as np
 from tooltriage.calibration.table import Floats, Ints, Mask
 
 FOLDS = 5
+FEWEST_UNITS = 20
 
 
 def hold_out(predict: Callable[[Mask], Floats], folds: Ints) -> Floats:
