@@ -77,7 +77,8 @@ def _local_models() -> str:
         return f"not working: {one_line(error)}"
     name = DEFAULT_MODEL.removeprefix("hf:")
     downloaded = isinstance(try_to_load_from_cache(name, "model.safetensors"), str)
-    return f"runs on {best_device()}; {name} {'is downloaded' if downloaded else 'will be downloaded on first use'}"
+    state = "is downloaded" if downloaded else "will be downloaded on first use"
+    return f"runs on {best_device()}; {name} {state}"
 
 
 def _server() -> str:

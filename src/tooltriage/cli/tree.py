@@ -20,12 +20,8 @@ def print_result(result: Result) -> None:
     )
     for source in result.sources:
         stdout.print(plain(f"Source: [{source.id}] {one_line(source.with_title, 70)}"))
-    stdout.print(
-        plain(
-            f"{describe_route(result.route, result.confidence, result.certified)}; {describe_usage(result.usage)}",
-            "dim",
-        )
-    )
+    route = describe_route(result.route, result.confidence, result.certified)
+    stdout.print(plain(f"{route}; {describe_usage(result.usage)}", "dim"))
 
 
 def describe_route(route: str, confidence: float | None, certified: bool) -> str:

@@ -48,5 +48,6 @@ def check_format(found: object, supported: int, where: str) -> None:
         raise InputError(f'{where}: "format" must be a whole number from 1 up, not {found!r}.')
     if found > supported:
         raise InputError(
-            f"{where} has format {found}, from a newer tooltriage; this one reads up to {supported}. Upgrade it."
+            f"{where} has format {found}, from a newer tooltriage; "
+            f"this one reads up to {supported}. Upgrade it."
         )

@@ -8,7 +8,8 @@ from tooltriage.core.question import Question
 
 _FORMULA = re.compile(
     r"[\d)] ?(?:[+*^=\N{MULTIPLICATION SIGN}÷]|\*\*) ?[-(\d]|[\d)] [-/x] [-(\d]"
-    r"|\b\d*[a-z] ?[+*^=] ?[\d(]|\d ?(?:%|percent) of \$?\d|\d!\s*[?=/]|\d (?:plus|minus|times|divided by|mod) -?\d"
+    r"|\b\d*[a-z] ?[+*^=] ?[\d(]|\d ?(?:%|percent) of \$?\d|\d!\s*[?=/]"
+    r"|\d (?:plus|minus|times|divided by|mod) -?\d"
     r"|\d (?:multiplied by|to the power|squared|cubed|factorial)|(?:root|factorial|log\w*) of \d"
     r"|\\(?:frac|sqrt|sum|times|cdot|le|ge|pi|binom|log|sin|cos)\b|\$[^\s\d$][^$]*\$"
 )
@@ -42,7 +43,7 @@ def needs_computing(question: Question) -> bool:
     years = len(_YEAR.findall(text))
     amounts = len(_DIGITS.findall(_YEAR.sub("", text))) + sum(word in _QUANTITY_WORDS for word in words(text))
     tells_story = bool(re.search(r"[a-z\d]{2}[.:]\s+\w|\bif\b", text))
-    if _TIME_SPAN.search(text) and amounts + years >= 2:
+    if _ASKS_AMOUNT.search(text) and _TIME_SPAN.search(text) and amounts + years >= 2:
         return True
     if _MATH_TERM.search(text) or _ASKS_AMOUNT.search(text):
         return amounts >= 2 or (amounts == 1 and tells_story)

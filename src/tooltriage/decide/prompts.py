@@ -20,14 +20,17 @@ PROMPTS = {
                 "Crates left: 14 - 3 = 11\nWeight left: 11 * 25 = 275\nAnswer: 275",
             ),
             (
-                "Ines has $60. She spends a third of it on a book, and $7 on lunch. How much does she have now?",
+                "Ines has $60. She spends a third of it on a book, and $7 on lunch. "
+                "How much does she have now?",
                 "Book: 60 / 3 = 20\nSpent: 20 + 7 = 27\nLeft: 60 - 27 = 33\nAnswer: 33",
             ),
         ),
         max_tokens=256,
     ),
     "recall": Prompt(
-        instructions="Write two or three sentences of background, as an encyclopedia would, that answer the question.",
+        instructions=(
+            "Write two or three sentences of background, as an encyclopedia would, that answer the question."
+        ),
         max_tokens=128,
     ),
     "read": Prompt(
@@ -47,32 +50,32 @@ PROMPTS = {
     ),
     "split": Prompt(
         instructions=(
-            "If the question can be answered by looking up one fact, reply SIMPLE. Otherwise list the simple "
-            "questions needed to answer it, and write #1 for the answer to question 1."
+            "Split the question into the simple questions needed to answer it, as a numbered list. "
+            "Write #1 for the answer to question 1. If it asks for just one fact, reply SIMPLE."
         ),
         examples=(
-            ("Question: who sang the first james bond theme song", "SIMPLE"),
             (
                 "Question: In which country was the director of Rashomon born?",
                 "1. Who directed Rashomon?\n2. In which country was #1 born?",
             ),
-            ("Question: when was the first modern census taken in sweden", "SIMPLE"),
+            ("Question: who sang the first james bond theme song", "SIMPLE"),
             (
                 "Question: Which opened first, the Suez Canal or the Kiel Canal?",
                 "1. When did the Suez Canal open?\n2. When did the Kiel Canal open?",
             ),
-            ("Question: What is the deepest lake in Africa called?", "SIMPLE"),
+            ("Question: When was the first modern census taken in Sweden?", "SIMPLE"),
             (
                 "Question: What is the currency of the country where Nokia is based?",
                 "1. In which country is Nokia based?\n2. What is the currency of #1?",
             ),
-            ("Question: where does the optic nerve leave the eye", "SIMPLE"),
         ),
         template="Question: {question}",
         max_tokens=128,
     ),
     "combine": Prompt(
-        instructions="Use the facts to answer the question with just the answer, in as few words as possible.",
+        instructions=(
+            "Use the facts to answer the question with just the answer, in as few words as possible."
+        ),
         examples=(
             (
                 "Facts:\nWhen did the Suez Canal open? 1869\nWhen did the Kiel Canal open? 1895\n\n"
@@ -80,7 +83,8 @@ PROMPTS = {
                 "The Suez Canal",
             ),
             (
-                "Facts:\nWho directed Rashomon? Akira Kurosawa\nIn which country was Akira Kurosawa born? Japan\n\n"
+                "Facts:\nWho directed Rashomon? Akira Kurosawa\n"
+                "In which country was Akira Kurosawa born? Japan\n\n"
                 "Question: In which country was the director of Rashomon born?",
                 "Japan",
             ),
@@ -88,7 +92,9 @@ PROMPTS = {
         template="Facts:\n{facts}\n\nQuestion: {question}",
     ),
     "verbalised": Prompt(
-        instructions="Say how likely the proposed answer is to be correct, from 0 to 100. Reply with the number only.",
+        instructions=(
+            "Say how likely the proposed answer is to be correct, from 0 to 100. Reply with the number only."
+        ),
         examples=(
             ("Question: Which river flows through Budapest?\nProposed answer: Danube", "98"),
             ("Question: Who wrote Things Fall Apart?\nProposed answer: Wole Soyinka", "5"),

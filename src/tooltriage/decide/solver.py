@@ -45,7 +45,7 @@ class Solver:
 
     async def choose(self, question: Question, context: Context) -> Choice:
         policy = self.thresholds if context.ancestors else self.policy
-        if route := self.forced_route(question, fitted=policy.fitted):
+        if route := self.forced_route(question, fitted=policy.fitted or policy.always is not None):
             choice = Choice(route, "a table is read by a program")
         elif policy.always is not None:
             choice = self._available(Choice(policy.always, "the policy always takes this route"), question)
@@ -55,11 +55,11 @@ class Solver:
         return choice
 
     def forced_route(self, question: Question, *, fitted: bool) -> str | None:
-        """The route for a question that is not worth a draft. Only calibration can vouch for reading a table."""
+        """The route for a question not worth a draft. Only calibration can vouch for reading a table."""
         if (
             question.table
             and not (fitted and question.table.fits_in_prompt)
-            and (route := self._help_for(question))
+            and (route := self.help_for(question))
         ):
             return route.name
         return None
@@ -109,7 +109,7 @@ class Solver:
             parts = await decompose.split(question, context)
             return await decompose.solve_parts(question, parts, context, self._solve_part)
         except NoAnswerError as error:
-            if isinstance(error, LimitError) or not (help_ := self._help_for(question)):
+            if isinstance(error, LimitError) or not (help_ := self.help_for(question)):
                 raise
             context.note(f"{error} Fell back to {help_.name}.")
             return await help_.solve(question, context)
@@ -131,7 +131,7 @@ class Solver:
             not policy.fitted
             and route == "decompose"
             and needs_computing(question)
-            and self._help_for(question)
+            and self.help_for(question)
         ):
             # A program is a split of its own, and keeps the figures that sub-questions would lose.
             choice = replace(choice, route=policy.below)
@@ -141,13 +141,13 @@ class Solver:
         if choice.route in self.routes:
             return choice
         need = "computing" if needs_computing(question) else "looking up"
-        if help_ := self._help_for(question):
+        if help_ := self.help_for(question):
             return replace(choice, route=help_.name, why=f"{choice.why}, and it needs {need}")
         return replace(
             choice, route="reason", why=f"{choice.why}, but there is no help with {need}", unsure=True
         )
 
-    def _help_for(self, question: Question) -> Route | None:
+    def help_for(self, question: Question) -> Route | None:
         computing = needs_computing(question)
         return next((route for route in self.helps.values() if route.computes == computing), None)
 

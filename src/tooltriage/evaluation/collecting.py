@@ -44,12 +44,15 @@ def collect(
 ) -> Collected:
     """Run each route on each question that `output` lacks, and append the outcomes to it.
 
-    `routes` defaults to `reason` and each kind of help that the router has; `reason` always runs, as it is
-    the draft. With `baseline`, or without gold answers, scores are agreement with that route's answer.
+    `routes` defaults to each kind of help that suits some question; `reason` always runs, as it is the
+    draft. With `baseline`, or without gold answers, scores are agreement with that route's answer.
     `advance` is called once for each question that is done.
     """
     examples = read_questions(questions)
     check_metric(metric)
+    if routes is None:
+        suited = (router._solver.help_for(example.question) for example in examples)
+        routes = sorted({route.name for route in suited if route})
     routes = _checked_routes(router, routes, baseline)
     if baseline is None and not any(example.answers for example in examples):
         baseline = _only_help(routes)
@@ -107,11 +110,9 @@ async def _run(
     return written
 
 
-def _checked_routes(router: Router, routes: Sequence[str] | str | None, baseline: str | None) -> list[str]:
+def _checked_routes(router: Router, routes: Sequence[str] | str, baseline: str | None) -> list[str]:
     available = router._solver.routes
-    if routes is None:
-        routes = list(router._solver.helps)
-    elif isinstance(routes, str):
+    if isinstance(routes, str):
         routes = [name.strip() for name in routes.split(",")]
     chosen = list(dict.fromkeys(["reason", *routes, *([baseline] if baseline else [])]))
     for route in chosen:

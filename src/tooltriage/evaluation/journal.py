@@ -38,7 +38,7 @@ class Journal:
             ) from error
 
     def _drop_torn_line(self) -> None:
-        """A kill can leave the start of a line. Anything that is not one of ours is left for the reader to name."""
+        """A kill can leave the start of one of our lines. Anything else is left for the reader to name."""
         content = self._path.read_bytes()
         last = content[content.rfind(b"\n") + 1 :]
         if last and _LINE_START.startswith(last[: len(_LINE_START)]):

@@ -42,7 +42,8 @@ class Trial:
         signals = deciding = None
         if forced is None:
             runs["reason"], signals, deciding, context = await self._draft_and_measure(question, context)
-        others = [route for route in dict.fromkeys([*self.routes, forced]) if route and route not in runs]
+        wanted = [forced, self.baseline] if forced else self.routes
+        others = [route for route in dict.fromkeys(wanted) if route and route not in runs]
         finished = await gather(self._run(route, question, None, _branch(context)) for route in others)
         runs |= dict(zip(others, finished, strict=True))
         reference = runs[self.baseline].answer if self.baseline else None
@@ -61,7 +62,7 @@ class Trial:
     async def _draft_and_measure(
         self, question: Question, context: Context
     ) -> tuple[_Run, Scores, Deciding, Context]:
-        """Also gives the context that deciding leaves behind, so that routes meet the limits that they would live."""
+        """Also gives the context after deciding, so that routes meet the same limits as they would live."""
         try:
             draft = await self.solver.draft(question, context)
         except _FAILURES as error:

@@ -10,7 +10,7 @@ _FIELD = re.compile(r"\{(\w+)\}")
 
 @dataclass(frozen=True, kw_only=True)
 class Prompt:
-    """Instructions and worked examples, then a template. The fixed part comes first, so backends can cache it."""
+    """Instructions and worked examples, then a template. The fixed part is first, for backends to cache."""
 
     instructions: str
     examples: tuple[tuple[str, str], ...] = ()

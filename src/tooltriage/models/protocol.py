@@ -20,7 +20,7 @@ class Request:
     temperature: float = 0.0
     samples: int = 1
     first_sample: int = 0
-    """The index of the first sample. Indexes seed the sampling and key the cache, so new samples need new ones."""
+    """Indexes seed the sampling and key the cache, so further samples need further indexes."""
     logprobs: bool = False
     stop: tuple[str, ...] = ()
     """The text ends before the first of these, not counting any in leading whitespace."""

@@ -26,8 +26,8 @@ def document_files(path: Path) -> list[Path]:
     if not readable:
         raise InputError(f"There are no {', '.join(_SUFFIXES)} documents at {path}.")
     if skipped := sorted({*found} - {*readable}):
-        names = ", ".join(str(file.relative_to(path)) for file in skipped[:5]) + ", ..." * (len(skipped) > 5)
-        warnings.warn(f"Skipped {len(skipped)} file(s) of other kinds in {path}: {names}", stacklevel=2)
+        listed = ", ".join(str(file.relative_to(path)) for file in skipped[:5]) + ", ..." * (len(skipped) > 5)
+        warnings.warn(f"Skipped {len(skipped)} file(s) of other kinds in {path}: {listed}", stacklevel=2)
     return readable
 
 

@@ -1,7 +1,8 @@
 """The `program` route: the model writes a short program, and the sandbox runs it."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
 from pydantic import JsonValue
 
@@ -14,12 +15,14 @@ from tooltriage.models.context import Context
 from tooltriage.models.protocol import Completion, Message
 from tooltriage.models.scores import token_scores
 from tooltriage.sandbox import Sandbox, SandboxError, SandboxResult
-from tooltriage.toolmaker.code import extract_code, names_read, with_result
+from tooltriage.toolmaker.code import completed, extract_code, names_read
 from tooltriage.toolmaker.output import read_output
 from tooltriage.toolmaker.table_view import describe_table, shows_every_row
 
 _SAMPLING_TEMPERATURE = 0.7
 _AFTER_CODE = ("\n```\n\n",)
+
+_Write = Callable[..., Awaitable[tuple[Completion, ...]]]
 
 
 @dataclass(frozen=True)
@@ -51,15 +54,14 @@ class ProgramRoute:
         return {"samples": self._samples, "repairs": self._repairs}
 
     async def solve(self, question: Question, context: Context) -> Answer:
-        fields = {"question": question.with_choices}
-        if question.table:
-            fields["table"] = describe_table(question.table, question.text)
-        requests = [self._write(fields, context)]
+        write = _writer(question, context)
+        requests = [write()]
         if self._samples > 1:
-            sampling = {"temperature": _SAMPLING_TEMPERATURE, "samples": self._samples - 1, "first_sample": 1}
-            requests.append(self._write(fields, context, **sampling))
+            requests.append(
+                write(temperature=_SAMPLING_TEMPERATURE, samples=self._samples - 1, first_sample=1)
+            )
         replies = [reply for batch in await gather(requests) for reply in batch]
-        attempts = await gather(self._run_and_repair(reply, fields, question, context) for reply in replies)
+        attempts = await gather(self._run_and_repair(reply, write, question, context) for reply in replies)
         answered = [(attempt.answer, attempt.reply) for attempt in attempts if attempt.answer is not None]
         if not answered:
             raise NoAnswerError(f"The program failed: {one_line(attempts[0].error, 200)}")
@@ -69,14 +71,8 @@ class ProgramRoute:
             answer, self.name, signals={**token_scores(reply.tokens), "votes": len(winners) / len(attempts)}
         )
 
-    async def _write(
-        self, fields: dict[str, str], context: Context, **options: Any
-    ) -> tuple[Completion, ...]:
-        prompt = "table_program" if "table" in fields else "program"
-        return await context.generate(prompt, fields, logprobs=True, stop=_AFTER_CODE, **options)
-
     async def _run_and_repair(
-        self, reply: Completion, fields: dict[str, str], question: Question, context: Context
+        self, reply: Completion, write: _Write, question: Question, context: Context
     ) -> _Attempt:
         turns: list[Message] = []
         try:
@@ -84,9 +80,11 @@ class ProgramRoute:
             for _ in range(self._repairs):
                 if attempt.answer is not None:
                     break
-                complaint = context.prompts["repair"].messages(error=attempt.error)[-1]
+                complaint = context.prompts["repair"].messages(
+                    error=attempt.error, question=question.with_choices
+                )[-1]
                 turns += [Message("assistant", attempt.reply.text), complaint]
-                (reply,) = await self._write(fields, context, later_turns=turns)
+                (reply,) = await write(later_turns=turns)
                 if extract_code(reply.text) == extract_code(attempt.reply.text):
                     break
                 attempt = await self._run(reply, question, context)
@@ -107,13 +105,23 @@ class ProgramRoute:
                     raise ToolOutageError(one_line(failure)) from failure
             answer = read_output(result, question) if result.ok else None
             error = "" if answer is not None else result.error or "It printed no answer."
+            if answer is not None and question.choices and answer not in question.choices:
+                error, answer = f"It printed {one_line(answer, 60)}, which is none of the choices.", None
         context.record("program", code, **({"error": error} if error else {"output": answer}))
         return _Attempt(reply, answer, error)
 
     def _execute(self, code: str, question: Question) -> SandboxResult:
         return self._sandbox.run(
-            with_result(code), {"rows": question.table.records()} if question.table else {}
+            completed(code), {"rows": question.table.records()} if question.table else {}
         )
+
+
+def _writer(question: Question, context: Context) -> _Write:
+    prompt, fields = "program", {"question": question.with_choices}
+    if question.table:
+        prompt = "small_table_program" if shows_every_row(question.table) else "table_program"
+        fields["table"] = describe_table(question.table, question.text)
+    return partial(context.generate, prompt, fields, logprobs=True, stop=_AFTER_CODE)
 
 
 def _fault(reply: Completion, code: str, question: Question) -> str:

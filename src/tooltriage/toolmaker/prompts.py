@@ -2,9 +2,12 @@
 
 from tooltriage.models.prompt import Prompt
 
+_TASK = "Write a short Python program that works out the answer and prints it."
+_TABLE_TASK = f"{_TASK} The whole table is already in `rows`, a list of dicts. Reply with code only."
+
 PROMPTS = {
     "program": Prompt(
-        instructions="Write a short Python program that works out the answer and prints it. Reply with code only.",
+        instructions=f"{_TASK} Reply with code only.",
         examples=(
             (
                 "A van carries 14 crates of 25 kg each. 3 crates are unloaded. How many kg remain?",
@@ -21,38 +24,73 @@ PROMPTS = {
         ),
         max_tokens=320,
     ),
-    "table_program": Prompt(
-        instructions=(
-            "Write a short Python program that works out the answer and prints it. "
-            "The whole table is already in `rows`, a list of dicts. Reply with code only."
-        ),
+    # Where a small model can see every cell, it copies them far more reliably than it looks them up.
+    "small_table_program": Prompt(
+        instructions=_TABLE_TASK,
         examples=(
             (
-                "Columns: 'Port' (str), 'Ships' (int)\nBergen | 14\nCork | 9\nVigo | 21\n\n"
-                "What is the average number of ships?",
-                "ships = [row['Ships'] for row in rows]\nprint(sum(ships) / len(ships))",
+                "Columns: 'Port' (str), 'May' (int), 'June' (int)\n"
+                "Bergen | 14 | 11\nCork | 9 | 16\nVigo | 21 | 8\n\n"
+                "By how much did the number of ships in Vigo change from May to June?",
+                "vigo_may = 21\nvigo_june = 8\nprint(vigo_june - vigo_may)",
             ),
             (
-                "Columns: 'Part' (str), 'Price' (float)\nhinge | 2.5\nbolt | 0.4\nlatch | 3.1\n\n"
-                "What do 4 bolts and a latch cost?",
-                "price = {row['Part']: row['Price'] for row in rows}\nprint(4 * price['bolt'] + price['latch'])",
+                "Columns: 'Farm' (str), 'Sheep' (int)\nHill | 120\nMoor | 310\nDale | 95\n\n"
+                "Ada counted the sheep on each farm. What is the average?",
+                "sheep = [row['Sheep'] for row in rows]\nprint(statistics.mean(sheep))",
+            ),
+            (
+                "Columns: 'Part' (str), 'Weight' (str)\nhinge | 250 g\nbolt | 40 g\nlatch | 310 g\n\n"
+                "A box takes 450 g. Are 4 bolts and a latch too heavy or light enough?\n"
+                "(A) too heavy\n(B) light enough",
+                "bolt = 40\nlatch = 310\nweight = 4 * bolt + latch\n"
+                "print('too heavy' if weight > 450 else 'light enough')",
             ),
             (
                 "Columns: 'Depth' (int), 'Wells' (int)\n10 | 3\n20 | 8\n30 | 5\n\n"
-                "How many wells have a depth of at least 20?",
-                "print(sum(row['Wells'] for row in rows if row['Depth'] >= 20))",
+                "What share of the wells have a depth of at least 20?",
+                "deep = 8 + 5\ntotal = 3 + 8 + 5\nprint(deep / total)",
             ),
             (
-                "Columns: 'Farm' (str), 'Sheep' (int)\nHill | 120\nMoor | 310\n\n"
-                "Which farm has the most sheep?\n(A) Hill\n(B) Moor",
-                "best = max(rows, key=lambda row: row['Sheep'])\nprint(best['Farm'])",
+                "Columns: 'Boat' (str), 'Built' (int), 'Yard' (str)\n"
+                "Tern | 1998 | Leith\nSkua | 2004 | Turku\n\n"
+                "Where was the Skua built?",
+                "skua_yard = 'Turku'\nprint(skua_yard)",
             ),
         ),
         template="{table}\n\n{question}",
         max_tokens=320,
     ),
+    "table_program": Prompt(
+        instructions=_TABLE_TASK,
+        examples=(
+            (
+                "Columns: 'Port' (str), 'Year' (int), 'Ships' (int)\nBergen | 2019 | 14\nCork | 2021 | 9\n"
+                "... and 480 more rows\n'Port' includes 'Bergen', 'Cork', 'Vigo'\n\n"
+                "How many ships called at Vigo in all?",
+                "ships = [row['Ships'] for row in rows if row['Port'] == 'Vigo']\nprint(sum(ships))",
+            ),
+            (
+                "Columns: 'Well' (str), 'Depth' (float or None)\n"
+                "W1 | 12.5\nW2 | None\n... and 73 more rows\n\n"
+                "How many wells are deeper than 20?",
+                "deep = [row for row in rows if row['Depth'] is not None and row['Depth'] > 20]\n"
+                "print(len(deep))",
+            ),
+            (
+                "Columns: 'Farm' (str), 'County' (str), 'Sheep' (int)\n"
+                "Hill | Kerry | 120\nMoor | Mayo | 310\n"
+                "... and 2,100 more rows\n\nWhich county has the most sheep?",
+                "sheep = Counter()\nfor row in rows:\n    sheep[row['County']] += row['Sheep']\n"
+                "print(max(sheep, key=sheep.get))",
+            ),
+        ),
+        template="{table}\n\n{question}",
+        max_tokens=320,
+    ),
+    # Only the template is used, as a further turn after one of the prompts above.
     "repair": Prompt(
         instructions="",
-        template="That failed:\n{error}\nWrite the whole program again, corrected. Reply with code only.",
+        template="That failed:\n{error}\n\nWrite a corrected program, as short as before, for: {question}",
     ),
 }

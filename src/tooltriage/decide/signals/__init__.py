@@ -46,7 +46,8 @@ def _find(choice: SignalChoice) -> Signal:
         return custom_signal(load_function(choice))
     if choice not in BUILT_IN:
         raise InputError(
-            f"Unknown confidence signal {choice!r}. Choose from {', '.join(BUILT_IN)}, or give module:attribute."
+            f"Unknown confidence signal {choice!r}. "
+            f"Choose from {', '.join(BUILT_IN)}, or give module:attribute."
         )
     return BUILT_IN[choice]
 

@@ -85,7 +85,8 @@ def _loading(name: str) -> Iterator[None]:
         raise
     except Exception as error:  # The hub, the tokenizers and safetensors share no base class.
         raise InputError(
-            f"Cannot load the model {name!r}. Check the name or folder, and the network: {one_line(error, 160)}"
+            f"Cannot load the model {name!r}. Check the name or folder, and the network: "
+            f"{one_line(error, 160)}"
         ) from error
     finally:
         if had_bars:

@@ -14,7 +14,7 @@ _AFTER_SENTENCE = re.compile(r"(?<=[.!?]\s)|(?<=[\n\N{IDEOGRAPHIC FULL STOP}])")
 
 
 def chunk(documents: Iterable[Passage]) -> list[Passage]:
-    """Passages that end at sentence ends. Where a document gives several, their ids end in #1, #2 and so on."""
+    """Passages of whole sentences. Where a document gives several, their ids end in #1, #2 and so on."""
     pieces = [
         replace(document, text=text) for document in documents for text in _pieces(document.text) if text
     ]
