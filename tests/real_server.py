@@ -13,7 +13,7 @@ import httpx2
 import pytest
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-CONTEXT_WINDOW = 512
+CONTEXT_WINDOW = 1024
 STARTUP_LIMIT = 300
 
 

@@ -1,0 +1,64 @@
+from datetime import date
+
+import pandas as pd
+import pytest
+
+from tooltriage import InputError
+from tooltriage.core.table import Table
+from tooltriage.readers.tables import read_table
+
+
+def test_a_column_is_typed_only_if_every_filled_cell_agrees():
+    table = Table.of(
+        {
+            "columns": ["price", "day", "zip", "note", "price", ""],
+            "rows": [
+                ["$1,200.50", "2024-02-29", "01234", "7", "-3"],
+                ["", "2024-03-01", "99999", "n/a", "4%"],
+            ],
+        }
+    )
+    assert table.columns == ("price", "day", "zip", "note", "price 2", "column 6")
+    assert table.rows == (
+        (1200.5, date(2024, 2, 29), "01234", "7", -3, None),
+        (None, date(2024, 3, 1), "99999", "n/a", 4, None),
+    )
+
+
+def test_records_and_data_frames_give_the_same_table():
+    records = [{"name": "a", "size": 1.5, "day": date(2024, 1, 2)}, {"name": "b", "size": None, "day": None}]
+    frame = pd.DataFrame(records).astype({"day": "datetime64[ns]"})
+    assert Table.of(frame) == Table.of(records)
+    assert Table.of(records).records() == records
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("t.csv", 'name,size\n"a, b",1\n\nc,2\n'),
+        ("t.csv", "\ufeffname;size\r\na, b;1\r\nc;2\r\n"),
+        ("t.tsv", "name\tsize\na, b\t1\nc\t2\n"),
+        ("t.json", '{"columns": ["name", "size"], "rows": [["a, b", 1], ["c", "2"]]}'),
+        ("t.jsonl", '{"name": "a, b", "size": 1}\n{"name": "c", "size": 2}\n'),
+    ],
+)
+def test_table_files(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content.encode())
+    assert read_table(tmp_path / name).records() == [{"name": "a, b", "size": 1}, {"name": "c", "size": 2}]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("t.csv", "", "needs a header"),
+        ("t.csv", "a,b\n1,2,3\n", "Row 1 of the table has 3 cells"),
+        ("t.csv", 'a,b\n"1,2\n3,4\n', "not valid CSV"),
+        ("t.json", "[1, 2]", "A table must be"),
+        ("t.json", "{", "not valid JSON"),
+        ("t.xls", "", "Save it as"),
+    ],
+)
+def test_a_bad_table_names_the_file_and_the_cause(tmp_path, name, content, cause):
+    (tmp_path / name).write_text(content)
+    with pytest.raises(InputError, match=f"{name}.*{cause}"):
+        read_table(tmp_path / name)

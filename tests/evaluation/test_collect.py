@@ -1,0 +1,232 @@
+import json
+import random
+import signal
+import subprocess
+import sys
+import threading
+
+import pytest
+from chat_server import choice, completion
+from scripts import LOST, SURE, scripted, write_lines
+
+from tooltriage import InputError, Limits, ModelError, OutageError, Policy, Retriever, Router
+from tooltriage.calibration import calibrate, report
+from tooltriage.evaluation import collect
+from tooltriage.evaluation.journal import open_journal
+from tooltriage.models import Prompt
+from tooltriage.readers.outcomes import read_outcomes
+
+QUESTIONS = [
+    {"id": n, "question": f"Who is person{n}?", "answers": ["Ada"], "group": n // 2} for n in range(12)
+]
+
+
+def search(query):
+    return ["Ada is."]
+
+
+def router(retriever=search, **lines):
+    return Router(scripted(**{"draft": ("Bob", LOST), "read": "Ada"} | lines), retriever=retriever)
+
+
+@pytest.fixture
+def output(tmp_path):
+    return tmp_path / "outcomes.jsonl"
+
+
+def ids(output):
+    return sorted(int(outcome.id) for outcome in read_outcomes(output))
+
+
+def test_an_outcome_holds_each_route_alone_and_the_cost_of_deciding(output):
+    model = scripted(draft=("Bob", LOST), read="Ada", verbalised="30")
+    collect(
+        Router(model, retriever=search, confidence="probability,verbalised"),
+        QUESTIONS[:1],
+        output,
+        routes=["retrieve"],
+    )
+    (outcome,) = read_outcomes(output)
+    reason, retrieve = outcome.routes["reason"], outcome.routes["retrieve"]
+    assert (outcome.group, outcome.metric, outcome.signals["verbalised"]) == ("0", "accuracy", 0.3)
+    assert (reason.score, reason.tool_calls, retrieve.score, retrieve.tool_calls) == (0, 0, 1, 1)
+    assert (reason.model_calls, outcome.deciding.model_calls, retrieve.model_calls) == (1, 1, 1)
+    assert retrieve.signals["support"] == 1
+
+
+def test_a_route_that_fails_to_answer_scores_zero(output):
+    failing = router(draft={"person0": ModelError("refused"), "": "Ada"}, retriever=lambda query: [])
+    assert collect(failing, QUESTIONS[:2], output, routes=["retrieve"], concurrency=1).failures == 3
+    first, second = read_outcomes(output)
+    assert (first.routes["reason"].score, first.routes["reason"].error) == (0, "refused")
+    assert (second.routes["reason"].score, second.routes["retrieve"].score) == (1, 0)
+
+
+@pytest.mark.parametrize("route", ["retrieve", "decompose"])
+def test_an_outage_is_not_scored_and_is_retried_on_resume(output, route):
+    down = {"person3"}
+
+    def flaky(query):
+        if any(name in query for name in down):
+            raise ConnectionError("down")
+        return ["Ada is."]
+
+    lines = {"split": lambda asked: f"1. Name {asked.split()[-1]}\n2. Why?", "combine": "Ada"}
+    with pytest.raises(OutageError, match="1 question"):
+        collect(router(flaky, **lines), QUESTIONS, output, routes=[route])
+    assert ids(output) == [n for n in range(12) if n != 3]
+    down.clear()
+    resumed = collect(router(flaky, **lines), QUESTIONS, output, routes=[route])
+    assert (resumed.new, resumed.earlier, ids(output)) == (1, 11, list(range(12)))
+
+
+def test_a_streak_of_outages_stops_the_run(output):
+    model = scripted(draft=OutageError("The server is down."))
+    with pytest.raises(OutageError, match=r"The server is down\. 12 question"):
+        collect(Router(model), QUESTIONS, output, routes=["reason"], concurrency=1)
+    assert len(model.requests) == 5
+
+
+@pytest.mark.parametrize("cut", [1, 2, 40, -3])
+def test_a_torn_last_line_is_done_again(output, cut):
+    collect(router(), QUESTIONS[:3], output, routes=["retrieve"])
+    *whole, last = output.read_bytes().splitlines(keepends=True)
+    output.write_bytes(b"".join(whole) + last[:-cut])
+    collect(router(), QUESTIONS, output, routes=["retrieve"])
+    assert ids(output) == list(range(12))
+
+
+@pytest.mark.parametrize(
+    ("changed", "cause"),
+    [
+        (lambda: Router(scripted(name="other"), retriever=search), "model was 'scripted'"),
+        (lambda: router(Retriever(search, version="2")), "corpus"),
+        (
+            lambda: Router(scripted(), retriever=search, prompts={"draft": Prompt(instructions="Hi")}),
+            "prompts.draft",
+        ),
+        (lambda: Router(scripted(), retriever=search, confidence="auto,p_true"), "signals"),
+    ],
+)
+def test_resuming_checks_that_nothing_changed(output, changed, cause):
+    collect(router(), QUESTIONS[:2], output, routes=["retrieve"])
+    before = output.read_bytes()
+    with pytest.raises(InputError, match=cause):
+        collect(changed(), QUESTIONS, output, routes=["retrieve"])
+    assert output.read_bytes() == before
+
+
+def test_other_questions_and_other_files_are_not_mixed_in(output):
+    collect(router(), QUESTIONS[:1], output, routes=["retrieve"])
+    with pytest.raises(InputError, match="another question under the id '0'"):
+        collect(router(), [QUESTIONS[0] | {"question": "Who else?"}], output, routes=["retrieve"])
+    output.write_text("my notes")
+    with pytest.raises(InputError, match="line 1"):
+        collect(router(), QUESTIONS, output)
+    assert output.read_text() == "my notes"
+
+
+def test_one_run_at_a_time(output):
+    with open_journal(output), pytest.raises(InputError, match="Another run"):
+        collect(router(), QUESTIONS, output)
+
+
+def test_without_gold_answers_everything_says_agreement(output):
+    unlabelled = [{"question": question["question"]} for question in QUESTIONS]
+    collect(router(draft={"person1": ("It is Ada", SURE), "": ("Bob", LOST)}), unlabelled, output)
+    outcomes = read_outcomes(output)
+    assert {(outcome.metric, outcome.baseline) for outcome in outcomes} == {("agreement", "retrieve")}
+    assert sum(outcome.routes["reason"].score for outcome in outcomes) == 3
+    verdict = " ".join(report(output, calibrate(output, budget=0.8)).verdict)
+    assert "agreement" in verdict
+    assert "accuracy" not in verdict
+
+
+def test_a_table_too_large_to_read_is_forced_to_a_program(output):
+    question = {"question": "How many?", "answers": ["3000"], "table": [{"n": n} for n in range(3000)]}
+    collect(Router(scripted(table_program="len(rows)")), [question], output)
+    (outcome,) = read_outcomes(output)
+    assert (outcome.forced_route, outcome.routes["program"].score) == ("program", 1)
+
+
+def test_a_killed_run_resumes_without_repeating_or_losing_a_question(tmp_path, output, server):
+    reached, release = threading.Event(), threading.Event()
+
+    def respond(body):
+        if "person5" in body["messages"][-1]["content"]:
+            reached.set()
+            release.wait()
+        return completion(choice("Ada", tokens=["Ada"]))
+
+    server.respond = respond
+    command = [sys.executable, "-m", "tooltriage", "collect", write_lines(tmp_path / "q.jsonl", QUESTIONS)]
+    command += [
+        "-o",
+        output,
+        "--routes=reason",
+        "--model=openai:x",
+        "--no-cache",
+        "--concurrency=1",
+        "--json",
+    ]
+    with subprocess.Popen(command) as process:
+        assert reached.wait(120)
+        process.send_signal(signal.SIGKILL)
+    release.set()
+    assert json.loads(subprocess.run(command, capture_output=True, check=True).stdout)["earlier"] == 5
+    assert (ids(output), len(server.bodies)) == (list(range(12)), 13)
+
+
+def mixed_traffic(count, seed):
+    """Look-ups and sums. Confident drafts are right more often, and so are confident helped answers."""
+    rng, questions, drafts, reads = random.Random(seed), [], {}, {}
+    for n in range(count):
+        computing = n % 5 == 0
+        text = f"What is {n} * 1?" if computing else f"Who is person{n}?"
+        gold, probability = str(n) if computing else "Ada", rng.uniform(0.05, 1)
+        drafts[text] = (gold if rng.random() < probability else "-1", probability)
+        reads[text] = ("Ada", 0.9) if rng.random() < 0.7 and not computing else ("Eve", 0.3)
+        questions.append({"id": n, "question": text, "answers": [gold]})
+    return questions, lambda: scripted(
+        draft=drafts.get,
+        work=drafts.get,
+        read=lambda asked: reads[asked.split("Question: ")[1]],
+        program=lambda asked: f"print({asked[8:-1]})" if "*" in asked else "print(-2)",
+    )
+
+
+@pytest.mark.parametrize("objective", [{"budget": 0.6}, {"price_per_call": 0.05}, {"max_loss": 0.1}])
+def test_the_live_router_does_what_the_replay_says(output, objective):
+    questions, model = mixed_traffic(300, seed=1)
+    collect(Router(model(), retriever=search), questions, output)
+    calibrate(output, baseline="retrieve", **objective).save(output.with_name("policy.json"))
+    policy = Policy.load(output.with_name("policy.json"))
+    replayed = report(output, policy).systems["policy"]
+    results = Router(model(), retriever=search, policy=policy).ask_many(
+        each["question"] for each in questions
+    )
+    right = [result.answer == each["answers"][0] for result, each in zip(results, questions, strict=True)]
+    assert len({result.route for result in results}) > 1
+    assert sum(right) / 300 == pytest.approx(replayed.accuracy)
+    assert sum(result.usage.tool_calls for result in results) / 300 == pytest.approx(replayed.tool_calls)
+    assert sum(result.usage.tokens for result in results) / 300 == pytest.approx(replayed.tokens)
+
+
+def test_a_policy_brings_its_setup_and_is_certified_only_for_it(output):
+    questions, model = mixed_traffic(300, seed=2)
+    collect(Router(model(), retriever=search, limits=Limits(depth=1)), questions, output, routes=["retrieve"])
+    policy = calibrate(output, max_loss=0.1)
+    assert Router(model(), retriever=search, policy=policy).ask(questions[1]["question"]).certified
+    mismatches = {
+        "model was 'scripted' and is now 'other'": lambda: Router(
+            scripted(name="other"), retriever=search, policy=policy
+        ),
+        "retrieve is not available": lambda: Router(model(), policy=policy),
+        "limits.depth": lambda: Router(model(), retriever=search, policy=policy, limits=Limits()),
+        "confidence was 'auto'": lambda: Router(
+            model(), retriever=search, policy=policy, confidence="p_true"
+        ),
+    }
+    for cause, build in mismatches.items():
+        with pytest.warns(UserWarning, match=f"no longer certified.*{cause}"):
+            assert not build().certified

@@ -1,0 +1,107 @@
+"""The forward passes, on tiny random models of several architectures."""
+
+import random
+
+import pytest
+import torch
+from transformers import AutoConfig, AutoModelForCausalLM
+
+from tooltriage.models.local import int8, loading, packed
+from tooltriage.models.local.packed import PackedRunner
+from tooltriage.models.local.plain import PlainRunner
+from tooltriage.models.local.prefix_tree import PrefixTree
+
+PROBE = list(range(3, 40))
+SIZES = {
+    "vocab_size": 64,
+    "hidden_size": 64,
+    "num_hidden_layers": 2,
+    "pad_token_id": 0,
+    "initializer_range": 0.1,
+}
+HEADS = {"num_attention_heads": 4, "num_key_value_heads": 2, "head_dim": 16, "intermediate_size": 96}
+ARCHITECTURES = {
+    "llama": (PackedRunner, HEADS),
+    "qwen2": (PackedRunner, HEADS),
+    "mistral": (PackedRunner, HEADS | {"sliding_window": 4}),
+    "gemma3_text": (PackedRunner, HEADS | {"sliding_window": 4}),
+    "gpt2": (PackedRunner, {"num_attention_heads": 4}),
+    "gemma2": (PlainRunner, HEADS),
+    "lfm2": (PlainRunner, HEADS | {"layer_types": ["conv", "full_attention"]}),
+    "mamba": (PlainRunner, {}),
+}
+
+
+def tiny(kind="llama"):
+    torch.manual_seed(0)
+    return AutoModelForCausalLM.from_config(
+        AutoConfig.for_model(kind, **SIZES, **ARCHITECTURES[kind][1])
+    ).eval()
+
+
+@pytest.mark.parametrize("kind", ARCHITECTURES)
+@torch.inference_mode()
+def test_rows_that_fork_join_and_leave_get_the_logits_of_a_full_pass(kind, monkeypatch):
+    monkeypatch.setattr(packed, "_IDLE_CELLS", 6)
+    monkeypatch.setattr(packed, "_GROWTH", 2)
+    runner, reference, rng = loading.best_runner(tiny(kind), PROBE), tiny(kind), random.Random(0)
+    assert type(runner) is ARCHITECTURES[kind][0]
+    rows = []
+    for _ in range(10):
+        prompt = PROBE[: rng.randint(1, 9)] + rng.choices(PROBE, k=rng.randint(0, 4))
+        rows = [[*row, rng.choice(PROBE[:2])] for row in rows if rng.random() < 0.7] + [prompt] * 2
+        expected = torch.stack([reference(torch.tensor([row])).logits[0, -1] for row in rows])
+        torch.testing.assert_close(runner.next_logits(rows), expected, atol=1e-3, rtol=1e-3)
+
+
+@torch.inference_mode()
+def test_a_prefix_is_computed_once_for_all_samples_and_later_prompts():
+    model, fed = tiny(), []
+    runner = loading.best_runner(model, [1] * 8)
+    model.get_input_embeddings().register_forward_hook(lambda _, inputs, __: fed.append(inputs[0].numel()))
+    runner.next_logits([PROBE] * 8)
+    runner.next_logits([[*PROBE, 5], [*PROBE, 5], [*PROBE, 6]])
+    runner.next_logits([[*PROBE[:30], 1, 2]])
+    assert fed == [len(PROBE), 2, 2]
+
+
+def test_idle_cells_are_bounded_and_a_prefix_in_use_stays():
+    tree = PrefixTree(idle_cells=10)
+    for number in range(100):
+        _, fresh = tree.place([[1, 2, 3, 100 + number, 5]])
+    assert len(fresh) == 2
+    assert tree.size <= 17
+
+
+@torch.inference_mode()
+def test_int8_survives_outlier_channels_and_keeps_rows_independent():
+    torch.manual_seed(0)
+    weight, bias, inputs = torch.randn(96, 128), torch.randn(96), torch.randn(40, 128)
+    inputs[:, 7] *= 300
+    weight[:, 7] /= 300
+    layer = int8.Int8Linear(weight, bias, inputs[:20])
+    expected = inputs[20:] @ weight.T + bias
+    assert (layer(inputs[20:]) - expected).norm() < 0.03 * expected.norm()
+    torch.testing.assert_close(layer(torch.cat([inputs[20:21], inputs * 1000]))[:1], layer(inputs[20:21]))
+
+
+@pytest.mark.parametrize("kind", ARCHITECTURES)
+@pytest.mark.filterwarnings("ignore:.*runs in fp32")
+def test_every_architecture_loads_and_predicts_closely(kind, tmp_path):
+    tiny(kind).to(torch.bfloat16).save_pretrained(tmp_path)
+    model, precision = loading.load_weights(str(tmp_path), "cpu", "auto", PROBE)
+    assert precision == "int8" or kind == "mamba"
+    with torch.inference_mode():
+        expected = tiny(kind)(torch.tensor([PROBE])).logits[0, -1]
+        assert (
+            loading.best_runner(model, PROBE).next_logits([PROBE])[0] - expected
+        ).norm() < 0.2 * expected.norm()
+
+
+def test_a_kernel_that_gives_wrong_results_falls_back_to_fp32(tmp_path, monkeypatch):
+    tiny().save_pretrained(tmp_path)
+    forward = int8.Int8Linear.forward
+    monkeypatch.setattr(int8.Int8Linear, "forward", lambda self, inputs: -3 * forward(self, inputs))
+    with pytest.warns(UserWarning, match="runs in fp32.*differ"):
+        model, precision = loading.load_weights(str(tmp_path), "cpu", "auto", PROBE)
+    assert (precision, type(model.lm_head)) == ("fp32", torch.nn.Linear)

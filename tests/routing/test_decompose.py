@@ -1,0 +1,147 @@
+import asyncio
+import contextlib
+import itertools
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scripts import LOST, MIDDLING, SURE, prompts_used, scripted
+
+from tooltriage import Limits, Router
+from tooltriage.core.errors import NoAnswerError
+from tooltriage.decide.splitting import read_split
+
+QUESTION = "What is spoken where Skerrow is based?"
+SPLIT = "1. Which city hosts Skerrow?\n2. What is the language of #1?"
+
+
+def search(query):
+    return [f"About: {query} Porto."]
+
+
+def test_parts_are_routed_like_questions_and_may_use_earlier_answers():
+    model = scripted(
+        draft={
+            "spoken": ("English", MIDDLING),
+            "hosts": ("Oban", LOST),
+            "language of Porto?": ("Portuguese", SURE),
+        },
+        split=SPLIT,
+        read="Porto.",
+        combine={"What is the language of Porto? Portuguese": "Portuguese"},
+    )
+    result = Router(model, retriever=search).ask(QUESTION)
+    assert (result.answer, result.route, result.unsure) == ("Portuguese", "decompose", False)
+    parts = [event for event in result.trace if event.kind == "question"]
+    assert [part.children[-1].data["route"] for part in parts] == ["retrieve", "reason"]
+    assert (result.usage.model_calls, result.usage.tool_calls, len(result.sources)) == (6, 1, 1)
+
+
+def test_independent_parts_run_at_the_same_time():
+    both = asyncio.Barrier(2)
+
+    async def meeting(query):
+        await both.wait()
+        return ["1869"]
+
+    model = scripted(
+        draft={"older": ("Kiel", MIDDLING), "": ("1900", LOST)},
+        split="1. When was Suez dug?\n2. When was Kiel dug?",
+        read="1869",
+        combine="Suez",
+    )
+    result = Router(model, retriever=meeting, limits=Limits(seconds=30)).ask("Is Suez or Kiel older?")
+    assert (result.answer, result.notes) == ("Suez", ())
+
+
+def test_a_part_that_needs_computing_goes_to_a_program():
+    model = scripted(
+        draft={"apart": ("30", MIDDLING), "Suez": "1869", "Kiel": "1895"},
+        split="1. When was Suez dug?\n2. When was Kiel dug?\n3. What is #2 - #1?",
+        work=("Answer: 20", LOST),
+        program={"What is 1895 - 1869?": "print(1895 - 1869)"},
+        combine={"? 26": "26 years"},
+    )
+    result = Router(model, retriever=search).ask("How far apart were the canals dug?")
+    assert (result.answer, result.usage.tool_calls_by_kind) == ("26 years", {"program": 1})
+
+
+@pytest.mark.parametrize(
+    ("split", "note"),
+    [
+        ("SIMPLE", "does not split"),
+        ("1. Just one?", "does not split"),
+        ("Let me think {", "malformed"),
+        ("1. Who is #2?\n2. Who is #1?", "malformed"),
+        (f"1. {QUESTION}\n2. Why?", "repeated"),
+        ("1. Where Skerrow is based, what gets spoken?\n2. Why?", "repeated"),
+        ("1. Why?\n2. why", "repeated"),
+        ("\n".join(f"{n}. Part {n}?" for n in range(1, 8)), "more than 5"),
+    ],
+)
+def test_a_bad_split_falls_back_to_retrieval_and_says_so(split, note):
+    model = scripted(draft=("English", MIDDLING), split=split, read="Portuguese")
+    result = Router(model, retriever=search).ask(QUESTION)
+    assert (result.answer, result.route) == ("Portuguese", "retrieve")
+    assert note in result.notes[0]
+
+
+def test_a_bad_split_without_help_keeps_the_draft():
+    result = Router(scripted(draft=("English", MIDDLING), split="SIMPLE")).ask(QUESTION)
+    assert (result.answer, result.route, result.unsure) == ("English", "reason", True)
+
+
+def endless_splitter():
+    names = (f"n{number}x" for number in itertools.count())
+    return scripted(
+        draft=("maybe", MIDDLING),
+        split=lambda _: f"1. Who is {next(names)}?\n2. Who is {next(names)}?",
+        read="Porto",
+        combine="Portuguese",
+    )
+
+
+def test_depth_is_bounded():
+    model = endless_splitter()
+    result = Router(model, retriever=search, limits=Limits(depth=2)).ask(QUESTION)
+    assert (result.route, result.usage.tool_calls, prompts_used(model).count("split")) == ("decompose", 4, 3)
+    assert result.notes == ("Reached the depth limit of 2. Fell back to retrieve.",)
+
+
+@pytest.mark.parametrize("calls", range(1, 12))
+def test_concurrent_parts_never_pass_the_call_limit(calls):
+    result = Router(endless_splitter(), retriever=search, limits=Limits(depth=9, model_calls=calls)).ask(
+        QUESTION
+    )
+    assert (result.answer, result.unsure, result.usage.model_calls) == ("maybe", True, calls)
+
+
+def test_an_unsure_part_makes_the_whole_unsure():
+    model = scripted(
+        draft={"spoken": ("English", MIDDLING), "": ("Oban", LOST)}, split=SPLIT, combine="Gaelic"
+    )
+    result = Router(model).ask(QUESTION)
+    assert (result.answer, result.route, result.unsure) == ("Gaelic", "decompose", True)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Sure!\n1) Who made it?\n2) Where was #1 born?\nHope that helps.",
+        "- **Who made it?**\n- Where was she born?",
+        '```json\n["Who made it?", "Where was #1 born?"]\n```',
+    ],
+)
+def test_splits_are_read_as_models_write_them(reply):
+    assert read_split(reply, [QUESTION]) == ["Who made it?", "Where was #1 born?"]
+
+
+@settings(derandomize=True, deadline=None)
+@given(
+    st.lists(st.sampled_from(["1. ", "2. ", "\n", "#1", "#2", "#0", "[", "]", '"', "he", "x", ","])).map(
+        "".join
+    )
+)
+def test_any_reply_is_a_split_or_a_refusal(reply):
+    with contextlib.suppress(NoAnswerError):
+        assert 2 <= len(read_split(reply, [QUESTION])) <= 5

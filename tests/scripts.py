@@ -1,0 +1,42 @@
+"""Scripted models that answer according to which prompt they are given."""
+
+import json
+
+from tooltriage.decide.prompts import PROMPTS as ROUTING
+from tooltriage.models import ScriptedModel
+from tooltriage.toolmaker.prompts import PROMPTS as PROGRAMS
+
+SURE, MIDDLING, LOST = 0.99, 0.63, 0.1
+"""Token probabilities that fall in the three default bands of confidence."""
+
+
+def prompt_name(request):
+    opening = [message.content for message in request.messages[:2]]
+    return next(
+        name
+        for name, prompt in (ROUTING | PROGRAMS).items()
+        if opening[0] == prompt.instructions and (not prompt.examples or opening[1] == prompt.examples[0][0])
+    )
+
+
+def scripted(*, logprobs=True, name="scripted", **lines):
+    """For each prompt: a line, a list by sample, a dict by words of the last message, or its function."""
+
+    def reply(request, index):
+        line, asked = lines[prompt_name(request)], request.messages[-1].content
+        if callable(line):
+            line = line(asked)
+        if isinstance(line, dict):
+            line = next(value for key, value in line.items() if key in asked)
+        return line[index % len(line)] if isinstance(line, list) else line
+
+    return ScriptedModel(reply, logprobs=logprobs, name=name)
+
+
+def prompts_used(model):
+    return [prompt_name(request) for request in model.requests]
+
+
+def write_lines(path, records):
+    path.write_text("".join(json.dumps(record) + "\n" for record in records))
+    return path
