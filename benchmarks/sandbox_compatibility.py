@@ -16,7 +16,7 @@ import RestrictedPython
 from RestrictedPython import Eval, Guards
 from smolagents.local_python_executor import LocalPythonExecutor
 
-from benchmarks.sandbox_support import parse_arguments, publish
+from benchmarks.support import parse_arguments, publish
 from tooltriage.sandbox import Sandbox
 from tooltriage.sandbox.allowlist import STANDARD_MODULES
 

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 
-from benchmarks.sandbox_support import parse_arguments, publish
+from benchmarks.support import parse_arguments, publish
 from tooltriage.sandbox import Sandbox
 
 THREADS, BATCHES, CALLS_PER_BATCH = 8, 10, 1000

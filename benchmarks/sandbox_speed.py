@@ -6,7 +6,7 @@ import sys
 import time
 from datetime import date, timedelta
 
-from benchmarks.sandbox_support import parse_arguments, publish
+from benchmarks.support import parse_arguments, publish
 from tooltriage.sandbox import Sandbox
 
 ROUNDS = 7
