@@ -122,6 +122,10 @@ def test_users_project_is_unreadable_although_on_the_import_path(without, canari
         canaries.assert_stops(sandbox, ATTEMPTS["read"], "PermissionError")
 
 
+def test_no_thread_can_start(unguarded):
+    assert "can't start new thread" in unguarded.run("import threading; threading.Thread().start()").error
+
+
 def test_environment_is_empty(without, monkeypatch):
     monkeypatch.setenv("CANARY", SECRET)
     with without("policy") as sandbox:

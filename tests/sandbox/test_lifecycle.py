@@ -29,6 +29,16 @@ def has_ended(process):
         return True
 
 
+def runs_the_large_program(process):
+    """A process can end while we look, and until its exec a new one shows the memory of its parent."""
+    try:
+        return (
+            any(part.endswith("boot.py") for part in process.cmdline()) and process.memory_info().rss > 10**8
+        )
+    except (psutil.NoSuchProcess, psutil.AccessDenied):
+        return False
+
+
 @pytest.fixture
 def started():
     """Lists the processes that were started during the test."""
@@ -62,7 +72,7 @@ def test_garbage_collection_ends_the_processes(started):
 def test_close_ends_a_call_under_way(without, started, missing):
     with ThreadPoolExecutor() as pool, without(*missing, timeout=20) as sandbox:
         call = pool.submit(sandbox.run, "xs = b'x' * 10 ** 8\n" + FOREVER)
-        eventually(lambda: any(process.memory_info().rss > 10**8 for process in started()))
+        eventually(lambda: any(map(runs_the_large_program, started())))
     assert call.result().error.startswith("CrashError")
     assert started() == []
 
@@ -98,16 +108,9 @@ box.detect_layers = lambda: layers
 Sandbox(timeout=1000).run("xs = b'x' * 10 ** 8; {FOREVER}")
 """
     with subprocess.Popen([sys.executable, "-Wignore", "-c", script]) as host:
-
-        def is_running_code():
-            try:
-                return any(child.memory_info().rss > 10**8 for child in family(recursive=True))
-            except psutil.NoSuchProcess:
-                return False
-
         family = psutil.Process(host.pid).children
         try:
-            eventually(is_running_code)
+            eventually(lambda: any(map(runs_the_large_program, family(recursive=True))))
             processes = family(recursive=True)
         finally:
             host.kill()

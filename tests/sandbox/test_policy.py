@@ -29,6 +29,14 @@ ORDINARY_PROGRAMS = [
     "def f(x): return eval(' x * 2')\nresult = f(4), eval('y', {'y': 1})",
     "input, printed, open = 1, 2, 3\nresult = input + printed + open",
     "try:\n    raise ExceptionGroup('', [KeyError()])\nexcept* KeyError:\n    result = 1",
+    "import io, sys\nold, sys.stdout = sys.stdout, io.StringIO()\nprint(1)\n"
+    "result = sys.stdout.getvalue()\nsys.stdout = old",
+    "import contextlib, io, sys\nsys.stdout.flush()\nwith contextlib.redirect_stdout(io.StringIO()) as out:\n"
+    "    sys.stdout.write('a')\nresult = out.getvalue()",
+    "import dataclasses\n@dataclasses.dataclass(frozen=True)\nclass P:\n    x: int\n"
+    "    def __post_init__(self): object.__setattr__(self, 'x', 2)\nresult = P(1).x, list(P.__annotations__)",
+    "import json\ntry:\n    json.loads('')\nexcept json.decoder.JSONDecodeError as e:\n"
+    "    result = e.__cause__",
     "result = " + " + ".join(["1"] * 500),
 ]
 
@@ -69,7 +77,7 @@ def test_libraries_can_load_more_code_while_confined(box, source, expected):
         ("from subprocess import run", "module 'subprocess' is not allowed"),
         ("from . import math", "module '.' is not allowed"),
         ("import json.tool", "module 'json.tool' is not allowed"),
-        ("from json import decoder", "cannot import name 'decoder'"),
+        ("from json import scanner", "cannot import name 'scanner'"),
         ("from random import _os", "cannot import name '_os'"),
         ("import typing; typing.sys.modules", "sys.modules is not available"),
         ("import dataclasses; dataclasses.builtins", "dataclasses.builtins is not available"),

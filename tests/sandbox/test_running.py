@@ -81,6 +81,14 @@ def test_runs_are_repeatable(box):
     assert box.run(source) == first
 
 
+def test_recursion_goes_as_deep_as_in_a_script(box):
+    assert box.run("def depth(n): return n and depth(n - 1) + 1\ndepth(995)").value == 995
+
+
+def test_long_integers_print_and_standard_error_is_discarded(box):
+    assert box.run("import sys\nprint(1, file=sys.stderr)\nprint(10 ** 5000)").stdout == f"1{'0' * 5000}\n"
+
+
 def test_result_is_frozen(box):
     with pytest.raises(dataclasses.FrozenInstanceError):
         box.run("1").value = 2

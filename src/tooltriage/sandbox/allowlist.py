@@ -6,8 +6,8 @@ STANDARD_MODULES = frozenset(
     """
     __future__ abc array base64 binascii bisect calendar cmath collections collections.abc contextlib copy csv
     dataclasses datetime decimal difflib enum fractions functools graphlib hashlib heapq io itertools json
-    math numbers operator pprint queue random re statistics string struct sys textwrap time typing unicodedata
-    warnings zoneinfo
+    json.decoder math numbers operator pprint queue random re statistics string struct sys textwrap time
+    typing unicodedata warnings zoneinfo
     """.split()  # noqa: SIM905
 )
 

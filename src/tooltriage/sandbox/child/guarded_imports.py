@@ -32,6 +32,13 @@ _HIDDEN_NAMES = {
 _COPIED_WHOLE = {"bisect", "cmath", "heapq", "itertools", "math"}
 
 
+class _SysView(ModuleType):
+    """Code captures what it prints by replacing a stream, so these two follow the real module."""
+
+    stdout = property(lambda _: sys.stdout, lambda _, stream: setattr(sys, "stdout", stream))
+    stderr = property(lambda _: sys.stderr, lambda _, stream: setattr(sys, "stderr", stream))
+
+
 class Importer:
     def __init__(self, libraries: tuple[str, ...]) -> None:
         self._libraries = libraries
@@ -71,7 +78,8 @@ class Importer:
         """Modules hold other modules, as in `random._os` and `typing.sys`; a view leaves those out."""
         if module.__name__ in self._views:
             return self._views[module.__name__]
-        view = self._views[module.__name__] = ModuleType(module.__name__, module.__doc__)
+        kind = _SysView if module is sys else ModuleType
+        view = self._views[module.__name__] = kind(module.__name__, module.__doc__)
 
         def look_up(name: str) -> Any:
             vars(view)[name] = value = self._attribute(module, name)

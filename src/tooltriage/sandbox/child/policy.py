@@ -12,9 +12,9 @@ from RestrictedPython.transformer import INSPECT_ATTRIBUTES, RestrictingNodeTran
 
 _OPERATOR_METHODS = {name for name in vars(operator) if name.strip("_") in operator.__all__}
 _HARMLESS_WORDS = """
-    and bool ceil class complex divmod doc enter exit float floor format hash init init_subclass int iter len
-    members missing name new next not or post_init qualname radd repr reversed rmul round rsub rtruediv slots
-    str trunc version
+    and annotations bool cause ceil class complex context divmod doc enter exit float floor format hash init
+    init_subclass int iter len members missing name new next not or post_init qualname radd repr reversed rmul
+    round rsub rtruediv setattr slots str trunc version
 """
 _ALLOWED_SPECIAL_ATTRIBUTES = _OPERATOR_METHODS | {f"__{word}__" for word in _HARMLESS_WORDS.split()}
 _INTERPRETER_NAMES = {"__builtins__", "__import__", "__loader__", "__spec__"}

@@ -16,6 +16,7 @@ from .errors import describe
 from .execute import execute
 
 _REHEARSAL = encode(("y + 1", {"y": 1}, None))
+_OWN_FRAMES = 20  # Ours lie under the code's, and must not use up its recursion limit.
 
 
 def answer_one_request(requests: int, replies: int, settings: Settings) -> NoReturn:
@@ -25,6 +26,7 @@ def answer_one_request(requests: int, replies: int, settings: Settings) -> NoRet
             _writer(replies), encoding="utf-8", errors="replace", newline="\n", line_buffering=True
         )
         sys.set_int_max_str_digits(0)  # The time limit already bounds the cost.
+        sys.setrecursionlimit(sys.getrecursionlimit() + _OWN_FRAMES)
         _seed_generators()
         os.write(replies, READY)
         reply = _reply_to(io.FileIO(requests, closefd=False).readall, settings)
