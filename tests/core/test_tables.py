@@ -1,4 +1,4 @@
-from datetime import date
+from datetime import date, datetime
 
 import pandas as pd
 import pytest
@@ -33,6 +33,40 @@ def test_records_and_data_frames_give_the_same_table():
 
 
 @pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["0.5", "1e-05", "3.50E+02"], [0.5, 0.00001, 350]),
+        (["1E5", "2"], ["1E5", "2"]),
+        (["$5", "€5"], ["$5", "€5"]),
+        ([1, pd.NA], [1, None]),
+        ([pd.Timestamp("2024-01-02"), pd.NaT], [date(2024, 1, 2), None]),
+        ([datetime(2024, 1, 2), datetime(2024, 1, 2, 9)], ["2024-01-02 00:00:00", "2024-01-02 09:00:00"]),
+    ],
+)
+def test_awkward_columns(cells, expected):
+    assert [cell for (cell,) in Table.of([{"a": cell} for cell in cells]).rows] == expected
+
+
+def test_an_index_is_kept_unless_it_only_numbers_the_rows():
+    frame = pd.DataFrame({"year": [2020, 2020, 2021], "units": [1, 2, 4]})
+    assert Table.of(frame.groupby("year").sum()).rows == ((2020, 3), (2021, 4))
+    assert Table.of(frame[2:]).rows == ((2021, 4),)
+
+
+@pytest.mark.parametrize(
+    ("content", "rows"),
+    [
+        ('name\tsize\n"a\t1\nb\t2\n', (('"a', 1), ("b", 2))),
+        ("city, state, land\tsize\na\t1\n", (("a", 1),)),
+        ("price, net;size\n1.125;2\n", ((1.125, 2),)),
+    ],
+)
+def test_stray_quotes_and_commas_lose_no_cells(tmp_path, content, rows):
+    (tmp_path / "t.txt").write_text(content)
+    assert read_table(tmp_path / "t.txt").rows == rows
+
+
+@pytest.mark.parametrize(
     ("name", "content"),
     [
         ("t.csv", 'name,size\n"a, b",1\n\nc,2\n'),
@@ -53,6 +87,8 @@ def test_table_files(tmp_path, name, content):
         ("t.csv", "", "needs a header"),
         ("t.csv", "a,b\n1,2,3\n", "Row 1 of the table has 3 cells"),
         ("t.csv", 'a,b\n"1,2\n3,4\n', "not valid CSV"),
+        ("t.csv", "a;b\n1.200;3,50\n", "1.200 could hold thousands or decimals"),
+        ("t.csv", "a;b\nx;1,250\n", "1,250 could hold"),
         ("t.json", "[1, 2]", "A table must be"),
         ("t.json", "{", "not valid JSON"),
         ("t.xls", "", "Save it as"),

@@ -15,8 +15,11 @@ Cell = int | float | str | datetime.date | None
 _AMOUNT = re.compile(
     r"([-+\N{MINUS SIGN}]?)[$€£¥]?\s?((?:[1-9]\d{0,2}(?:,\d{3})+|[1-9]\d{0,99}|0)(?:\.\d+)?|\.\d+)%?"
 )
+# The exponent needs its sign, so that a code such as 1E5 stays text.
+_SCIENTIFIC = re.compile(r"[-+]?\d(?:\.\d+)?[eE](?:-\d{1,3}|\+\d{1,2})")
+_CURRENCY = re.compile("[$€£¥]")
+_DATE = re.compile(r"(\d{4}-\d\d-\d\d)(?:[ T]00:00:00(?:Z|[-+]\d\d:\d\d)?)?")
 _PROMPT_CHARACTERS = 4000
-_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,8 @@ class Table:
 
 def _header_and_rows(source: Any) -> tuple[Sequence[Any], Sequence[Any]]:
     if hasattr(source, "columns") and hasattr(source, "notna"):
+        if source.index.names != [None] or source.index.dtype.kind not in "iu":
+            source = source.reset_index(allow_duplicates=True)  # The index holds data, as after groupby.
         return list(source.columns), source.astype(object).where(source.notna(), None).to_numpy().tolist()
     if isinstance(source, Mapping):
         header, rows = source.get("columns"), source.get("rows")
@@ -103,6 +108,8 @@ def _distinct(header: Sequence[Any]) -> tuple[str, ...]:
 def _typed(values: list[Any]) -> list[Cell]:
     cells = [_plain(value) for value in values]
     texts = {cell for cell in cells if isinstance(cell, str)}
+    if len(set(_CURRENCY.findall("".join(texts)))) > 1:
+        return cells  # As bare numbers, dollars would be added to euros.
     for parse in (_number, _date):
         try:
             parsed: dict[Cell, Cell] = {text: parse(text) for text in texts}
@@ -119,13 +126,17 @@ def _plain(value: Any) -> Cell:
         return value
     if isinstance(value, float | Decimal):
         return None if math.isnan(value) else float(value)
+    if type(value).__name__ in ("NAType", "NaTType"):  # Gaps in pandas, which need not be installed.
+        return None
     if isinstance(value, datetime.datetime):
-        return value.date() if value.time() == datetime.time() else value.isoformat(sep=" ")
+        return value.isoformat(sep=" ")
     return value if isinstance(value, datetime.date) else str(value)
 
 
 def _number(text: str) -> int | float:
     """Identifiers with leading zeros do not count as numbers."""
+    if _SCIENTIFIC.fullmatch(text):
+        return float(text)
     if not (found := _AMOUNT.fullmatch(text)):
         raise ValueError(text)
     digits = ("" if found[1] in "+" else "-") + found[2].replace(",", "")
@@ -133,6 +144,6 @@ def _number(text: str) -> int | float:
 
 
 def _date(text: str) -> datetime.date:
-    if not _DATE.fullmatch(text):
+    if not (found := _DATE.fullmatch(text)):
         raise ValueError(text)
-    return datetime.date.fromisoformat(text)
+    return datetime.date.fromisoformat(found[1])

@@ -3,6 +3,8 @@
 import csv
 import io
 import json
+import re
+from itertools import islice
 from pathlib import Path
 
 from tooltriage.core.errors import InputError, one_line
@@ -10,6 +12,8 @@ from tooltriage.core.table import Table
 from tooltriage.readers.text import read_json_lines, read_text
 
 _SEPARATORS = ",\t;|"
+_NUMBER_WITH_COMMA = re.compile(r"[-+]?[\d.]+,\d+")
+_THOUSANDS_OR_DECIMALS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 def read_table(path: str | Path) -> Table:
@@ -35,13 +39,43 @@ def read_table(path: str | Path) -> Table:
 
 def _read_delimited(path: str | Path) -> dict[str, object]:
     text = read_text(path)
-    header = next((line for line in io.StringIO(text) if line.strip()), "")
     try:
-        separator = max(_SEPARATORS, key=lambda each: len(next(csv.reader([header], delimiter=each), [])))
-        reader = csv.reader(io.StringIO(text), delimiter=separator, strict=separator != "\t")
-        rows = [row for row in reader if any(map(str.strip, row))]
+        separator = _separator(text)
+        rows = [row for row in _split(text, separator) if any(map(str.strip, row))]
     except csv.Error as error:
         raise InputError(f"{path} is not valid CSV: {error}.") from error
     if len(rows) < 2:
         raise InputError(f"{path} needs a header and at least one row.")
+    if separator == ";":
+        _refuse_ambiguous_numbers(path, [cell.strip() for row in rows[1:] for cell in row])
     return {"columns": rows[0], "rows": rows[1:]}
+
+
+def _separator(text: str) -> str:
+    """The first row has a say too, since a column's name can hold a comma."""
+    lines = list(islice(filter(str.strip, io.StringIO(text)), 2))
+
+    def fit(separator: str) -> tuple[int, int]:
+        widths = [len(row) for row in csv.reader(lines, delimiter=separator)] or [0]
+        return min(widths), widths[0]
+
+    return max(_SEPARATORS, key=fit)
+
+
+def _split(text: str, separator: str) -> list[list[str]]:
+    try:
+        return list(csv.reader(io.StringIO(text), delimiter=separator, strict=True))
+    except csv.Error:
+        if separator != "\t":
+            raise
+        return [line.split("\t") for line in text.split("\n")]  # Many TSV files have no quoting.
+
+
+def _refuse_ambiguous_numbers(path: str | Path, cells: list[str]) -> None:
+    """Semicolons often come with decimal commas, where 1.200 is over a thousand and 1,200 is not."""
+    ambiguous = next(filter(_THOUSANDS_OR_DECIMALS.fullmatch, cells), None)
+    if ambiguous and any(map(_NUMBER_WITH_COMMA.fullmatch, cells)):
+        raise InputError(
+            f"{path}: {ambiguous} could hold thousands or decimals. "
+            "Save numbers with a decimal point and no thousands separator."
+        )
