@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 from scripts import LOST, MIDDLING, SURE, prompts_used, scripted
 
@@ -41,6 +44,14 @@ def ask(box):
         ("print(0)", "0"),
         ("price = $12\nprint(price)", "12"),
         ("print('$12')", "$12"),
+        ("print(8)\n```\nThis prints the answer.", "8"),
+        ("```python\r\nprint(8)\r\n```", "8"),
+        ("import sys\nsys.stdout.write('1234')", "1234"),
+        ("[print(x) for x in [8]]", "8"),
+        (
+            "from __future__ import annotations\nfrom collections import deque, Counter\nlen(Counter('a'))",
+            "1",
+        ),
     ],
 )
 def test_programs_are_read_as_models_write_them(ask, reply, answer):
@@ -111,6 +122,22 @@ def test_samples_vote_and_failures_abstain(ask):
     assert ask(model, samples=5, repairs=0).answer == "7"
 
 
+@pytest.mark.parametrize(("odd", "common"), [("North East", "North"), ("b, a", "a, b"), ("3, 5", "5")])
+def test_answers_that_share_words_do_not_share_votes(ask, odd, common):
+    model = scripted(work=GUESS, program=[f"print({answer!r})" for answer in (odd, common, common)])
+    assert ask(model, samples=3).answer == common
+
+
+def test_a_program_that_retypes_the_sample_rows_is_sent_back(ask):
+    model = scripted(
+        table_program={
+            "does not read `rows`": "rows = [row for row in rows if row['n']]\nlen(rows)",
+            "": "rows = [{'n': 0}, {'n': 1}]\nlen(rows)",
+        }
+    )
+    assert ask(model, "How many are not zero?", table=[{"n": n} for n in range(50)]).answer == "49"
+
+
 def test_samples_stay_within_the_tool_call_limit(ask):
     result = ask(scripted(work=GUESS, program="print(7)"), samples=6, limits=Limits(tool_calls=2))
     assert (result.answer, result.usage.tool_calls) == ("7", 2)
@@ -150,3 +177,8 @@ def test_a_policy_that_never_computes_reads_a_small_table_itself():
     model = scripted(work={"n\n4\n9": "Answer: 9"})
     result = Router(model, policy=Policy(always="reason")).ask("Largest n?", table=[{"n": 4}, {"n": 9}])
     assert (result.answer, result.route, result.unsure) == ("9", "reason", False)
+
+
+def test_reading_a_reply_warns_of_nothing():
+    script = "from tooltriage.toolmaker.code import completed; completed('1if 1else 2')"
+    assert subprocess.run([sys.executable, "-Wdefault", "-c", script], capture_output=True).stderr == b""

@@ -13,13 +13,25 @@ _IMPORTS = {
     "defaultdict": "from collections import defaultdict",
     "Fraction": "from fractions import Fraction",
 }
+_FILENAME = "<program>"
+
+# Not catch_warnings: it would also silence other threads, such as one that reports a weak sandbox.
+warnings.filterwarnings("ignore", module=_FILENAME)
 
 
 def extract_code(reply: str) -> str:
     """The Python in a reply, with or without fences and prose around it."""
+    reply = reply.replace("\r\n", "\n")
     blocks = [body for language, body in _FENCED.findall(reply) if language.lower()[:2] in ("", "py")]
-    code = next((block for block in blocks if block.strip()), None) or reply.split("\n```")[0]
-    code = textwrap.dedent(code).strip().strip("`")
+    opening = _tidy(reply.split("\n```")[0])
+    code = next((_tidy(block) for block in blocks if block.strip()), opening)
+    # Where a model writes only the closing fence, what looks like a block is the prose after it.
+    closes_only = reply.count("```") == 1 and opening and _parse(opening) and _parse(code) is None
+    return opening if closes_only else code
+
+
+def _tidy(text: str) -> str:
+    code = textwrap.dedent(text).strip().strip("`")
     # Small models copy `$12` and typographic signs from the question into their code.
     mended = re.sub(r"[$€£](?=\d)", "", code).translate(_OPERATORS)
     return mended if mended != code and _parse(code) is None and _parse(mended) else code
@@ -30,21 +42,34 @@ def completed(code: str) -> str:
     tree = _parse(code)
     if tree is None or not tree.body:
         return code
-    missing = sorted((names_read(code) or set()) & _IMPORTS.keys())
-    code = "\n".join([*(_IMPORTS[name] for name in missing if _IMPORTS[name] not in code), code])
+    missing = sorted(_names_read(tree) & _IMPORTS.keys())
+    if "__future__" not in code:  # Nothing may come before such an import.
+        code = "\n".join([*(_IMPORTS[name] for name in missing if _IMPORTS[name] not in code), code])
     match tree.body[-1]:
         case ast.Assign(targets=[ast.Name(id=name)]) | ast.AugAssign(target=ast.Name(id=name)):
             return f"{code}\n{name}"
         case ast.FunctionDef(name=name, args=ast.arguments(args=[], posonlyargs=[], kwonlyargs=[])):
             return f"{code}\n{name}()"
+        case ast.Expr(value=ast.Call(func=ast.Attribute(attr="write"))):
+            return f"{code}\nNone"  # The count that sys.stdout.write returns is not the answer.
     return code
 
 
-def names_read(code: str) -> set[str] | None:
-    """The variables that the code reads, or None if it is not Python."""
+def ignores(code: str, variable: str) -> bool:
+    """Whether the code is Python that never reads the variable, or replaces it before it does."""
     tree = _parse(code)
     if tree is None:
-        return None
+        return False
+    for statement in tree.body:
+        if variable in _names_read(statement):
+            return False
+        match statement:
+            case ast.Assign(targets=[ast.Name(id=name)]) if name == variable:
+                return True
+    return True
+
+
+def _names_read(tree: ast.AST) -> set[str]:
     return {
         node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)
     }
@@ -52,7 +77,6 @@ def names_read(code: str) -> set[str] | None:
 
 def _parse(code: str) -> ast.Module | None:
     try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(code)
+        return ast.parse(code, _FILENAME)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None

@@ -13,7 +13,7 @@ _MAX_CHARACTERS = 4000
 
 def read_output(result: SandboxResult, question: Question) -> str | None:
     """The program's last value, else what it printed; None if it came to nothing."""
-    text = result.stdout.strip() if result.value is None else _as_text(result.value)
+    text = result.stdout.strip() if _comes_from_printing(result) else _as_text(result.value)
     if text in _NO_VALUE:
         return None
     if len(text) > _MAX_CHARACTERS:
@@ -23,6 +23,12 @@ def read_output(result: SandboxResult, question: Question) -> str | None:
     if verdict and not any(choice.casefold() == text.casefold() for choice in question.choices):
         text = verdict
     return question.as_choice(text)
+
+
+def _comes_from_printing(result: SandboxResult) -> bool:
+    """`print(x)` gives None, and `[print(x) for x in xs]` a list of them."""
+    values = result.value if isinstance(result.value, list | tuple) and result.value else [result.value]
+    return all(value is None for value in values)
 
 
 def _as_text(value: object) -> str:

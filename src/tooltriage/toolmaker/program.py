@@ -6,7 +6,6 @@ from functools import partial
 
 from pydantic import JsonValue
 
-from tooltriage.core.answers import cluster
 from tooltriage.core.concurrency import call, gather
 from tooltriage.core.errors import InputError, LimitError, NoAnswerError, ToolOutageError, one_line
 from tooltriage.core.question import Question
@@ -15,9 +14,10 @@ from tooltriage.models.context import Context
 from tooltriage.models.protocol import Completion, Message
 from tooltriage.models.scores import token_scores
 from tooltriage.sandbox import Sandbox, SandboxError, SandboxResult
-from tooltriage.toolmaker.code import completed, extract_code, names_read
+from tooltriage.toolmaker.code import completed, extract_code, ignores
 from tooltriage.toolmaker.output import read_output
 from tooltriage.toolmaker.table_view import describe_table, shows_every_row
+from tooltriage.toolmaker.votes import majority
 
 _SAMPLING_TEMPERATURE = 0.7
 _AFTER_CODE = ("\n```\n\n",)
@@ -65,7 +65,7 @@ class ProgramRoute:
         answered = [(attempt.answer, attempt.reply) for attempt in attempts if attempt.answer is not None]
         if not answered:
             raise NoAnswerError(f"The program failed: {one_line(attempts[0].error, 200)}")
-        winners = max(cluster([answer for answer, _ in answered], question.choices), key=len)
+        winners = majority([answer for answer, _ in answered])
         answer, reply = answered[winners[0]]
         return Answer(
             answer, self.name, signals={**token_scores(reply.tokens), "votes": len(winners) / len(attempts)}
@@ -130,7 +130,6 @@ def _fault(reply: Completion, code: str, question: Question) -> str:
         return "The program is too long, and was cut off."
     if reply.finish == "refusal" or not code:
         return "There is no program in the reply."
-    names = names_read(code)
-    if question.table and not shows_every_row(question.table) and names is not None and "rows" not in names:
+    if question.table and not shows_every_row(question.table) and ignores(code, "rows"):
         return "The program does not read `rows`. Only the first rows are shown above; `rows` holds them all."
     return ""
