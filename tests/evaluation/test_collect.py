@@ -212,6 +212,32 @@ def test_the_live_router_does_what_the_replay_says(output, objective):
     assert sum(result.usage.tokens for result in results) / 300 == pytest.approx(replayed.tokens)
 
 
+@pytest.mark.parametrize("confidence", ["auto", "probability", "auto,probability"])
+def test_refusals_are_routed_live_as_in_the_replay(output, confidence):
+    drafts = {
+        f"Who is person{n}?": ("I don't know" if n % 4 == 0 else "Ada" if n > 30 else "Bob", (n + 1) / 61)
+        for n in range(60)
+    }
+    model = scripted(draft=drafts.get, read="Ada")
+    questions = [{"question": question, "answers": ["Ada"]} for question in drafts]
+    collect(Router(model, retriever=search, confidence=confidence), questions, output)
+    policy = calibrate(output, budget=0.9, signals=["probability"])
+    replayed = list(report(output, policy).rows())
+    live = Router(model, retriever=search, policy=policy).ask_many(row.question for row in replayed)
+    assert policy.signals == {"probability"}
+    assert [(each.route, each.confidence) for each in live] == [
+        (row.route, row.confidence) for row in replayed
+    ]
+
+
+def test_added_help_is_a_changed_setup(output):
+    collect(Router(scripted(draft="Ada", split="")), QUESTIONS[:2], output, routes=["decompose"])
+    with pytest.raises(InputError, match=r"help\.retrieve is new"):
+        collect(router(), QUESTIONS, output, routes=["decompose"])
+    with pytest.warns(UserWarning, match=r"help\.retrieve is new"):
+        Router(scripted(), retriever=search, policy=calibrate(output))
+
+
 def test_a_policy_brings_its_setup_and_is_certified_only_for_it(output):
     questions, model = mixed_traffic(300, seed=2)
     collect(Router(model(), retriever=search, limits=Limits(depth=1)), questions, output, routes=["retrieve"])

@@ -9,6 +9,8 @@ from tooltriage.core.errors import InputError
 from tooltriage.core.limits import Limits
 from tooltriage.decide.policy import HELP, Policy
 from tooltriage.decide.signals import ALWAYS_MEASURED, AUTO, BUILT_IN, SignalChoice, find_signals
+from tooltriage.decide.signals.agreement import AGREEMENT
+from tooltriage.decide.signals.probability import PROBABILITY
 from tooltriage.decide.signals.signal import Signal
 from tooltriage.decide.solver import Solver
 
@@ -46,15 +48,26 @@ def signals(policy: Policy, chosen: SignalChoice | Sequence[SignalChoice] | None
         [BUILT_IN.get(str(policy.setup.get("confidence")), AUTO)] if chosen is None else find_signals(chosen)
     )
     for signal in BUILT_IN.values():
-        if policy.signals & set(signal.names) - {name for each in found for name in each.names}:
+        if policy.signals & set(signal.names) - _measured(policy, found):
             found.append(signal)
     return found
+
+
+def _measured(policy: Policy, signals: Sequence[Signal]) -> set[str]:
+    """The scores that these signals give. What came only through `auto` in the outcomes must do so live.
+
+    Measured on its own, it would have a value on questions where the outcomes have none, such as refusals.
+    """
+    collected = str(_section(policy, "collected").get("signals")).split(", ")
+    if AUTO in signals and AUTO.name in collected:
+        signals = [*signals, *(each for each in (PROBABILITY, AGREEMENT) if each.name not in collected)]
+    return {name for signal in signals for name in signal.names}
 
 
 def mismatches(solver: Solver, setup: Mapping[str, JsonValue]) -> list[str]:
     """Each way in which a router is not the one that its policy was fitted for."""
     policy = solver.policy
-    measured = {*ALWAYS_MEASURED, *(name for signal in solver.signals for name in signal.names)}
+    measured = {*ALWAYS_MEASURED, *_measured(policy, solver.signals)}
     return [
         *differences({key: value for key, value in policy.setup.items() if key != "collected"}, setup),
         *(f"the signal {name} is not measured" for name in sorted(policy.signals - measured)),
@@ -65,7 +78,12 @@ def mismatches(solver: Solver, setup: Mapping[str, JsonValue]) -> list[str]:
 def differences(
     recorded: Mapping[str, JsonValue], current: Mapping[str, JsonValue], path: str = ""
 ) -> Iterator[str]:
-    """Only what was recorded is compared, so that a setting added in a later version breaks no policy."""
+    """Only what was recorded is compared, so that a setting added in a later version breaks no policy.
+
+    Added help is the exception: it changes how sub-questions and forced questions are answered.
+    """
+    if path == "help.":
+        yield from (f"{path}{route} is new" for route in current if route not in recorded)
     for key, was in recorded.items():
         now = current.get(key)
         if isinstance(was, dict) and isinstance(now, dict):
