@@ -76,6 +76,8 @@ def test_the_draft_is_kept_only_where_that_pays(telling):
     assert policy.keeps_draft("retrieve", {"c": 0.5}, {"c": 0.2}) == telling
     assert not policy.keeps_draft("retrieve", {"c": 0.5}, {"c": 1.8})
     assert not policy.keeps_draft("retrieve", {"c": 0.5}, {})
+    recalled = [row | {"setup": {"generate_then_read": True}} for row in rows]
+    assert not calibrate(recalled, budget=0.9).gains_after_help
 
 
 def test_a_signals_absence_can_be_the_signal():
@@ -111,6 +113,27 @@ def test_routes_may_have_any_names():
             route |= {"tool_calls": 0, **cost[name]}
     policy = calibrate(rows)
     assert (policy.choose({"x": 9}), policy.choose({"x": 0})) == ("weak", "strong")
+
+
+@pytest.mark.parametrize(("helper", "baseline"), [("agent", None), ("rag", "rag")])
+def test_help_that_is_listed_first_is_not_taken_for_the_draft(helper, baseline):
+    rows = [outcome({"x": i % 10}, **{helper: 1, "direct": i % 10 > 4}) for i in range(600)]
+    for row in rows:
+        row["routes"]["direct"]["tokens"] = 60
+    policy = calibrate(rows, baseline=baseline)
+    assert (policy.choose({"x": 9}), policy.choose({"x": 0})) == ("direct", helper)
+
+
+@pytest.mark.parametrize("scale", [-1, 1e-300, 1e307])
+def test_a_signal_may_have_any_scale_and_direction(scale):
+    rows = [outcome({"x": (1 + i % 8) * scale}, reason=i % 8 > 3, retrieve=1) for i in range(200)]
+    assert report(rows, calibrate(rows, budget=0.7)).systems["policy"].accuracy == 1
+
+
+@pytest.mark.parametrize("count", [1, 3, 10])
+def test_a_tiny_file_gets_a_lower_bound_and_not_a_wild_guess(count):
+    fit = calibrate([outcome({"c": i}, reason=1, retrieve=1) for i in range(count)]).fit
+    assert "at least" in fit.summary and 100 < fit.more_questions_needed < 200
 
 
 def test_a_budget_below_the_forced_calls_is_reported():

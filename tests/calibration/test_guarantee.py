@@ -67,3 +67,20 @@ def test_intervals_cover_the_truth_when_rows_come_in_groups():
         gap, (low, high) = paired_difference(first, second, unit), score_interval(first, unit)
         covered.append((gap.low <= 0.1 <= gap.high, low <= 0.6 <= high))
     assert np.mean(covered, axis=0) == pytest.approx([0.95, 0.95], abs=0.03)
+
+
+def test_a_large_group_counts_whichever_side_of_the_split_it_falls():
+    tie = {"routes": {"reason": {"score": 1}, "retrieve": {"score": 1}}}
+    loss = {"group": "long", "routes": {"reason": {"score": 0}, "retrieve": {"score": 1}}}
+    assert not any(calibrate([tie] * 400 + [loss] * 400, seed=seed).certified for seed in range(10))
+
+
+@pytest.mark.parametrize(("wins", "real"), [(2, False), (5, False), (6, True)])
+def test_a_few_straight_wins_are_real_only_when_a_sign_test_says_so(wins, real):
+    assert paired_difference(np.ones(wins), np.zeros(wins), np.arange(wins)).is_real == real
+
+
+def test_two_groups_that_happen_to_agree_give_a_wide_interval():
+    scores = np.append(1.0, np.arange(1, 1000) // 2 % 2)
+    low, high = score_interval(scores, np.arange(1000) % 2)
+    assert low < 0.2 and high > 0.8

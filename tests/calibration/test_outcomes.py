@@ -40,6 +40,7 @@ def test_deciding_may_be_a_usage_record():
         ({"routes": {"reason": {"score": float("nan")}}}, "finite"),
         ({"routes": {"reason": {"score": 1, "tokens": -1}}}, "tokens"),
         ({"routes": {"reason": {"score": 1}}}, "Every route must be run"),
+        ({"routes": {"reason": {"score": 1, "tool_calls_by_kind": {"a": 10**400}}}}, "by_kind"),
         ({"routes": {}}, "routes"),
         ({"signals": {"mood": "high"}}, "signals.mood"),
         ({"forced_route": "toolbox"}, "forced_route"),

@@ -106,6 +106,27 @@ def test_another_setup_voids_the_certificate():
     assert "Certified" not in " ".join(found.verdict)
 
 
+def test_a_certificate_for_agreement_is_not_one_for_accuracy():
+    policy = calibrate([outcome(0.5, 1, 1, metric="agreement")] * 300)
+    assert policy.certified and not report([outcome(0.5, 1, 1)], policy).certified
+
+
+def test_questions_that_contradict_the_certificate_void_it():
+    found = report([outcome(0.5, 0, 1)] * 50, calibrate([outcome(0.5, 1, 1)] * 300))
+    assert not found.certified and "clearly loses more" in found.warnings[-1]
+    assert "Certified" not in " ".join(found.verdict)
+
+
+def test_an_exceeded_budget_is_named():
+    policy = calibrate([outcome(i / 100, i > 30, 1) for i in range(100)], budget=0.5)
+    assert "over its budget of 0.5" in report([outcome(0.001, 0, 1)], policy).warnings[-1]
+
+
+def test_default_thresholds_are_not_replayed_on_another_scale():
+    assert "policy" in report([outcome(0.9, 1, 1)]).systems
+    assert "policy" not in report([outcome(90, 1, 1)]).systems
+
+
 def test_the_verdict_says_when_routing_does_not_pay():
     assert "does not pay" in report([outcome(0.1, 1, 1), outcome(0.9, 1, 0)], HALF).verdict[0]
 

@@ -84,21 +84,21 @@ def system_name(route: str) -> str:
 def report(outcomes: OutcomeSource, policy: Policy | None = None, *, baseline: str | None = None) -> Report:
     """Replay a policy on outcomes, best on ones that it was not fitted on.
 
-    Without a policy, the default thresholds are replayed if there is a signal named "confidence".
+    Without a policy, the default thresholds are replayed on a signal named "confidence" from 0 to 1.
     """
-    table = load_table(outcomes, policy.draft if policy else None)
+    table = load_table(outcomes, policy.draft if policy else None, baseline)
     fit = policy.fit if policy else None
     baseline = baseline or (
         fit.baseline if fit and fit.baseline in table.routes else table.default_baseline()
     )
     base = always(table, baseline)
     fitted = _fitted_rows(table, fit.fingerprints if fit else "")
+    policy = policy or _default_policy(table)
     warnings = list(verdict.caveats(table, policy, int(fitted.sum())))
-    if policy is None and "confidence" in table.signals:
-        policy = Policy(draft=table.draft, above=table.draft)
-    certified = bool(
-        policy and policy.certified and policy.setup == table.setup and fit and fit.baseline == baseline
+    as_fitted = (
+        policy and fit and (policy.setup, fit.baseline, fit.metric) == (table.setup, baseline, table.metric)
     )
+    certified = bool(policy and policy.certified and as_fitted)
 
     played, confidence, curves = None, np.full(len(table), np.nan), sweep_signals(table, baseline)
     systems = {}
@@ -120,6 +120,13 @@ def report(outcomes: OutcomeSource, policy: Policy | None = None, *, baseline: s
         sentences = verdict.judge_fixed(policy.always, routes, systems["oracle"], baseline, table.metric)
     else:
         sentences = verdict.judge(systems["policy"], systems["random"], routes, baseline, table.metric)
+    if (
+        fit
+        and as_fitted
+        and (broken := verdict.broken_promise(fit, certified, systems["policy"], routes[baseline]))
+    ):
+        warnings.append(broken)
+        certified = False
     if fit and (certified or not (policy and policy.certified)):
         sentences.append(fit.summary)
 
@@ -145,6 +152,13 @@ def report(outcomes: OutcomeSource, policy: Policy | None = None, *, baseline: s
         curves=curves,
         rows=lambda: map(describe, range(len(table))),
     )
+
+
+def _default_policy(table: Table) -> Policy | None:
+    confidence = table.signals.get("confidence")
+    if confidence is None or ((confidence < 0) | (confidence > 1)).any():
+        return None
+    return Policy(draft=table.draft, above=table.draft)
 
 
 def _with_recorded_routes(policy: Policy, table: Table, baseline: str) -> Policy:

@@ -10,7 +10,7 @@ from tooltriage.decide.estimates import Curve
 STRAIGHT, BENT = 1, 4
 """How many pieces a signal's curve has."""
 
-_LARGEST = 1e300  # Any two knots must have a finite difference.
+_LARGEST = np.finfo(float).max / 2  # Any two knots must have a finite difference.
 _TAIL = 0.01  # Curves are level in each tail, so that one wild value cannot flatten them.
 
 

@@ -54,7 +54,7 @@ def calibrate(
     _check_objective(max_loss, delta, budget, price_per_call, price_per_token, seed)
     if max_loss is None and budget is None and not priced:
         max_loss = DEFAULT_MAX_LOSS
-    table = _with_signals(load_table(outcomes), signals)
+    table = _with_signals(load_table(outcomes, baseline=baseline), signals)
     if len(table.routes) < 2:
         raise InputError(
             f"Calibration needs two routes or more, but the outcomes have only {table.routes[0]!r}."

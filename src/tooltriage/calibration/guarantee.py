@@ -15,9 +15,12 @@ _BETS = np.array([0.02, 0.05, 0.1, 0.2, 0.3, 0.45, 0.6, 0.75, 0.9, 0.99])
 _Z_80_PERCENT = 0.84
 
 
-def log_wealth(losses: Floats, unit: Ints, max_loss: float) -> float:
-    """The evidence that the promise holds. It is enough from log(1/delta) up."""
-    growth, counts = _growth(losses, unit, max_loss)
+def log_wealth(losses: Floats, unit: Ints, max_loss: float, largest: int = 1) -> float:
+    """The evidence that the promise holds. It is enough from log(1/delta) up.
+
+    Bets must survive the worst unit that could have come, so `largest` gives the size of one seen elsewhere.
+    """
+    growth, counts = _growth(losses, unit, max_loss, largest)
     return float(np.logaddexp.reduce(growth @ counts) - math.log(len(_BETS)))
 
 
@@ -35,10 +38,10 @@ def units_needed(losses: Floats, unit: Ints, max_loss: float, delta: float) -> i
     return math.ceil(float(roots.min()) ** 2)
 
 
-def _growth(losses: Floats, unit: Ints, max_loss: float) -> tuple[Floats, Ints]:
+def _growth(losses: Floats, unit: Ints, max_loss: float, largest: int = 1) -> tuple[Floats, Ints]:
     """The log growth of wealth for each bet and each distinct payoff, and how many units had that payoff."""
     sizes = np.bincount(unit)
     # Sums, not means: the promise is per question, so a long conversation must weigh more than a short one.
-    payoffs = np.bincount(unit, max_loss - losses)[sizes > 0] / (sizes.max() * (1 - max_loss))
+    payoffs = np.bincount(unit, max_loss - losses)[sizes > 0] / (max(sizes.max(), largest) * (1 - max_loss))
     distinct, counts = np.unique(payoffs, return_counts=True)
     return np.log1p(np.outer(_BETS, distinct)), counts

@@ -33,7 +33,8 @@ def learn(fitting: Table, baseline: str, seed: int) -> tuple[Policy, Estimates] 
         gains, held_out = _learn_gains(confidence, signals, gained, folds)
         after_help: dict[str, Gain] = {}
         held_out_after_help: dict[str, Floats] = {}
-        for route in helps:
+        # With generate-then-read, the recorded score is not that of the draft which the router would keep.
+        for route in [] if table.setup.get("generate_then_read") else helps:
             if helped := varying(table.helped_signals[route]):
                 gain, prediction = _learn_gains(confidence, helped, {route: gained[route]}, folds)
                 if gain[route].signals:

@@ -24,13 +24,14 @@ from tooltriage.readers.outcomes import OutcomeSource, locate_outcomes
 
 _FIGURES = attrgetter(*GRADES, *COSTS)
 _COSTS = attrgetter(*COSTS)
+_HELPS = ("decompose", "retrieve", "tool", "program", "toolbox", "agent")
 
 
-def load_table(source: OutcomeSource, draft: str | None = None) -> Table:
+def load_table(source: OutcomeSource, draft: str | None = None, baseline: str | None = None) -> Table:
     rows = _Rows()
     for where, outcome in locate_outcomes(source):
         rows.add(outcome, where)
-    return rows.to_table(draft)
+    return rows.to_table(draft, baseline)
 
 
 class _Rows:
@@ -69,7 +70,7 @@ class _Rows:
         name = f"#{position}" if outcome.id is None else outcome.id
         self.labels.append(Label(name, outcome.question, answers, forced, _fingerprint(outcome, position)))
 
-    def to_table(self, draft: str | None) -> Table:
+    def to_table(self, draft: str | None, baseline: str | None) -> Table:
         if self.example is None:
             cause = "Every outcome has a forced_route" if self.labels else "There are no outcomes"
             raise InputError(f"{cause}, so there is nothing to decide.")
@@ -82,7 +83,8 @@ class _Rows:
         ]
         numbers = np.array([cell[0] for cell in cells], dtype=float).reshape(count, len(routes), -1)
         figures = {name: numbers[:, :, i].copy() for i, name in enumerate(GRADES + COSTS)}
-        draft = draft if draft in routes else _find_draft(routes, figures)
+        if draft is None or draft not in routes:
+            draft = _find_draft(routes, figures, baseline or self.example.baseline)
         assumed_calls = (np.array(routes) != draft) | forced[:, None]
         figures["tool_calls"] = np.where(
             np.isnan(figures["tool_calls"]), assumed_calls, figures["tool_calls"]
@@ -111,11 +113,14 @@ class _Rows:
         )
 
 
-def _find_draft(routes: tuple[str, ...], figures: Columns) -> str:
+def _find_draft(routes: tuple[str, ...], figures: Columns, baseline: str | None) -> str:
     if "reason" in routes:
         return "reason"
-    calls, tokens = (np.nansum(figures[cost], axis=0) for cost in ("tool_calls", "tokens"))
-    return routes[int(np.lexsort((tokens, calls))[0])]
+    calls = np.nansum(figures["tool_calls"], axis=0)
+    counted = ~np.isnan(figures["tokens"]).any(axis=1)  # Or a route with no counts would look free.
+    tokens = figures["tokens"][counted].sum(axis=0)
+    is_help = [route in (*_HELPS, baseline) for route in routes]
+    return routes[int(np.lexsort((is_help, tokens, calls))[0])]
 
 
 def _to_columns(rows: Sequence[Mapping[str, float | None] | None]) -> dict[str, Floats]:

@@ -53,7 +53,14 @@ def standard_error(values: Floats, unit: Ints, surprise: float = 0.0) -> float:
 def paired_difference(first: Floats, second: Floats, unit: Ints) -> Difference:
     mean = float((first - second).mean())
     margin = _Z_95_PERCENT * standard_error(first - second, unit, surprise=1)
-    return Difference(mean, max(mean - margin, -1), min(mean + margin, 1))
+    return Difference(mean, *_allow_for_unseen(mean, mean - margin, mean + margin, unit, least=-1))
+
+
+def _allow_for_unseen(mean: float, low: float, high: float, unit: Ints, least: float) -> tuple[float, float]:
+    """A few units can all miss a kind that is common, and that kind could lie at either end of the range."""
+    unseen: float = 1 - 0.025 ** (1 / len(np.unique(unit)))
+    low, high = min(low, mean - unseen * (mean - least)), max(high, mean + unseen * (1 - mean))
+    return max(low, least), min(high, 1)
 
 
 def score_interval(scores: Floats, unit: Ints) -> tuple[float, float]:
@@ -62,7 +69,8 @@ def score_interval(scores: Floats, unit: Ints) -> tuple[float, float]:
     count = mean * (1 - mean) / error**2 if error > 1e-9 else len(np.unique(unit))
     pull = _Z_95_PERCENT**2 / count
     margin = float(np.sqrt(pull * mean * (1 - mean) + pull**2 / 4))
-    return max((mean + pull / 2 - margin) / (1 + pull), 0), min((mean + pull / 2 + margin) / (1 + pull), 1)
+    low, high = (mean + pull / 2 - margin) / (1 + pull), (mean + pull / 2 + margin) / (1 + pull)
+    return _allow_for_unseen(mean, low, high, unit, least=0)
 
 
 def auroc(values: Floats, scores: Floats) -> float | None:

@@ -10,6 +10,7 @@ from tooltriage.calibration.candidates import Candidates, Prices
 from tooltriage.calibration.guarantee import log_wealth, units_needed
 from tooltriage.calibration.metrics import standard_error
 from tooltriage.calibration.replay import Replay, always, estimate, replay
+from tooltriage.calibration.selection import FEWEST_UNITS
 from tooltriage.calibration.table import Floats, Table
 from tooltriage.decide.policy import Policy
 
@@ -31,10 +32,11 @@ def cheapest_certified(
     """Learn-then-Test: try candidates in an order fixed beforehand, and stop at the first that fails."""
     sequence = _safest_first(candidates, baseline, prices, max_loss)
     estimates = estimate(candidates.model, certifying)
+    largest = int(np.bincount(candidates.fitting.unit).max())
     passed = None
     for policy in sequence if len(certifying) else []:
         losses = _losses(replay(policy, certifying, estimates), baseline)
-        if log_wealth(losses, certifying.unit, max_loss) < -math.log(delta):
+        if log_wealth(losses, certifying.unit, max_loss, largest) < -math.log(delta):
             break
         passed = policy
     promise = f"at most {max_loss * 100:.4g} points of {certifying.metric} against always using {baseline}"
@@ -90,6 +92,8 @@ def _more_questions(
     fewest = units_needed(np.zeros(len(unit)), unit, max_loss, delta) or 0
     if needed is None and units * CERTIFYING_SHARE >= fewest:
         return None
+    if units * (1 - CERTIFYING_SHARE) < FEWEST_UNITS:
+        needed = None  # No signal was tried, and an estimate would mostly reflect the imagined rows.
     total = max(needed or 0, fewest) * len(unit) / units / CERTIFYING_SHARE
     more = max(total - len(unit), len(unit) / 4, 10)
     return "at least" if needed is None else "about", int(float(f"{more:.2g}"))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tooltriage.calibration.metrics import Difference
 from tooltriage.calibration.systems import System
 from tooltriage.calibration.table import Table, list_names
-from tooltriage.decide.policy import Policy
+from tooltriage.decide.policy import Fit, Policy
 
 
 def points(difference: Difference) -> str:
@@ -80,6 +80,19 @@ def _dominates(route: System, policy: System) -> bool:
     return route.accuracy >= policy.accuracy and route.tool_calls <= policy.tool_calls and fewer_tokens
 
 
+def broken_promise(fit: Fit, certified: bool, policy: System, baseline: System) -> str | None:
+    """A warning, where these questions contradict what the policy's own summary says."""
+    gap = baseline.policy_minus_this
+    if certified and fit.max_loss is not None and gap and gap.high < -fit.max_loss:
+        return (
+            f"The policy clearly loses more here than the {fit.max_loss * 100:.4g} points that it was "
+            "certified for. Calibrate it again on questions like these."
+        )
+    if fit.budget is not None and round(policy.tool_calls, 2) > round(fit.budget, 2):
+        return f"The policy makes {policy.tool_calls:.2f} tool calls here, over its budget of {fit.budget:g}."
+    return None
+
+
 def caveats(table: Table, policy: Policy | None, fitted_rows: int) -> Iterator[str]:
     """What a reader must know before trusting the figures."""
     if fitted_rows:
@@ -94,9 +107,7 @@ def caveats(table: Table, policy: Policy | None, fitted_rows: int) -> Iterator[s
         yield f"The policy was fitted for another setup ({list_names(changed)}), so no certificate applies."
     if policy and (absent := sorted(policy.signals - table.signals.keys())):
         yield f"The policy reads signals that these outcomes lack: {list_names(absent)}."
-    if (policy is None and "confidence" in table.signals) or (
-        policy and policy.signals and not policy.fitted
-    ):
+    if policy and policy.signals and not policy.fitted:
         yield "The thresholds were not fitted to any outcomes. The baseline stands in for their help."
     if table.signals and not table.records_deciding:
         yield "The outcomes do not record what the signals cost, so only the draft is charged for deciding."

@@ -19,6 +19,7 @@ Metric = Literal["accuracy", "agreement"]
 _Signals = Annotated[dict[str, float | None], AfterValidator(_drop_non_finite)]
 _Score = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]
 _Amount = Annotated[float, Field(ge=0, le=10**15, allow_inf_nan=False)]
+_Count = Annotated[int, Field(ge=0, le=10**15)]
 
 
 class _Record(BaseModel):
@@ -31,7 +32,7 @@ class RouteOutcome(_Record):
 
     score: _Score
     tool_calls: _Amount | None = None
-    tool_calls_by_kind: dict[str, int] = Field(default_factory=dict)
+    tool_calls_by_kind: dict[str, _Count] = Field(default_factory=dict)
     tokens: _Amount | None = None
     model_calls: _Amount | None = None
     seconds: _Amount | None = None
