@@ -1,19 +1,18 @@
 """Fit on dev and report on test, with recorded Llama-3.1-8B outcomes. Scores are exact match."""
 
-import argparse
-import json
 import re
+import sys
 from dataclasses import asdict
-from pathlib import Path
 
 import numpy as np
 
+from benchmarks.support import parse_arguments, publish
 from tooltriage.calibration import calibrate, report
 from tooltriage.calibration.metrics import paired_difference
+from tooltriage.core.files import cache_dir
 from tooltriage.evaluation.report import to_html
 from tooltriage.readers.text import read_json_lines
 
-RESULTS = Path(__file__).parent / "results" / "calibration_recorded.json"
 ROUTES = {"no_retrieval": "reason", "single_retrieval": "retrieve", "multi_step": "decompose"}
 UNCERTAINTY = ["perplexity", "energy_score", "ln_entropy", "eigen_score"]
 OBJECTIVES = {
@@ -77,23 +76,12 @@ def run(folder, objective, page=None):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--page", type=Path, help="Also write the single-hop report as HTML.")
-    arguments = parser.parse_args()
-    data = arguments.data
-    if arguments.page:
-        run(data / "recorded_singlehop", {"budget": 0.5}, arguments.page)
-    results = [
-        run(data / name, objective) for name, objectives in OBJECTIVES.items() for objective in objectives
-    ]
-    RESULTS.write_text(json.dumps(results, indent=2) + "\n")
-    for result in results:
-        print("", f"{result['data']} {result['objective']}", *result["verdict"], sep="\n")
-        for name, system in result["systems"].items():
-            gap = system["policy_minus_this"]
-            interval = "{mean:+.3f} ({low:+.3f} to {high:+.3f})".format(**gap) if gap else ""
-            print(f"  {name:13} {system['accuracy']:.3f} at {system['tool_calls']:.2f}  {interval}")
+    data = parse_arguments(__doc__, needs_data=True).data
+    cases = [(data / name, objective) for name, objectives in OBJECTIVES.items() for objective in objectives]
+    page = cache_dir("benchmarks") / "report.html"
+    page.parent.mkdir(parents=True, exist_ok=True)
+    publish("calibration_recorded", {"cases": [run(*cases[0], page), *(run(*case) for case in cases[1:])]})
+    print(f"The first case as a page: {page}", file=sys.stderr)
 
 
 if __name__ == "__main__":

@@ -1,9 +1,6 @@
 """How the `calibrate` and `report` commands grow up to 100,000 outcomes, beside merely parsing the file."""
 
-import argparse
 import json
-import os
-import platform
 import resource
 import subprocess
 import sys
@@ -14,8 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import calibration_worlds as worlds
+from benchmarks.support import parse_arguments, publish
 
-RESULTS = Path(__file__).parent / "results" / "calibration_scale.json"
 SIZES = (10_000, 50_000, 100_000)
 COMMAND = "import typer; from tooltriage.cli.{0} import {0}; typer.run({0})"
 PARSE = "import json, sys; [json.loads(line) for line in open(sys.argv[1])]"
@@ -54,22 +51,15 @@ def measure(folder, n):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", help="Not read: this benchmark makes its own.")
-    parser.parse_args()
+    parse_arguments(__doc__)
     with tempfile.TemporaryDirectory() as folder:
         runs = [measure(Path(folder), n) for n in SIZES]
     half, full = runs[-2:]
-    results = {
-        "machine": f"{platform.machine()}, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}",
-        "runs": runs,
-        "cpu_growth_when_rows_double": {
-            name: round(full[name]["cpu_seconds"] / half[name]["cpu_seconds"], 2)
-            for name in ("calibrate", "report")
-        },
+    growth = {
+        name: round(full[name]["cpu_seconds"] / half[name]["cpu_seconds"], 2)
+        for name in ("calibrate", "report")
     }
-    RESULTS.write_text(json.dumps(results, indent=2) + "\n")
-    print(json.dumps(results))
+    publish("calibration_scale", {"runs": runs, "cpu_growth_when_rows_double": growth})
 
 
 if __name__ == "__main__":

@@ -1,17 +1,14 @@
 """How often calibration breaks its promise, where the truth is known."""
 
-import argparse
-import json
-from pathlib import Path
-
 import numpy as np
 
 from benchmarks import calibration_worlds as worlds
+from benchmarks.support import parse_arguments, publish
 from tooltriage.calibration import calibrate
 from tooltriage.calibration.loading import load_table
 from tooltriage.calibration.replay import always, estimate, replay
 
-RESULTS = Path(__file__).parent / "results" / "calibration_simulation.json"
+TRIALS = 500
 MAX_LOSS, DELTA, BUDGET = 0.03, 0.1, 0.4
 POPULATION_SEED = 10**6
 CASES = [
@@ -51,15 +48,8 @@ def simulate(world, n, objective, trials, population_size=50_000):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", help="Not read: this benchmark makes its own.")
-    parser.add_argument("--trials", type=int, default=500)
-    trials = parser.parse_args().trials
-    results = []
-    for case in CASES:
-        results.append(simulate(*case, trials))
-        print(results[-1], flush=True)
-    RESULTS.write_text(json.dumps(results, indent=2) + "\n")
+    parse_arguments(__doc__)
+    publish("calibration_simulation", {"cases": [simulate(*case, TRIALS) for case in CASES]})
 
 
 if __name__ == "__main__":
