@@ -9,7 +9,7 @@ import time
 import torch
 from transformers import AutoModelForCausalLM
 
-from benchmarks.support import mean_with_interval, parse_arguments, publish
+from benchmarks.support import bootstrap, parse_arguments, publish
 from tooltriage.decide.prompts import PROMPTS
 from tooltriage.models import Request, load_model
 from tooltriage.models.loading import DEFAULT_MODEL
@@ -48,6 +48,10 @@ def run_plain(model, prompt):
     return predictions, tokens
 
 
+def per_position(totals, positions):
+    return totals.sum() / positions.sum()
+
+
 def timed(work, *arguments):
     started = time.perf_counter()
     return work(*arguments), time.perf_counter() - started
@@ -61,7 +65,7 @@ def main():
     plain = AutoModelForCausalLM.from_pretrained(DEFAULT_MODEL.removeprefix("hf:"), dtype=torch.float32)
     torch.manual_seed(0)
     seconds, tokens = {"fast": 0, "plain": 0}, {"fast": 0, "plain": 0}
-    agreements, divergences = [], []
+    positions, agreements, divergences = [], [], []
     for example in examples:
         messages = PROMPT.messages(question=example.question.text)
         count, took = timed(asyncio.run, run_fast(fast, messages))
@@ -72,8 +76,9 @@ def main():
         tokens["plain"] += count
         expected = torch.stack(list(predictions.values()))
         found = fast._batcher.runner.next_logits(list(predictions)).log_softmax(-1)
-        agreements += (found.argmax(-1) == expected.argmax(-1)).float().tolist()
-        divergences += (expected.exp() * (expected - found)).sum(-1).tolist()
+        positions.append(len(predictions))
+        agreements.append(int((found.argmax(-1) == expected.argmax(-1)).sum()))
+        divergences.append(float((expected.exp() * (expected - found)).sum()))
     figures = {
         "model": fast.name,
         "precision": fast.precision,
@@ -81,9 +86,9 @@ def main():
         "seconds_a_question": {name: round(total / len(examples), 2) for name, total in seconds.items()},
         "generated_tokens": tokens,
         "speed_up": round(seconds["plain"] / seconds["fast"], 1),
-        "positions_compared": len(agreements),
-        "top_1_agreement": mean_with_interval(agreements),
-        "kl_divergence": mean_with_interval(divergences),
+        "positions_compared": sum(positions),
+        "top_1_agreement": bootstrap(per_position, agreements, positions),
+        "kl_divergence": bootstrap(per_position, divergences, positions),
     }
     publish("fast_path", figures)
 

@@ -29,7 +29,7 @@ def main():
             "f1": round(summary["f1"], 3),
             "retrievals": sum(row.usage.tool_calls_by_kind.get("retrieve", 0) for row in rows) / len(rows),
             "tokens": round(sum(row.usage.tokens for row in rows) / len(rows)),
-            "routes": summary["routes"],
+            **{key: summary[key] for key in ("routes", "unsure", "errors", "notes")},
         }
     publish(
         "routing", {"model": model.name, "split": arguments.split, "n": len(examples), "systems": systems}

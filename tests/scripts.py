@@ -6,7 +6,7 @@ from tooltriage.decide.prompts import PROMPTS as ROUTING
 from tooltriage.models import ScriptedModel
 from tooltriage.toolmaker.prompts import PROMPTS as PROGRAMS
 
-SURE, MIDDLING, LOST = 0.99, 0.63, 0.1
+SURE, MIDDLING, LOST = 0.99, 0.59, 0.1
 """Token probabilities that fall in the three default bands of confidence."""
 
 

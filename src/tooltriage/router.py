@@ -53,6 +53,11 @@ class Router:
             raise InputError(
                 f"Router takes a model, such as load_model(name) returns, not {type(model).__name__}."
             )
+        for value, kind in ((policy, Policy), (limits, Limits)):
+            if not isinstance(value, kind | None):
+                raise InputError(
+                    f"{kind.__name__.lower()} must be a {kind.__name__}, not {type(value).__name__}."
+                )
         policy = policy or Policy()
         helps: list[Route] = []
         if retriever is not None:

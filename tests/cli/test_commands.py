@@ -59,6 +59,19 @@ def test_ask_as_json_then_from_the_cache(cli, docs, server):
     )
 
 
+def test_a_cached_reply_is_priced_and_judged_like_a_fresh_one(cli, server):
+    server.script(completion())
+    command = ("ask", "The capital?", *REMOTE, "--json")
+    assert cli(*command).json["usage"]["cost"] is None
+    usage = cli(*command, "--prompt-price=1e6", "--completion-price=0").json["usage"]
+    assert (usage["cost"], usage["cached_calls"]) == (usage["prompt_tokens"], usage["model_calls"])
+    assert "no log-probabilities" in cli(*command, "--confidence=probability").error()
+
+
+def test_half_an_emoji_is_no_error(cli):
+    assert cli("ask", "The capital? \ud83d", *REMOTE, "--json").json["answer"] == "Tokyo"
+
+
 def test_ask_draws_a_tree_in_which_text_stays_text(cli, docs):
     out = cli("ask", "Which [bold]flagship[/x] \x1b[2J?", "--docs", docs, *REMOTE).out
     assert "[bold]flagship[/x]" in out
@@ -142,6 +155,7 @@ def test_collect_calibrate_report_ask(cli, docs, tmp_path):
         (["ask", "Why?", "--low=0.9", "--high=0.1"], "above high"),
         (["ask", "Why?", "--low=0.1", "--alpha=0.5"], "only one of"),
         (["ask", "Why?", "--base-url=http://127.0.0.1:1"], "goes with --model openai"),
+        (["ask", "Why?", *REMOTE, "--prompt-price=nan", "--completion-price=1"], "Prices must be"),
         (["eval", "nowhere.jsonl"], "nowhere.jsonl: No such file"),
     ],
 )
@@ -157,6 +171,7 @@ def test_a_mistake_gets_one_line(cli, arguments, cause):
         ('\n{"text": "a"}', 'line 2: There is no "question"'),
         ('{"id": 1, "question": "a"}\n{"id": "1", "question": "b"}', "also that of line 1"),
         ('{"question": "a"}', 'no "answers"'),
+        ('{"question": "a", "choices": ["x", "y"], "answer": 1}', "none of the choices"),
     ],
 )
 def test_a_bad_question_file_gets_one_line(cli, tmp_path, content, cause):

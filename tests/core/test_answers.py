@@ -3,8 +3,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tooltriage import InputError
-from tooltriage.core.answers import chosen_option, cluster, is_refusal, same_answer
+from tooltriage.core.answers import chosen_option, cluster, same_answer
 from tooltriage.core.grading import METRICS, grade
+from tooltriage.core.refusals import is_refusal
 
 
 @pytest.mark.parametrize(
@@ -25,6 +26,15 @@ from tooltriage.core.grading import METRICS, grade
         ("auto", "The answer is 42, from 6 and 7", "42", 1),
         ("auto", "9 November 1989", "1989", 1),
         ("auto", "seven", "7", 1),
+        ("auto", "two hundred and twenty-one", "221", 1),
+        ("auto", "twenty-one", "1", 0),
+        ("auto", "Vitamin D", "Vitamin A", 0),
+        ("auto", "Vitamin A and iron", "vitamin a", 1),
+        ("auto", "3.5 million", "5 million", 0),
+        ("auto", "C++", "C#", 0),
+        ("auto", "-5 degrees", "5 degrees", 0),
+        ("auto", "I'm not sure, no idea", "no", 0),
+        ("auto", "I Don't Know How to Love Him", "I don't know how to love him", 1),
         ("auto", "] )", "] )", 1),
         ("auto", ") ]", "] )", 0),
         ("auto", "(A) the first", "(A)", 1),
@@ -86,6 +96,13 @@ def test_choices_that_are_numbers_or_letters():
         "Unknown",
         "Sorry, I can't help with that.",
         "I'm not sure",
+        "Don't know",
+        "I can't help.",
+        "I'm sorry but I can't do that.",
+        "No information available.",
+        "I'm not familiar with that company.",
+        "I cannot fulfill this request.",
+        "Not mentioned in the passages.",
     ],
 )
 def test_refusals(text):
@@ -93,7 +110,9 @@ def test_refusals(text):
     assert not same_answer(text, text)
 
 
-@pytest.mark.parametrize("text", ["No", "None", "0", "] )", "The Unknown Soldier", "Sorry Seems to Be"])
+@pytest.mark.parametrize(
+    "text", ["No", "None", "0", "] )", "The Unknown Soldier", "Sorry Seems to Be", "Don't Know Why"]
+)
 def test_answers_that_are_not_refusals(text):
     assert not is_refusal(text)
 

@@ -72,8 +72,10 @@ def test_only_a_doubtful_calculation_gets_a_program(probability, route):
 
 
 def test_programs_can_be_turned_off():
-    result = Router(scripted(work=GUESS), retriever=lambda query: ["x"], programs=False).ask(QUESTION)
+    result = Router(scripted(work=GUESS), programs=False).ask(QUESTION)
     assert (result.route, result.unsure, result.usage.tool_calls) == ("reason", True, 0)
+    with_documents = Router(scripted(work=GUESS), retriever=lambda query: [], programs=False)
+    assert with_documents.decide(QUESTION).route == "retrieve"
 
 
 def test_a_traceback_leads_to_a_repair(ask):

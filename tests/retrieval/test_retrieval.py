@@ -37,6 +37,12 @@ def test_a_corpus_keeps_its_ids_and_may_be_smaller_than_k(tmp_path):
     ]
 
 
+def test_acronyms_and_scripts_without_spaces_are_found(tmp_path):
+    texts = ["The HR desk is upstairs.", "The IT desk is downstairs.", "会社の本社は東京にあります。"]
+    retriever = Retriever.from_path(write_lines(tmp_path / "c.jsonl", [{"text": text} for text in texts]))
+    assert [retriever.search(query)[0].text for query in ("Where is the IT desk?", "本社はどこ")] == texts[1:]
+
+
 def test_the_index_is_cached_until_a_document_changes(docs, monkeypatch):
     first = Retriever.from_path(docs)
     with monkeypatch.context() as patch:

@@ -6,6 +6,7 @@ import pytest
 from scripts import LOST, MIDDLING, SURE, prompts_used, scripted
 
 from tooltriage import InputError, Limits, OutageError, Policy, Router
+from tooltriage.core.errors import ContextWindowError
 from tooltriage.models import Prompt, ScriptedModel
 
 QUESTION = "Who built the Marram Queen?"
@@ -88,6 +89,27 @@ def test_help_that_fails_falls_back_to_the_draft(retriever, note):
     assert note in result.notes[0]
 
 
+@pytest.mark.parametrize("last_step", ["", "I don't know", ContextWindowError("too long")])
+@pytest.mark.parametrize("probability", [SURE, MIDDLING, LOST])
+def test_a_failed_last_step_never_costs_the_draft(probability, last_step):
+    model = scripted(
+        draft={"Marram": ("Cunard", probability), "": "x"},
+        recall="A ship.",
+        split="1. Who?\n2. Why?",
+        combine=last_step,
+        read=last_step,
+    )
+    result = Router(model, retriever=search, generate_then_read=True).ask(QUESTION)
+    assert (result.answer, result.route, result.unsure) == ("Cunard", "reason", True)
+
+
+def test_a_call_cut_off_by_the_time_limit_counts_with_unknown_tokens():
+    model = scripted()
+    model.generate = lambda request: asyncio.Event().wait()
+    usage = Router(model, limits=Limits(seconds=0.5)).ask(QUESTION).usage
+    assert (usage.model_calls, usage.tokens, usage.cost) == (1, None, None)
+
+
 def test_a_model_outage_is_raised():
     with pytest.raises(OutageError):
         Router(scripted(draft=("Cunard", LOST), read=OutageError("down")), retriever=search).ask(QUESTION)
@@ -115,7 +137,9 @@ def test_at_a_limit_the_draft_is_returned_and_says_so(limits, note):
 def test_the_time_limit_ends_a_retriever_that_hangs():
     release = threading.Event()
     router = Router(
-        scripted(draft=("Cunard", LOST)), retriever=lambda _: release.wait(), limits=Limits(seconds=0.5)
+        scripted(draft=("Cunard", LOST)),
+        retriever=lambda _: (release.wait() for _ in range(1)),
+        limits=Limits(seconds=0.5),
     )
     result = router.ask(QUESTION)
     release.set()
@@ -162,6 +186,7 @@ def test_prompts_can_be_replaced():
         (lambda: Router(scripted(), confidence="hunch"), "Unknown confidence signal"),
         (lambda: Router(scripted(), prompts={"drafts": Prompt(instructions="")}), "no prompt named"),
         (lambda: Router(scripted(), prompts={"read": Prompt(instructions="")}), "{passages}"),
+        (lambda: Router(scripted(), policy="policy.json"), "policy must be a Policy"),
         (lambda: Limits(depth=-1), "depth"),
     ],
 )

@@ -4,7 +4,7 @@ import math
 import pytest
 from scripts import SURE, prompts_used, scripted
 
-from tooltriage import InputError, Policy, Router, TooltriageError
+from tooltriage import InputError, ModelError, Policy, Router, TooltriageError
 from tooltriage.core.question import Question
 from tooltriage.decide.needs import needs_computing
 from tooltriage.models import Completion, Token
@@ -50,6 +50,27 @@ def test_the_default_is_the_cheapest_that_the_backend_supports():
 def test_a_refusal_has_no_confidence_under_any_signal(signal, draft):
     decision = decide(scripted(draft=draft, verbalised="100", p_true="True"), signal)
     assert (decision.confidence, decision.route, decision.usage.model_calls) == (0, "retrieve", 1)
+
+
+def test_a_refusal_picks_no_choice_and_a_choice_is_no_refusal():
+    assert Router(scripted(draft="I have no idea")).decide(QUESTION, choices=["yes", "no"]).confidence == 0
+    result = Router(scripted(draft="B")).ask(QUESTION, choices=["Lincoln", "Cannot be determined"])
+    assert (result.answer, result.confidence, result.unsure) == ("Cannot be determined", 1, False)
+
+
+def test_agreement_can_reach_every_route_with_the_default_thresholds():
+    models = [scripted(draft=["Lincoln"] * (1 + votes) + ["Grant"] * (8 - votes)) for votes in (2, 3, 4)]
+    assert [decide(model, "agreement").route for model in models] == ["retrieve", "decompose", "reason"]
+
+
+def test_a_signal_call_that_is_rejected_gives_a_missing_score():
+    decision = decide(scripted(draft="Lincoln", p_true=ModelError("refused")), "p_true")
+    assert (decision.confidence, decision.route) == (None, "retrieve")
+
+
+def test_a_confidence_on_another_scale_is_pointed_out():
+    result = Router(scripted(draft="Lincoln"), confidence=lambda question, answer: 35).ask(QUESTION)
+    assert "outside 0 to 1" in result.notes[0]
 
 
 def test_agreement_counts_meaning_and_not_refusals():
@@ -135,6 +156,8 @@ def test_a_signal_that_fails_is_named():
         ("Sort these names: Bo, Al", True),
         ("A shelf holds 12 jars. How many are on five shelves?", True),
         ("How many days are there between 3 March 2021 and 9 May 2021?", True),
+        ("How much is a ticket for 2 adults and 1 child?", False),
+        ("How many days off do I get after 5 years if I work part time?", False),
         ("How many moons does Mars have?", False),
         ("Who won the 1998-99 league, 2 years after Euro 96?", False),
         ("Who governed Ohio from 1975 - 83?", False),

@@ -73,12 +73,14 @@ def _local_models() -> str:
         from huggingface_hub import try_to_load_from_cache
 
         from tooltriage.models.local.loading import best_device
+
+        device = best_device()
     except Exception as error:  # A broken torch is just what this command is for.
         return f"not working: {one_line(error)}"
     name = DEFAULT_MODEL.removeprefix("hf:")
     downloaded = isinstance(try_to_load_from_cache(name, "model.safetensors"), str)
     state = "is downloaded" if downloaded else "will be downloaded on first use"
-    return f"runs on {best_device()}; {name} {state}"
+    return f"runs on {device}; {name} {state}"
 
 
 def _server() -> str:

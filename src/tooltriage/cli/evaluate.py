@@ -52,3 +52,5 @@ def evaluate(
         f"Routes: {routes}; unsure {summary['unsure']:,}\n"
         f"Total: {describe_usage(usage)}"
     )
+    for note, count in summary["notes"].items():
+        stdout.print(plain(f"{count:,} noted: {note}", "yellow"))

@@ -6,34 +6,29 @@ from collections.abc import Sequence
 from fractions import Fraction
 from string import ascii_uppercase
 
-from tooltriage.core.numbers import NUMBER_WORDS, find_numbers, parse_number
+from tooltriage.core.numbers import NUMBER_WORDS, find_numbers, parse_number, spelt_numbers
+from tooltriage.core.refusals import is_refusal
 
 _ARTICLES = {"a", "an", "the"}
 _NEGATIONS = {"no", "not", "never", "neither", "nor", "isnt", "wasnt", "arent", "doesnt", "didnt", "cannot"}
-_REFUSAL = re.compile(
-    r"^\W*(?:unknown|unsure|not sure|no idea|no answer|n/a|not known|unanswerable|sorry)\W*$"
-    r"|^\W*(?:sorry,|i(?:'m| am) sorry,|i apologi[sz]e|as an ai\b|(?:not enough|insufficient) information)"
-    r"|\b(?:i|we) (?:really )?(?:do not|don't|dont) (?:know\b|have (?:\w+ ){0,3}"
-    r"(?:information|access|data|knowledge|context|details))"
-    r"|\bi(?:'m| am) (?:not (?:sure|certain|able|aware)|unsure|unable)\b|\bi have no (?:idea|information|way)"
-    r"|\bi (?:cannot|can't|can not|won't|couldn't|could not) "
-    r"(?:answer|assist|provide|determine|say|tell|find|comply|access|verify|help (?:you )?with)"
-    r"|\b(?:cannot|can't) be (?:determined|answered)"
-    r"|\b(?:passages?|text|context) (?:do|does)(?: not|n't) (?:say|mention|contain|provide|state|specify)"
-)
+_JOINED = re.compile(r"[\u0300-\u036f'\u2019]|(?<=\d),(?=\d{3})|(?<=\b[a-z])\.(?=[a-z]\b)")
+_MEANINGFUL = re.compile(r"(?<=\d)\.(?=\d)|(?<![^\s(=])-(?=\d)|(?<=\b[a-z])[+#]+(?!\w)")
 _LETTER = re.compile(
     r"\W*(?:(?i:(?:the )?(?:correct )?(?:answer|option|choice)(?: is)?)\W*)?"
     r"(?:\(([A-Za-z])\)|([A-Z])(?:[):]|\.(?! ?[A-Z]\.)|\W*$))"
 )
 
 
-def words(text: str) -> list[str]:
-    """Lower-case words without accents, punctuation or articles."""
-    decomposed = unicodedata.normalize("NFKD", text.casefold())
-    bare = re.sub(r"[\u0300-\u036f'\u2019]|(?<=\d),(?=\d{3})|(?<=\b[a-z])\.(?=[a-z]\b)", "", decomposed)
+def words(text: str, *, keep_articles: bool = False) -> list[str]:
+    """Lower-case words without accents, punctuation or articles. `-3.5`, `c++` and `vitamin a` stay whole."""
+    bare = _JOINED.sub("", unicodedata.normalize("NFKD", text.casefold().replace("\N{MINUS SIGN}", "-")))
+    meaningful = {at for found in _MEANINGFUL.finditer(bare) for at in range(*found.span())}
     # Marks stay with their letters, since in many scripts they are the vowels.
-    spaced = "".join(c if unicodedata.category(c)[0] in "LNM" else " " for c in bare)
-    return [word for word in spaced.split() if word not in _ARTICLES]
+    spelt = "".join(
+        c if unicodedata.category(c)[0] in "LNM" or at in meaningful else " " for at, c in enumerate(bare)
+    ).split()
+    kept = [word for word in spelt if keep_articles or word not in _ARTICLES]
+    return [*kept, "a"] if kept and spelt[-1] == "a" and not keep_articles else kept
 
 
 def contains(haystack: Sequence[str], needle: Sequence[str]) -> bool:
@@ -41,18 +36,13 @@ def contains(haystack: Sequence[str], needle: Sequence[str]) -> bool:
     return bool(needle) and f" {' '.join(needle)} " in f" {' '.join(haystack)} "
 
 
-def is_refusal(text: str) -> bool:
-    """Whether a reply is empty, declines, or says that it does not know."""
-    return not text.strip(" \t\n.?") or bool(_REFUSAL.search(text[:200].casefold().replace("\u2019", "'")))
-
-
 def stated_number(text: str) -> Fraction | None:
     """The number that an answer gives: the first after its last `=` or "answer is", else its last."""
     *working, conclusion = re.split(r"=|####|(?i:answer(?: is|:))|\\boxed", text)
     if working and (numbers := find_numbers(conclusion)):
         return numbers[0]
-    spelt = [Fraction(NUMBER_WORDS[word]) for word in words(conclusion) if word in NUMBER_WORDS]
-    numbers = find_numbers(re.sub(r"\s\([^()]*\)", "", text)) or find_numbers(text) or spelt
+    without_asides = re.sub(r"\s\([^()]*\)", "", text)
+    numbers = find_numbers(without_asides) or find_numbers(text) or spelt_numbers(words(conclusion))
     return numbers[-1] if numbers else None
 
 
@@ -69,6 +59,8 @@ def chosen_option(text: str, choices: Sequence[str]) -> int | None:
             at for at, choice in enumerate(choices) if same(choice.strip().removesuffix("."), bare)
         ]:
             return verbatim[0]
+    if is_refusal(text, choices):
+        return None
     if letter := _LETTER.match(text[:200]):
         index = ascii_uppercase.index((letter[1] or letter[2]).upper())
         if index < len(choices):
@@ -88,7 +80,7 @@ def chosen_option(text: str, choices: Sequence[str]) -> int | None:
 
 def same_answer(left: str, right: str, choices: Sequence[str] = ()) -> bool:
     """Whether two short answers mean the same, as "Lincoln" and "It was Abraham Lincoln." do."""
-    if is_refusal(left) or is_refusal(right):
+    if is_refusal(left, choices) or is_refusal(right, choices):
         return False
     if choices and (option := chosen_option(left, choices)) is not None:
         return option == chosen_option(right, choices)

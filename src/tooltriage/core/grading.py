@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from tooltriage.core.answers import chosen_option, contains, same_number, stated_number, words
 from tooltriage.core.errors import InputError
 from tooltriage.core.numbers import parse_number
+from tooltriage.core.refusals import is_refusal
 
 Metric = Callable[[str, str, Sequence[str]], float]
 """From the answer, one gold answer and the choices."""
@@ -19,6 +20,8 @@ _SYMBOLIC = re.compile(r"\(?A\)?|[\[\](){}<>+*/=^&|~\s-]+")
 def grade(answer: str, golds: Sequence[str], choices: Sequence[str] = (), metric: str = "auto") -> float:
     """The best score against any gold answer."""
     check_metric(metric)
+    if is_refusal(answer, choices):  # "No idea" is not "no", but a title can sound like a refusal.
+        golds = [gold for gold in golds if is_refusal(gold)]
     return max((METRICS[metric](answer, gold, choices) for gold in golds), default=0.0)
 
 
@@ -48,7 +51,8 @@ def _contains(answer: str, gold: str, choices: Sequence[str]) -> float:
     opening = " ".join(answer.split()[:_WORDS_READ])
     if gold.strip() == "(A)" and "(A)" in opening:
         return 1.0
-    return float(contains(words(opening), words(gold))) or _exact_match(answer, gold, choices)
+    readings = (words(opening), words(opening, keep_articles=True))
+    return float(any(contains(said, words(gold)) for said in readings)) or _exact_match(answer, gold, choices)
 
 
 def _numeric(answer: str, gold: str, choices: Sequence[str]) -> float:

@@ -23,11 +23,13 @@ class Question:
         if not text.strip():
             raise InputError("The question is empty.")
         if isinstance(choices, Mapping):
-            choices = list(choices.values())
+            choices = choices.get("text", list(choices.values()))
         if choices is None:
             choices = ()
         if isinstance(choices, str) or not isinstance(choices, Sequence):
             raise InputError("The choices must be a list.")
+        if any(isinstance(choice, list | tuple | Mapping) for choice in choices):
+            raise InputError("Each choice must be a text or a number.")
         if len(choices) > len(ascii_uppercase):
             raise InputError(f"A question can have {len(ascii_uppercase)} choices, not {len(choices)}.")
         return cls(text.strip(), tuple(map(str, choices)), None if table is None else Table.of(table))

@@ -3,12 +3,13 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 
-from tooltriage.core.answers import is_refusal
 from tooltriage.core.concurrency import gather
 from tooltriage.core.errors import NoAnswerError
 from tooltriage.core.question import Question
+from tooltriage.core.refusals import is_refusal
 from tooltriage.core.result import Answer
 from tooltriage.decide.splitting import fill_in, read_split, references
+from tooltriage.models.answering import answer_text
 from tooltriage.models.context import Context
 from tooltriage.models.scores import token_scores
 
@@ -44,7 +45,7 @@ async def solve_parts(question: Question, parts: list[str], context: Context, so
         "combine", {"facts": facts, "question": question.with_choices}, logprobs=True
     )
     return Answer(
-        question.as_choice(reply.text.strip()),
+        answer_text(reply, question, "the answers to its sub-questions"),
         "decompose",
         sources=tuple(dict.fromkeys(source for _, answer in solved for source in answer.sources)),
         signals=token_scores(reply.tokens),

@@ -19,12 +19,15 @@ _COMMAND = re.compile(
 )
 _MATH_TERM = re.compile(
     r"\b(?:sum|product|average|mean|median|mode|remainder|quotient|ratio|probability|percentage|primes?|divisors?"
-    r"|divisible|multiple|factors?|digits?|integers?|area|perimeter|volume|interest|difference|fibonacci"
-    r"|cost|price|profit|balance|height|weight|distance|maximum number)\b"
+    r"|divisible|multiple|factors?|digits?|integers?|area|perimeter|volume|interest|difference|fibonacci)\b"
 )
-_ASKS_AMOUNT = re.compile(r"\bhow (?:many|much|long|far|old|fast|tall|high)\b|\b(?:total|altogether)\b")
+_ASKS_AMOUNT = re.compile(
+    r"\b(?:how (?:many|much|long|far|old|fast|tall|high)"
+    r"|total|altogether|cost|price|profit|balance|height|weight|distance|maximum number)\b"
+)
+_STATEMENT = re.compile(r"[a-z\d%]{2}[.:]\s+\w|\d[.:]\s+\w|^if\b|\bif\b[^?]*\d")
 _TIME_SPAN = re.compile(
-    r"\b(?:days|weeks|months|years|hours|minutes)\b.{0,30}\b(?:between|from|after|before)\b"
+    r"\bhow many (?:days|weeks|months|years|hours|minutes)\b.{0,30}\b(?:between|from|after|before)\b"
 )
 _DIGITS = re.compile(r"(?<![\w.])\d+(?:[.,:]\d+)*(?!st\b|nd\b|rd\b|th\b|s\b|\d)")
 _YEAR = re.compile(r"\b(?:1[5-9]|20)\d\d(?:[-\N{EN DASH}/]\d{2,4})?\b")
@@ -42,9 +45,12 @@ def needs_computing(question: Question) -> bool:
     # A year usually names an event, where other numbers are amounts.
     years = len(_YEAR.findall(text))
     amounts = len(_DIGITS.findall(_YEAR.sub("", text))) + sum(word in _QUANTITY_WORDS for word in words(text))
-    tells_story = bool(re.search(r"[a-z\d]{2}[.:]\s+\w|\bif\b", text))
-    if _ASKS_AMOUNT.search(text) and _TIME_SPAN.search(text) and amounts + years >= 2:
+    if _TIME_SPAN.search(text) and amounts + years >= 2 and (years or "between" in text):
         return True
-    if _MATH_TERM.search(text) or _ASKS_AMOUNT.search(text):
-        return amounts >= 2 or (amounts == 1 and tells_story)
-    return tells_story and amounts >= 4
+    # Amounts in a bare question, as in "What do tickets for 2 adults cost?", need facts from elsewhere.
+    states_facts = bool(_STATEMENT.search(text))
+    if _MATH_TERM.search(text):
+        return amounts >= (1 if states_facts else 2)
+    if _ASKS_AMOUNT.search(text):
+        return amounts >= (1 if states_facts else 3)
+    return states_facts and amounts >= 4

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from tooltriage.core.answers import is_refusal
-from tooltriage.core.errors import LimitError, ModelError, NoAnswerError, ToolOutageError
+from tooltriage.core.errors import ContextWindowError, LimitError, ModelError, NoAnswerError, ToolOutageError
 from tooltriage.core.question import Question
+from tooltriage.core.refusals import is_refusal
 from tooltriage.core.result import Answer
 from tooltriage.decide import decompose
 from tooltriage.decide.draft import Draft, write_drafts
@@ -14,6 +14,7 @@ from tooltriage.decide.policy import Policy
 from tooltriage.decide.route import Route
 from tooltriage.decide.signals import measure
 from tooltriage.decide.signals.signal import Probe, Scores, Signal
+from tooltriage.models.answering import answer_text
 from tooltriage.models.context import Context
 
 
@@ -79,9 +80,9 @@ class Solver:
             context.note(f"Kept the draft: {choice.why}.")
         try:
             answer = await self.run(choice.route, question, choice.draft, context)
-        except (NoAnswerError, ModelError, ToolOutageError) as error:
+        except (NoAnswerError, ModelError, ContextWindowError, ToolOutageError) as error:
             lacks_fallback = (
-                choice.route == "reason" and choice.draft is None and not isinstance(error, LimitError)
+                choice.draft is None and choice.route == "reason" and not isinstance(error, NoAnswerError)
             )
             if lacks_fallback or (isinstance(error, ToolOutageError) and not context.survives_outages):
                 raise
@@ -95,7 +96,9 @@ class Solver:
             ):
                 context.note(f"Kept the draft, which is better supported than {answer.text!r}.")
                 answer = Answer(choice.draft.text, answer.route)
-        answer = replace(answer, unsure=answer.unsure or choice.unsure or is_refusal(answer.text))
+        answer = replace(
+            answer, unsure=answer.unsure or choice.unsure or is_refusal(answer.text, question.choices)
+        )
         context.record("answer", answer.text, route=answer.route, unsure=answer.unsure)
         return answer
 
@@ -108,7 +111,7 @@ class Solver:
         try:
             parts = await decompose.split(question, context)
             return await decompose.solve_parts(question, parts, context, self._solve_part)
-        except NoAnswerError as error:
+        except (NoAnswerError, ContextWindowError) as error:
             if isinstance(error, LimitError) or not (help_ := self.help_for(question)):
                 raise
             context.note(f"{error} Fell back to {help_.name}.")
@@ -125,13 +128,21 @@ class Solver:
         except LimitError as error:
             context.note(str(error))
             return Choice("reason", "a limit was reached before its confidence was known", True, draft)
+        except (ModelError, ContextWindowError) as error:
+            if draft is None and not policy.fitted:
+                raise
+            # As in a replay, the question is routed as one without signals.
+            context.note(str(error))
+            signals = {}
         confidence, route = policy.confidence(signals), policy.choose(signals)
+        if confidence is not None and not 0 <= confidence <= 1:
+            context.note(f"Confidence {confidence:g} is outside 0 to 1. Rescale the signal, or calibrate it.")
         choice = Choice(route, _explain(policy, confidence, route), False, draft, signals, confidence)
         if (
             not policy.fitted
             and route == "decompose"
-            and needs_computing(question)
-            and self.help_for(question)
+            and (help_ := self.help_for(question))
+            and help_.computes
         ):
             # A program is a split of its own, and keeps the figures that sub-questions would lose.
             choice = replace(choice, route=policy.below)
@@ -140,16 +151,21 @@ class Solver:
     def _available(self, choice: Choice, question: Question) -> Choice:
         if choice.route in self.routes:
             return choice
-        need = "computing" if needs_computing(question) else "looking up"
         if help_ := self.help_for(question):
-            return replace(choice, route=help_.name, why=f"{choice.why}, and it needs {need}")
+            return replace(
+                choice, route=help_.name, why=choice.why + ", and it needs computing" * help_.computes
+            )
+        need = "computing" if needs_computing(question) else "looking up"
         return replace(
             choice, route="reason", why=f"{choice.why}, but there is no help with {need}", unsure=True
         )
 
     def help_for(self, question: Question) -> Route | None:
-        computing = needs_computing(question)
-        return next((route for route in self.helps.values() if route.computes == computing), None)
+        """Looking up may stand in for computing, but a program would only make up facts."""
+        kinds = [True] if question.table else [True, False] if needs_computing(question) else [False]
+        return next(
+            (route for kind in kinds for route in self.helps.values() if route.computes == kind), None
+        )
 
     async def _reason(self, draft: Draft, context: Context) -> Answer:
         question = draft.question
@@ -158,7 +174,7 @@ class Solver:
             context.record("recall", passage.text)
             fields = {"passages": f"[1] {passage.text}", "question": question.with_choices}
             (reply,) = await context.generate("read", fields)
-            return Answer(question.as_choice(reply.text.strip()), "reason")
+            return Answer(answer_text(reply, question, "the passage that it wrote"), "reason")
         if draft.cut_short:
             context.note("The draft was cut short at its token limit.")
         partly_read = question.table is not None and not question.table.fits_in_prompt

@@ -27,6 +27,7 @@ class Graded:
     exact_match: float = 0.0
     f1: float = 0.0
     usage: Usage
+    notes: tuple[str, ...] = ()
     error: str | None = None
 
 
@@ -44,6 +45,7 @@ class Evaluation:
             "f1": fmean(row.f1 for row in rows),
             "routes": dict(Counter(row.route for row in rows if row.route)),
             "unsure": sum(row.unsure for row in rows),
+            "notes": dict(Counter(note for row in rows for note in row.notes).most_common(5)),
             "errors": sum(row.error is not None for row in rows),
             "usage": asdict(replace(sum((row.usage for row in rows), Usage()), seconds=self.seconds)),
             "questions": [asdict(row) for row in rows],
@@ -85,6 +87,7 @@ async def evaluate(
             exact_match=marks["exact_match"],
             f1=marks["f1"],
             usage=result.usage,
+            notes=result.notes,
         )
 
     started = time.monotonic()

@@ -15,6 +15,7 @@ from tooltriage.models.protocol import Abilities, Model, Reply, Request
 
 _REPLY = TypeAdapter(Reply)
 _FORMAT = 1
+"""Raise it when a backend's replies change."""
 _FAULTS = (OSError, sqlite3.Error, diskcache.Timeout)
 
 
@@ -29,6 +30,7 @@ class CachedModel:
         self._identity = getattr(model, "cache_identity", model.name)
         self._folder = Path(folder) if folder else cache_dir("replies")
         self._store: diskcache.Cache | None = None
+        self._replayed_without_logprobs = False
         try:
             self._store = diskcache.Cache(self._folder, disk=_NoPickleDisk)
         except _FAULTS as error:
@@ -40,15 +42,26 @@ class CachedModel:
 
     @property
     def abilities(self) -> Abilities:
-        return self.model.abilities
+        abilities = self.model.abilities
+        return replace(abilities, logprobs=False) if self._replayed_without_logprobs else abilities
 
     async def generate(self, request: Request) -> Reply:
         key = digest([_FORMAT, self._identity, asdict(request)])
         if reply := self._read(key):
-            return replace(reply, usage=replace(reply.usage, cached_calls=reply.usage.model_calls))
+            return self._replay(request, reply)
         reply = await self.model.generate(request)
+        self._replayed_without_logprobs = False
         self._write(key, reply)
         return reply
+
+    def _replay(self, request: Request, reply: Reply) -> Reply:
+        """What the backend would have learnt from the reply, and charged for it at today's prices."""
+        if request.logprobs and any(each.text for each in reply.completions):
+            self._replayed_without_logprobs = not any(each.tokens for each in reply.completions)
+        usage = replace(reply.usage, cached_calls=reply.usage.model_calls)
+        if price := getattr(self.model, "price", None):
+            usage = replace(usage, cost=price(usage.prompt_tokens, usage.completion_tokens))
+        return replace(reply, usage=usage)
 
     def _read(self, key: str) -> Reply | None:
         try:

@@ -61,7 +61,14 @@ class Context:
             raise LimitError(f"Reached the limit of {meter.limits.tokens} tokens.")
         meter.model_calls += request.samples
         async with self.time_limit():
-            reply = await self.model.generate(request)
+            try:
+                reply = await self.model.generate(request)
+            except asyncio.CancelledError:
+                # It was sent, and nobody will say what it used.
+                meter.spent += Usage(
+                    model_calls=request.samples, prompt_tokens=None, completion_tokens=None, cost=None
+                )
+                raise
         meter.spent += reply.usage
         texts = [message.content for message in request.messages] + [each.text for each in reply.completions]
         meter.tokens += sum(map(len, texts)) // 4 if reply.usage.tokens is None else reply.usage.tokens

@@ -11,6 +11,10 @@ class Message:
     role: Literal["system", "user", "assistant"]
     content: str
 
+    def __post_init__(self) -> None:
+        # Half an emoji, as in a cut log line, can be neither sent nor tokenized.
+        object.__setattr__(self, "content", self.content.encode(errors="replace").decode())
+
 
 @dataclass(frozen=True)
 class Request:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from tooltriage.core.answers import chosen_option
 from tooltriage.core.errors import InputError
 from tooltriage.core.files import digest
 from tooltriage.core.question import Example, Question
@@ -51,6 +52,9 @@ def _example(record: Mapping[str, Any], repeats: Counter[str]) -> Example:
         identifier = f"{content}-{repeats[content]}"
     group = record.get("group")
     answers = _answers(record.get("answers", record.get("answer")))
+    for answer in answers if question.choices else ():
+        if answer.isdecimal() and chosen_option(answer, question.choices) is None:
+            raise InputError(f"The answer {answer} is none of the choices. Give the choice's text or letter.")
     return Example(str(identifier), question, answers, None if group is None else str(group))
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from tooltriage.core.answers import is_refusal
 from tooltriage.core.errors import InputError
 from tooltriage.core.plugins import load_function
+from tooltriage.core.refusals import is_refusal
 from tooltriage.decide.needs import needs_computing
 from tooltriage.decide.signals.agreement import AGREEMENT
 from tooltriage.decide.signals.custom import custom_signal
@@ -54,7 +54,7 @@ def _find(choice: SignalChoice) -> Signal:
 
 async def measure(signals: Sequence[Signal], probe: Probe) -> Scores:
     """Every signal's scores. The first signal's own score is also given as `confidence`."""
-    refused = is_refusal(probe.draft.text)
+    refused = is_refusal(probe.draft.text, probe.draft.question.choices)
     scores: Scores = {}
     for signal in signals:
         if signal.name not in scores:

@@ -42,5 +42,4 @@ class ChatFormat:
 
     def _as_text(self, content: str) -> str:
         """Break up control tokens, so that a document cannot end its turn and speak as the system."""
-        content = content.encode(errors="replace").decode()
         return self._special.sub(lambda found: f"{found[0][0]}\N{ZERO WIDTH SPACE}{found[0][1:]}", content)

@@ -63,6 +63,8 @@ class OpenAIModel:
             )
         if (prompt_price is None) != (completion_price is None):
             raise InputError("Give both prompt_price and completion_price, or neither.")
+        if not all(0 <= price < float("inf") for price in (prompt_price or 0, completion_price or 0)):
+            raise InputError("Prices must be numbers from 0 up.")
         if max_tokens_field not in (None, *CAP_FIELDS):
             raise InputError(f"max_tokens_field must be {' or '.join(CAP_FIELDS)}.")
         if reserved := sorted(RESERVED_FIELDS & self._extra_body.keys()):
@@ -89,6 +91,14 @@ class OpenAIModel:
     @property
     def abilities(self) -> Abilities:
         return Abilities(logprobs=self._dialect.takes("logprobs"), context_window=self._context_window)
+
+    def price(self, prompt_tokens: int | None, completion_tokens: int | None) -> float | None:
+        """What these tokens cost, if the counts and the prices are known."""
+        if prompt_tokens is None or completion_tokens is None:
+            return None
+        if self._prompt_price is None or self._completion_price is None:
+            return None
+        return (prompt_tokens * self._prompt_price + completion_tokens * self._completion_price) / 1e6
 
     async def generate(self, request: Request) -> Reply:
         replies = []
@@ -127,15 +137,7 @@ class OpenAIModel:
 
     def _usage(self, reply: ChatCompletion) -> Usage:
         prompt, completion = reply.counts.prompt_tokens, reply.counts.completion_tokens
-        if (
-            prompt is None
-            or completion is None
-            or self._prompt_price is None
-            or self._completion_price is None
-        ):
-            cost = None
-        else:
-            cost = (prompt * self._prompt_price + completion * self._completion_price) / 1e6
+        cost = self.price(prompt, completion)
         return Usage(
             model_calls=len(reply.choices), prompt_tokens=prompt, completion_tokens=completion, cost=cost
         )

@@ -1,11 +1,13 @@
 """A BM25 index over passages, and its copy on disk."""
 
 import json
+import re
 import shutil
 import tempfile
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
+from itertools import pairwise
 from pathlib import Path
 
 import bm25s
@@ -16,6 +18,7 @@ from tooltriage.core.errors import InputError, one_line
 from tooltriage.core.result import Passage
 
 _STOP_WORDS = frozenset(bm25s.stopwords.STOPWORDS_EN_PLUS)
+_UNSPACED = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]+")
 
 
 class Index:
@@ -71,4 +74,7 @@ class Index:
 
 
 def _keywords(text: str) -> list[str]:
-    return [word for word in words(text) if word not in _STOP_WORDS]
+    """No stop words, unless written like WHO or IT. Scripts without spaces give pairs of characters."""
+    acronyms = {word.lower() for word in re.findall(r"\b[A-Z]{2,}\b", text)}
+    spaced = _UNSPACED.sub(lambda run: f" {' '.join(map(''.join, pairwise(run[0]))) or run[0]} ", text)
+    return [word for word in words(spaced) if word not in _STOP_WORDS or word in acronyms]

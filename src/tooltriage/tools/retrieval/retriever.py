@@ -63,14 +63,16 @@ class Retriever:
     async def asearch(self, query: str) -> list[Passage]:
         try:
             found = await call(self._search, query)
-            if isinstance(found, str | Mapping | Passage):
-                found = [found]
-            items = (
-                list(islice(found, self.k)) if isinstance(found, Iterable) else [found] * (found is not None)
-            )
+            items = await call(_first, found, self.k)  # A generator does its work only now.
         except Exception as error:
             raise ToolOutageError(f"The retriever failed: {one_line(error)}") from error
         return [passage for passage in map(_as_passage, items) if passage.text.strip()]
+
+
+def _first(found: object, count: int) -> list[object]:
+    if isinstance(found, Iterable) and not isinstance(found, str | Mapping):
+        return list(islice(found, count))
+    return [] if found is None else [found]
 
 
 def _content_hash(file: Path) -> str:

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 from pydantic import JsonValue
 
-from tooltriage.core.answers import is_refusal, words
+from tooltriage.core.answers import words
 from tooltriage.core.errors import ContextWindowError, NoAnswerError
 from tooltriage.core.question import Question
 from tooltriage.core.result import Answer, Passage
+from tooltriage.models.answering import answer_text
 from tooltriage.models.context import Context
 from tooltriage.models.protocol import Completion
 from tooltriage.models.scores import token_scores
@@ -35,9 +36,7 @@ class RetrieveRoute:
         if not passages:
             raise NoAnswerError("Retrieval found no passages.")
         reply = await _read(question, passages, context)
-        if reply.finish == "refusal" or is_refusal(reply.text):
-            raise NoAnswerError("The model found no answer in the passages.")
-        text = question.as_choice(reply.text.strip())
+        text = answer_text(reply, question, "the passages")
         sources, support = _cite(text, passages)
         return Answer(text, self.name, sources, {**token_scores(reply.tokens), "support": support})
 
