@@ -71,7 +71,7 @@ def test_an_outage_is_not_scored_and_is_retried_on_resume(output, route):
             raise ConnectionError("down")
         return ["Ada is."]
 
-    lines = {"split": lambda asked: f"1. Name {asked.split()[-1]}\n2. Why?", "combine": "Ada"}
+    lines = {"split": lambda asked: f"1. Name {asked.split()[-1]}\n2. Why #1?", "combine": "Ada"}
     with pytest.raises(OutageError, match="1 question"):
         collect(router(flaky, **lines), QUESTIONS, output, routes=[route])
     assert ids(output) == [n for n in range(12) if n != 3]

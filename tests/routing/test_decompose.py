@@ -75,6 +75,7 @@ def test_a_part_that_needs_computing_goes_to_a_program():
         ("1. Who is #2?\n2. Who is #1?", "malformed"),
         (f"1. {QUESTION}\n2. Why?", "repeated"),
         ("1. Where Skerrow is based, what gets spoken?\n2. Why?", "repeated"),
+        ("1. Where is Skerrow based?\n2. Who founded Skerrow?", "does not ask for"),
         ("1. Why?\n2. why", "repeated"),
         ("\n".join(f"{n}. Part {n}?" for n in range(1, 8)), "more than 5"),
     ],
@@ -92,10 +93,10 @@ def test_a_bad_split_without_help_keeps_the_draft():
 
 
 def endless_splitter():
-    names = (f"n{number}x" for number in itertools.count())
+    names = (f"{number}x" for number in itertools.count())
     return scripted(
         draft=("maybe", MIDDLING),
-        split=lambda _: f"1. Who is {next(names)}?\n2. Who is {next(names)}?",
+        split=lambda _: f"1. Who is {next(names)}?\n2. Who is {next(names)} to #1?",
         read="Porto",
         combine="Portuguese",
     )

@@ -95,7 +95,7 @@ def test_a_failed_last_step_never_costs_the_draft(probability, last_step):
     model = scripted(
         draft={"Marram": ("Cunard", probability), "": "x"},
         recall="A ship.",
-        split="1. Who?\n2. Why?",
+        split="1. Who?\n2. Why #1?",
         combine=last_step,
         read=last_step,
     )

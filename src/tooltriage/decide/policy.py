@@ -49,7 +49,7 @@ class Policy(Stored):
     always: str | None = None
 
     low: float = Field(0.35, ge=0, le=1)
-    high: float = Field(0.45, ge=0, le=1)
+    high: float = Field(0.5, ge=0, le=1)
     below: str = HELP
     between: str = "decompose"
     above: str = "reason"

@@ -11,6 +11,7 @@ MAX_PARTS = 5
 
 _ITEM = re.compile(r"^[ \t*]*(?:#?\d{1,2}[.):]|[-*\N{BULLET}] )[ \t*]*(.+)$", re.MULTILINE)
 _REFERENCE = re.compile(r"#(\d)\b")
+_FILLERS = {"what", "when", "wher", "whic", "that", "this", "with", "were", "does"}
 _PRONOUN = re.compile(r"\b(?:he|she|it|they|him|them|(his|its|their|her(?= \w))|her)\b")
 
 
@@ -32,15 +33,40 @@ def read_split(reply: str, asked: Sequence[str]) -> list[str]:
                 "The model's split was malformed: a part needs an answer that comes after it."
             )
         seen.append(words(part))
-    return [_with_reference(part, before, asked[-1]) for before, part in enumerate(parts)]
+    parts = [_with_reference(part, before, asked[-1]) for before, part in enumerate(parts)]
+    if _is_padded(parts, asked[-1]):
+        raise NoAnswerError("The model's split had a part that the question does not ask for.")
+    return parts
+
+
+def _key_words(text: str) -> set[str]:
+    """The starts of long words, names and numbers."""
+    found = re.finditer(r"\w{4,}|\d\w*|(?<= )[A-Z]\w*", text)
+    return {word[0].casefold() if word[0].isdigit() else word[0].casefold()[:4] for word in found} - _FILLERS
 
 
 def _restates(part: str, question: str) -> bool:
     """Small models often repeat a simple question in other words, then add one of their own."""
-    stems = [
-        {word[:4] for word in words(text) if len(word) > 3 and word.isalpha()} for text in (question, part)
-    ]
-    return len(stems[0]) > 2 and stems[0] <= stems[1] and not references(part, question)
+    wanted = {word for word in _key_words(question) if word.isalpha()}
+    return len(wanted) > 2 and wanted <= _key_words(part) and not references(part, question)
+
+
+def _is_padded(parts: Sequence[str], question: str) -> bool:
+    """Whether a later part is linked to no other, and takes up nothing of the question that is still open."""
+    still_open = _key_words(question)
+    if len(still_open) < 2:
+        return False
+    needed = set().union(*(references(part, question) for part in parts))
+    for number, part in enumerate(parts, start=1):
+        if (
+            number > 1
+            and number not in needed
+            and not references(part, question)
+            and not still_open & _key_words(part)
+        ):
+            return True
+        still_open -= _key_words(part)
+    return False
 
 
 def _with_reference(part: str, before: int, question: str) -> str:
