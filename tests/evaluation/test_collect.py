@@ -118,8 +118,10 @@ def test_resuming_checks_that_nothing_changed(output, changed, cause):
 
 def test_other_questions_and_other_files_are_not_mixed_in(output):
     collect(router(), QUESTIONS[:1], output, routes=["retrieve"])
-    with pytest.raises(InputError, match="another question under the id '0'"):
+    with pytest.raises(InputError, match="another question"):
         collect(router(), [QUESTIONS[0] | {"question": "Who else?"}], output, routes=["retrieve"])
+    with pytest.raises(InputError, match="other gold answers under the id '0'"):
+        collect(router(), [QUESTIONS[0] | {"answers": ["Bob"]}], output, routes=["retrieve"])
     output.write_text("my notes")
     with pytest.raises(InputError, match="line 1"):
         collect(router(), QUESTIONS, output)

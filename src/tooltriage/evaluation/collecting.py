@@ -8,7 +8,7 @@ from pydantic import JsonValue
 
 from tooltriage.core.concurrency import map_limited, run_sync
 from tooltriage.core.errors import InputError, OutageError
-from tooltriage.core.grading import check_metric
+from tooltriage.core.grading import check_metric, grade
 from tooltriage.core.outcomes import Outcome
 from tooltriage.core.question import Example
 from tooltriage.decide.setup import differences
@@ -61,7 +61,7 @@ def collect(
     trial = Trial(router._solver, routes, metric, baseline)
     setup = router._setup | {"collected": _collected(router, trial)}
     with open_journal(output) as journal:
-        waiting = _not_yet_done(examples, journal.earlier, setup, output)
+        waiting = _not_yet_done(examples, journal.earlier, setup, metric, output)
         for _ in range(len(examples) - len(waiting)):
             advance()
         if journal.earlier:
@@ -139,7 +139,11 @@ def _collected(router: Router, trial: Trial) -> JsonValue:
 
 
 def _not_yet_done(
-    examples: Sequence[Example], earlier: Sequence[Outcome], setup: dict[str, JsonValue], output: str | Path
+    examples: Sequence[Example],
+    earlier: Sequence[Outcome],
+    setup: dict[str, JsonValue],
+    metric: str,
+    output: str | Path,
 ) -> list[Example]:
     if earlier and not earlier[0].setup:
         raise InputError(
@@ -147,8 +151,19 @@ def _not_yet_done(
         )
     if earlier and (changes := list(differences(earlier[0].setup, setup))):
         raise InputError(f"Cannot resume {output}: {'; '.join(changes)}. Undo that, or choose another file.")
-    done = {outcome.id: outcome.question for outcome in earlier}
+    done = {outcome.id: outcome for outcome in earlier}
     for example in examples:
-        if done.get(example.id, example.question.text) != example.question.text:
-            raise InputError(f"Cannot resume {output}: it has another question under the id {example.id!r}.")
+        if example.id in done and not _still_holds(done[example.id], example, metric):
+            raise InputError(
+                f"Cannot resume {output}: it has another question or other gold answers under the id "
+                f"{example.id!r}. Choose another file."
+            )
     return [example for example in examples if example.id not in done]
+
+
+def _still_holds(outcome: Outcome, example: Example, metric: str) -> bool:
+    graded = () if outcome.baseline else outcome.routes.values()
+    return outcome.question == example.question.text and all(
+        grade(str(route.answer or ""), example.answers, example.question.choices, metric) == route.score
+        for route in graded
+    )
