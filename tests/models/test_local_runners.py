@@ -6,7 +6,7 @@ import pytest
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
-from tooltriage.models.local import int8, loading, packed
+from tooltriage.models.local import attention, int8, loading, packed
 from tooltriage.models.local.packed import PackedRunner
 from tooltriage.models.local.plain import PlainRunner
 from tooltriage.models.local.prefix_tree import PrefixTree
@@ -39,11 +39,13 @@ def tiny(kind="llama"):
     ).eval()
 
 
+@pytest.mark.parametrize("view", [attention.SparseView, attention.DenseView], ids=["cpu", "as on a gpu"])
 @pytest.mark.parametrize("kind", ARCHITECTURES)
 @torch.inference_mode()
-def test_rows_that_fork_join_and_leave_get_the_logits_of_a_full_pass(kind, monkeypatch):
+def test_rows_that_fork_join_and_leave_get_the_logits_of_a_full_pass(kind, view, monkeypatch):
     monkeypatch.setattr(packed, "_IDLE_CELLS", 6)
-    monkeypatch.setattr(packed, "_GROWTH", 2)
+    monkeypatch.setattr(attention, "_GROWTH", 2)
+    monkeypatch.setattr(packed, "SparseView", view)
     runner, reference, rng = loading.best_runner(tiny(kind), PROBE), tiny(kind), random.Random(0)
     assert type(runner) is ARCHITECTURES[kind][0]
     rows = []

@@ -13,7 +13,7 @@ from tooltriage.models.local.loading import Runner
 from tooltriage.models.local.sampling import Sample
 
 _MAX_ROWS = 32
-_MAX_ACTIVE_TOKENS = 6144
+_MAX_ACTIVE_TOKENS = 8192
 _MAX_PREFILL_TOKENS = 1024
 
 

@@ -9,7 +9,7 @@ from torch import Tensor
 from transformers import AutoModelForCausalLM, PreTrainedModel
 
 from tooltriage.core.errors import one_line
-from tooltriage.models.local import int8, packed
+from tooltriage.models.local import attention, int8, packed
 from tooltriage.models.local.plain import PlainRunner
 
 Precision = Literal["auto", "int8", "fp32"]
@@ -61,7 +61,7 @@ def best_runner(model: PreTrainedModel, probe: list[int]) -> Runner:
     expected = plain.next_logits(sequences).float()
     original = model.config._attn_implementation
     try:
-        model.set_attn_implementation(packed.ATTENTION)
+        model.set_attn_implementation(attention.ATTENTION)
         runner = packed.PackedRunner(model)
         found = runner.next_logits(sequences).float()
         if (found - expected).norm() < 0.1 * (expected - expected.mean()).norm():

@@ -1,0 +1,146 @@
+"""Attention over one store of keys and values, in which each sequence owns scattered cells."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers import AttentionInterface
+
+ATTENTION = "tooltriage_packed"
+_GROWTH = 1024
+
+Store = dict[nn.Module, tuple[Tensor, Tensor]]
+"""Each attention layer's keys and values, as heads by cells by width."""
+
+
+@dataclass
+class Run:
+    """One sequence, its cells, and the positions in it that this step computes."""
+
+    tokens: Sequence[int]
+    path: list[int]
+    positions: list[int]
+
+
+class DenseView:
+    """Copies out the cells that some rows use, and masks for each row those that are not its own."""
+
+    def __init__(self, runs: list[Run], device: torch.device) -> None:
+        cells = sorted(set().union(*(run.path for run in runs)))
+        column = {cell: at for at, cell in enumerate(cells)}
+        blocks = []
+        for run in runs:
+            position = torch.full((len(cells),), len(run.path), dtype=torch.int32)
+            position[[column[cell] for cell in run.path]] = torch.arange(len(run.path), dtype=torch.int32)
+            blocks.append(torch.tensor(run.positions, dtype=torch.int32)[:, None] - position)
+        self.cells = torch.tensor(cells, device=device)
+        self.distance = torch.cat(blocks).to(device)
+        """Rows by cells: how many tokens back the cell lies. Negative where the row must not see it."""
+
+    def attend(self, query: Tensor, keys: Tensor, values: Tensor, scale: float, window: int | None) -> Tensor:
+        keys, values = keys.index_select(1, self.cells), values.index_select(1, self.cells)
+        visible = self._visible(window)
+        return nn.functional.scaled_dot_product_attention(
+            query[None], keys[None], values[None], visible, scale=scale, enable_gqa=True
+        )[0]
+
+    def _visible(self, window: int | None) -> Tensor:
+        return (self.distance >= 0) & (self.distance < window) if window else self.distance >= 0
+
+
+class SparseView(DenseView):
+    """Reads each row's own cells in place. On a CPU, masking others would double the time of a step."""
+
+    def __init__(self, runs: list[Run], device: torch.device) -> None:
+        super().__init__(runs, device)
+        self._patterns: dict[tuple[int | None, ...], tuple[Tensor, Tensor]] = {}
+
+    def attend(self, query: Tensor, keys: Tensor, values: Tensor, scale: float, window: int | None) -> Tensor:
+        shape = (len(query), *keys.shape[:2], window)
+        if shape not in self._patterns:
+            self._patterns[shape] = self._pattern(*shape)
+        pairs, filled = self._patterns[shape]
+        dots = torch.sparse.sampled_addmm(
+            pairs, query.flatten(0, 1), keys.flatten(0, 1).T, beta=0, alpha=scale
+        )
+        scores = query.new_full(filled.shape, -torch.inf).masked_scatter_(filled, dots.values())
+        mixed = nn.functional.embedding_bag(
+            pairs.col_indices(),
+            values.flatten(0, 1),
+            pairs.crow_indices()[:-1],
+            mode="sum",
+            per_sample_weights=scores.softmax(-1).masked_select(filled),
+        )
+        return mixed.view(*query.shape[:2], -1)
+
+    def _pattern(
+        self, heads: int, key_heads: int, capacity: int, window: int | None
+    ) -> tuple[Tensor, Tensor]:
+        """Which keys each query meets, as a sparse matrix; and where they lie once padded to a rectangle."""
+        visible = self._visible(window)
+        head_starts = torch.arange(heads) // (heads // key_heads) * capacity
+        columns = (head_starts[:, None] + self.cells[visible.nonzero()[:, 1]]).flatten()
+        counts = visible.sum(1).repeat(heads)
+        pairs = torch.sparse_csr_tensor(
+            nn.functional.pad(counts.cumsum(0), (1, 0)),
+            columns,
+            torch.zeros(len(columns)),
+            (len(counts), key_heads * capacity),
+            check_invariants=False,
+        )
+        return pairs, torch.arange(int(counts.max())) < counts[:, None]
+
+
+@dataclass
+class Step:
+    """What attention needs to know about one forward pass."""
+
+    store: Store
+    size: int
+    cells: Tensor
+    """Where each input row's key and value go."""
+    views: list[DenseView]
+    """Each covers the next few input rows."""
+
+    def write(self, layer: nn.Module, key: Tensor, value: Tensor) -> tuple[Tensor, Tensor]:
+        keys, values = self.store.get(layer, (key[:, :0], value[:, :0]))
+        if keys.shape[1] < self.size:
+            padding = (0, 0, 0, self.size + _GROWTH - keys.shape[1])
+            keys, values = (nn.functional.pad(stored, padding).contiguous() for stored in (keys, values))
+            self.store[layer] = keys, values
+        keys[:, self.cells], values[:, self.cells] = key, value
+        return keys, values
+
+
+def _attend(
+    layer: nn.Module,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attention_mask: Tensor | None,
+    *,
+    packed_step: Step,
+    scaling: float | None = None,
+    sliding_window: int | None = None,
+    **options: Any,
+) -> tuple[Tensor, None]:
+    if any(options.get(name) is not None for name in ("softcap", "s_aux")):
+        raise NotImplementedError("packed attention has no logit caps or attention sinks")
+    keys, values = packed_step.write(layer, key[0], value[0])
+    scale = scaling or query.shape[-1] ** -0.5
+    queries = query[0].split([len(view.distance) for view in packed_step.views], dim=1)
+    outputs = [
+        view.attend(rows, keys, values, scale, sliding_window)
+        for view, rows in zip(packed_step.views, queries, strict=True)
+    ]
+    return torch.cat(outputs, dim=1).transpose(0, 1).contiguous()[None], None
+
+
+AttentionInterface.register(ATTENTION, _attend)
+
+# torch warns, once, that sparse tensors are in beta. The check at load covers that.
+with warnings.catch_warnings(action="ignore"):
+    torch.ones(1, 1).to_sparse_csr()
