@@ -17,7 +17,8 @@ from tooltriage.models import Prompt
 from tooltriage.readers.outcomes import read_outcomes
 
 QUESTIONS = [
-    {"id": n, "question": f"Who is person{n}?", "answers": ["Ada"], "group": n // 2} for n in range(12)
+    {"id": n, "question": f"Who is the heir of the father of person{n}?", "answers": ["Ada"], "group": n // 2}
+    for n in range(12)
 ]
 
 

@@ -87,6 +87,24 @@ def test_a_bad_split_falls_back_to_retrieval_and_says_so(split, note):
     assert note in result.notes[0]
 
 
+@pytest.mark.parametrize(
+    ("question", "simple"),
+    [
+        ("who sang purple rain", True),
+        ("What is the capital of Peru?", True),
+        ("Where was the director of Ran born?", False),
+        ("Who is the wife of the author of Emma?", False),
+        ("Who is Ran's director married to?", False),
+        ("Which is older, Rome or Athens?", False),
+        ("Wer ist der Vater des Regisseurs von Ran?", False),
+    ],
+)
+def test_a_plainly_simple_question_is_not_sent_for_splitting(question, simple):
+    model = scripted(draft=("Oban", MIDDLING), split="SIMPLE", read="Porto")
+    assert Router(model, retriever=search).ask(question).route == "retrieve"
+    assert ("split" not in prompts_used(model)) == simple
+
+
 def test_a_bad_split_without_help_keeps_the_draft():
     result = Router(scripted(draft=("English", MIDDLING), split="SIMPLE")).ask(QUESTION)
     assert (result.answer, result.route, result.unsure) == ("English", "reason", True)

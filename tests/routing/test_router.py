@@ -9,7 +9,7 @@ from tooltriage import InputError, Limits, OutageError, Policy, Router
 from tooltriage.core.errors import ContextWindowError
 from tooltriage.models import Prompt, ScriptedModel
 
-QUESTION = "Who built the Marram Queen?"
+QUESTION = "Who built the Marram Queen, and why?"
 
 
 def search(query):

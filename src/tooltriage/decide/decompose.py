@@ -8,7 +8,7 @@ from tooltriage.core.errors import NoAnswerError
 from tooltriage.core.question import Question
 from tooltriage.core.refusals import is_refusal
 from tooltriage.core.result import Answer
-from tooltriage.decide.splitting import fill_in, read_split, references
+from tooltriage.decide.splitting import asks_one_fact, fill_in, read_split, references
 from tooltriage.models.answering import answer_text
 from tooltriage.models.context import Context
 from tooltriage.models.scores import token_scores
@@ -19,6 +19,8 @@ Solve = Callable[[Question, Context], Awaitable[Answer]]
 async def split(question: Question, context: Context) -> list[str]:
     if len(context.ancestors) >= context.meter.limits.depth:
         raise NoAnswerError(f"Reached the depth limit of {context.meter.limits.depth}.")
+    if asks_one_fact(question.text):
+        raise NoAnswerError("The question does not split.")
     (reply,) = await context.generate("split", {"question": question.text})
     if reply.finish == "length":
         raise NoAnswerError("The model's split was malformed: it did not end.")

@@ -1,4 +1,4 @@
-"""Reading the model's split of a question into sub-questions."""
+"""Whether a question is worth splitting, and reading the model's split."""
 
 import json
 import re
@@ -11,8 +11,27 @@ MAX_PARTS = 5
 
 _ITEM = re.compile(r"^[ \t*]*(?:#?\d{1,2}[.):]|[-*\N{BULLET}] )[ \t*]*(.+)$", re.MULTILINE)
 _REFERENCE = re.compile(r"#(\d)\b")
+_SHORT = 12
+_OPENING = re.compile(
+    r"(?:who|what|which|when|where|why|how)(?:'s the| (?:is|are|was|were) the(?!.*\b(?:born|die|from)\b))?\b",
+    re.I,
+)
+_COMPOUND = re.compile(
+    r"\b(?:and|or|both|same|than|between|apart|who|whose|whom|which|that|where|when|\w+ed by|the \w+ of)\b"
+    r"|['\u2019]s\b|[,;?.] ",
+    re.I,
+)
 _FILLERS = {"what", "when", "wher", "whic", "that", "this", "with", "were", "does"}
 _PRONOUN = re.compile(r"\b(?:he|she|it|they|him|them|(his|its|their|her(?= \w))|her)\b")
+
+
+def asks_one_fact(question: str) -> bool:
+    """Whether a question is plainly simple: short, with one clause and no chain of relations.
+
+    Asked to split such a question, a small model invents parts. Only English is ever judged simple.
+    """
+    opening = _OPENING.match(question)
+    return bool(opening and len(question.split()) <= _SHORT and not _COMPOUND.search(question, opening.end()))
 
 
 def read_split(reply: str, asked: Sequence[str]) -> list[str]:
