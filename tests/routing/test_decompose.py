@@ -114,7 +114,7 @@ def endless_splitter():
     names = (f"{number}x" for number in itertools.count())
     return scripted(
         draft=("maybe", MIDDLING),
-        split=lambda _: f"1. Who is {next(names)}?\n2. Who is {next(names)} to #1?",
+        split=lambda _: f"1. Whom did {next(names)} and Al see?\n2. Did {next(names)} or #1 go?",
         read="Porto",
         combine="Portuguese",
     )
