@@ -14,7 +14,7 @@ from benchmarks import calibration_worlds as worlds
 from benchmarks.support import parse_arguments, publish
 
 SIZES = (10_000, 50_000, 100_000)
-COMMAND = "import typer; from tooltriage.cli.{0} import {0}; typer.run({0})"
+COMMAND = "from tooltriage.cli import main; main()"
 PARSE = "import json, sys; [json.loads(line) for line in open(sys.argv[1])]"
 
 
@@ -43,9 +43,9 @@ def measure(folder, n):
     return {
         "n": n,
         "json_loads": time_python(PARSE, outcomes),
-        "calibrate": time_python(COMMAND.format("calibrate"), outcomes, "-o", policy),
+        "calibrate": time_python(COMMAND, "calibrate", outcomes, "-o", policy),
         "report": time_python(
-            COMMAND.format("report"), outcomes, "--policy", policy, "-o", folder / "page.html"
+            COMMAND, "report", outcomes, "--policy", policy, "-o", folder / "page.html"
         ),
     }
 

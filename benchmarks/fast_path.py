@@ -59,7 +59,7 @@ def timed(work, *arguments):
 
 @torch.inference_mode()
 def main():
-    arguments = parse_arguments(__doc__, needs_data=True, rows=10)
+    arguments = parse_arguments(__doc__, needs_data=True, rows=8)
     examples = read_questions(arguments.data / "triviaqa" / f"{arguments.split}.jsonl")[: arguments.rows]
     fast = load_model(cache=False, device="cpu")
     plain = AutoModelForCausalLM.from_pretrained(DEFAULT_MODEL.removeprefix("hf:"), dtype=torch.float32)

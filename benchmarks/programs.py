@@ -9,7 +9,8 @@ from tooltriage.readers.outcomes import read_outcomes
 from tooltriage.readers.text import read_json_lines
 
 ROUTES = ("reason", "program")
-SETS = {"gsm_hard": None, "tabmwp": None, "bbh": "multistep_arithmetic_two"}
+# Folder, task, and share of the rows. The arithmetic gap is wide enough to show on half.
+SETS = [("gsm_hard", None, 1), ("tabmwp", None, 1), ("bbh", "multistep_arithmetic_two", 0.5)]
 
 
 def summarise(outcomes):
@@ -35,14 +36,10 @@ def main():
     arguments = parse_arguments(__doc__, needs_data=True, rows=60)
     model = load_model()
     figures = {"model": model.name, "split": arguments.split}
-    for name, task in SETS.items():
-        records = [
-            record for _, record in read_json_lines(arguments.data / name / f"{arguments.split}.jsonl")
-        ]
-        chosen = [record for record in records if task in (None, record["meta"].get("task"))][
-            : arguments.rows
-        ]
-        with collected(Router(model), chosen, ROUTES) as path:
+    for name, task, share in SETS:
+        lines = read_json_lines(arguments.data / name / f"{arguments.split}.jsonl")
+        records = [record for _, record in lines if task in (None, record["meta"].get("task"))]
+        with collected(Router(model), records[: round(share * arguments.rows)], ROUTES) as path:
             figures[task or name] = summarise(read_outcomes(path))
         publish("programs", figures)
 
