@@ -40,7 +40,7 @@ def main():
         lines = read_json_lines(arguments.data / name / f"{arguments.split}.jsonl")
         records = [record for _, record in lines if task in (None, record["meta"].get("task"))]
         with collected(Router(model), records[: round(share * arguments.rows)], ROUTES) as path:
-            figures[task or name] = summarise(read_outcomes(path))
+            figures[task or name] = summarise(sorted(read_outcomes(path), key=lambda outcome: outcome.id))
         publish("programs", figures)
 
 
