@@ -44,9 +44,7 @@ def measure(folder, n):
         "n": n,
         "json_loads": time_python(PARSE, outcomes),
         "calibrate": time_python(COMMAND, "calibrate", outcomes, "-o", policy),
-        "report": time_python(
-            COMMAND, "report", outcomes, "--policy", policy, "-o", folder / "page.html"
-        ),
+        "report": time_python(COMMAND, "report", outcomes, "--policy", policy, "-o", folder / "page.html"),
     }
 
 
