@@ -59,7 +59,7 @@ class SparseView(DenseView):
         self._patterns: dict[tuple[int | None, ...], tuple[Tensor, Tensor]] = {}
 
     def attend(self, query: Tensor, keys: Tensor, values: Tensor, scale: float, window: int | None) -> Tensor:
-        shape = (len(query), *keys.shape[:2], window)
+        shape = (len(query), len(keys), keys.shape[1], window)
         if shape not in self._patterns:
             self._patterns[shape] = self._pattern(*shape)
         pairs, filled = self._patterns[shape]
