@@ -18,7 +18,7 @@ _TOUR = {
 
 @with_router_options
 def demo(options: RouterOptions, json: JsonFlag = False) -> None:
-    """Answer a few questions over a small built-in corpus, each by a different route."""
+    """Answer a few questions over a small built-in corpus, and show the route of each."""
     stderr.print(plain(f"Loading {options.model}. The first run downloads it.", "dim"))
     router = replace(options, docs=options.docs or _DOCS).build()
     if json:
