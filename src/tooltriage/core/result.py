@@ -8,7 +8,19 @@ from tooltriage.core.usage import Usage
 
 RESULT_FORMAT = 1
 
-EventKind = Literal["draft", "decide", "recall", "retrieve", "split", "question", "program", "answer", "note"]
+EventKind = Literal[
+    "draft",
+    "decide",
+    "recall",
+    "retrieve",
+    "split",
+    "question",
+    "program",
+    "toolbox",
+    "tool",
+    "answer",
+    "note",
+]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,120 @@
+"""What a tool is, and how a Python function becomes one."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from math import isfinite
+from typing import Any, Literal, get_args, overload
+
+import docstring_parser
+import pydantic
+from pydantic.json_schema import GenerateJsonSchema
+
+from tooltriage.core.errors import InputError, TooltriageError, one_line
+
+Kind = Literal["perceives", "computes", "acts"]
+
+
+class ToolError(TooltriageError):
+    """An expected failure of a tool, such as an unknown city. The model and the user see the message."""
+
+
+@dataclass(frozen=True)
+class Tool:
+    """A function that the model may call by keyword arguments, which `parameters` gives as a JSON schema.
+
+    A tool that acts changes the world, so it needs approval and is never retried or cached. `price` is the
+    cost of one call, in the unit of the model's prices. A result is reused for `cache_seconds`.
+    """
+
+    name: str
+    description: str
+    parameters: dict[str, Any] = field(
+        default_factory=lambda: {"type": "object", "properties": {}}, hash=False
+    )
+    function: Callable[..., Any] | None = field(default=None, repr=False, hash=False)
+    kind: Kind = "perceives"
+    price: float = 0.0
+    cache_seconds: float = 0
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str) or not self.name.strip():
+            raise InputError(f"A tool's name must be some text, not {self.name!r}.")
+        if problem := self._problem():
+            raise InputError(f"Tool {self.name!r}: {problem}.")
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        if self.function is None:
+            raise InputError(f"Tool {self.name!r} has no function to call.")
+        return self.function(*arguments, **keywords)
+
+    def _problem(self) -> str | None:
+        if not isinstance(self.description, str):
+            return "the description must be text"
+        if not isinstance(self.parameters, dict) or self.parameters.get("type", "object") != "object":
+            return 'parameters must be a JSON schema with "type": "object"'
+        if self.function is not None and not callable(self.function):
+            return "the function is not callable"
+        if self.kind not in get_args(Kind):
+            return f"kind must be one of {', '.join(get_args(Kind))}, not {self.kind!r}"
+        for name, amount in (("price", self.price), ("cache_seconds", self.cache_seconds)):
+            if not isinstance(amount, int | float) or not isfinite(amount) or amount < 0:
+                return f"{name} must be a number from 0 up, not {amount!r}"
+        if self.kind == "acts" and self.cache_seconds:
+            return "a tool that acts cannot be cached"
+        return None
+
+
+@overload
+def tool(function: Callable[..., Any], /, **options: Any) -> Tool: ...
+@overload
+def tool(
+    *,
+    name: str | None = None,
+    description: str | None = None,
+    kind: Kind = "perceives",
+    price: float = 0.0,
+    cache_seconds: float = 0,
+) -> Callable[[Callable[..., Any]], Tool]: ...
+def tool(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
+    """Make a Tool of a typed, documented function, sync or async. Use it bare or with options.
+
+    Arguments are converted to the annotated types, so a `date` parameter gets a date and not its text.
+    """
+    return partial(_from_function, **options) if function is None else _from_function(function, **options)
+
+
+def _from_function(
+    function: Callable[..., Any], name: str | None = None, description: str | None = None, **options: Any
+) -> Tool:
+    if not (inspect.isfunction(function) or inspect.ismethod(function)):
+        raise InputError(f"A tool is made from a function, not {type(function).__name__}.")
+    name = name or function.__name__
+    documented = docstring_parser.parse(inspect.getdoc(function) or "")
+    description = description or " ".join((documented.description or "").split())
+    if not description:
+        raise InputError(f"Tool {name!r} needs a docstring: it tells the model when to call it.")
+    for parameter in inspect.signature(function).parameters.values():
+        if parameter.kind in (parameter.POSITIONAL_ONLY, parameter.VAR_POSITIONAL):
+            raise InputError(f"Tool {name!r}: {parameter.name!r} cannot be passed by keyword.")
+    try:
+        parameters = pydantic.TypeAdapter[Any](function).json_schema(schema_generator=_WithoutTitles)
+        converting = pydantic.validate_call(function)
+    except (pydantic.PydanticUserError, NameError) as error:
+        raise InputError(f"Tool {name!r} has a type that JSON cannot hold: {one_line(error, 150)}") from None
+    for each in documented.params:
+        if each.description and each.arg_name in parameters["properties"]:
+            text = " ".join(each.description.split())
+            parameters["properties"][each.arg_name].setdefault("description", text)
+    return Tool(name, description, parameters, converting, **options)
+
+
+class _WithoutTitles(GenerateJsonSchema):
+    """Titles only repeat the names, and keys stay in the function's order."""
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+    def sort(self, value: dict[str, Any], parent_key: str | None = None) -> dict[str, Any]:
+        return value
