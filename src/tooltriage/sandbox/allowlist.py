@@ -14,6 +14,9 @@ STANDARD_MODULES = frozenset(
 # Each can open files through its public functions, so each needs full confinement or an opt-in.
 LIBRARIES = ("numpy", "pandas", "sympy")
 
+# The one module of ours that code may import from, under the name that it has outside the sandbox.
+CALCULATOR = "tooltriage.sandbox.calculator"
+
 _IMPORT_STATEMENT = re.compile(r"\b(?:import|from)[ \t][^\n#]*")
 _LIBRARY_NAME = re.compile(rf"\b(?:{'|'.join(LIBRARIES)})\b")
 

@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 from types import ModuleType
 from typing import Any
 
-from ..allowlist import LIBRARIES, is_allowed
+from ..allowlist import CALCULATOR, LIBRARIES, is_allowed
+from ..calculator import calculate
 from .policy import check_attribute
 
 _ONLY_THESE_NAMES = {
@@ -30,6 +31,9 @@ _HIDDEN_NAMES = {
 
 # Used in tight loops, and all of it harmless. Python's fast attribute lookup skips modules with __getattr__.
 _COPIED_WHOLE = {"bisect", "cmath", "heapq", "itertools", "math"}
+
+_CALCULATOR_VIEW = ModuleType(CALCULATOR)
+vars(_CALCULATOR_VIEW)["calculate"] = calculate
 
 
 class _SysView(ModuleType):
@@ -57,6 +61,8 @@ class Importer:
             # which it then takes from sys.modules.
             __import__(name)
             return None
+        if name == CALCULATOR and not level and set(fromlist or ()) == {"calculate"}:
+            return _CALCULATOR_VIEW
         if level or not is_allowed(name, self._libraries):
             raise ImportError(self._refusal("." * level + name))
         view = self._view(__import__(name, fromlist=fromlist or ()))
@@ -71,6 +77,8 @@ class Importer:
     def _refusal(self, name: str) -> str:
         if name.partition(".")[0] in set(LIBRARIES) - set(self._libraries):
             return f"{name} is not allowed on this machine; use plain Python, math, fractions or statistics"
+        if name == CALCULATOR:
+            return f"write `from {CALCULATOR} import calculate`"
         examples = ", ".join(("math", "fractions", "itertools", "collections", "datetime", *self._libraries))
         return f"module {name!r} is not allowed; remove the import or use one such as {examples}"
 
