@@ -1,0 +1,108 @@
+"""What the symbolic_math tool runs in the sandbox. Never import it: it evaluates the text that it is given."""
+
+import re
+from typing import Any
+
+import sympy
+from sympy.parsing import sympy_parser as parser
+
+_SIGNS = {"\N{MULTIPLICATION SIGN}": "*", "÷": "/", "\N{MINUS SIGN}": "-", "²": "^2", "³": "^3", "π": " pi "}
+_SIGNS |= {"∞": "oo", "≤": "<=", "≥": ">=", "==": "="}
+_NAMES = {"e": sympy.E, "inf": sympy.oo, "infinity": sympy.oo, "abs": sympy.Abs}
+_NAMES |= {"arcsin": sympy.asin, "arccos": sympy.acos, "arctan": sympy.atan}
+_NAMES |= {letter: sympy.Symbol(letter) for letter in "NOQS"}  # sympy has its own uses for these.
+_READING = (
+    *parser.standard_transformations,
+    parser.convert_xor,
+    parser.split_symbols_custom(lambda name: len(name) == 2 and name.isalpha()),  # xy is a product.
+    parser.implicit_multiplication,
+    parser.implicit_application,
+    parser.function_exponentiation,
+    parser.rationalize,
+)
+
+
+def work_out(operation: str, expression: str, variable: str, at: str) -> str:
+    parts = [_read(part) for part in _split(expression)]
+    variables = [_read(name) for name in _split(variable)]
+    if not parts:
+        raise ValueError("the expression is empty")
+    if not all(isinstance(each, sympy.Symbol) for each in variables):
+        raise ValueError(f"{variable!r} is not the name of a variable")
+    variables = variables or sorted(set().union(*(part.free_symbols for part in parts)), key=str)
+    if operation == "solve":
+        return _solve(parts, variables)
+    if len(parts) > 1:
+        raise ValueError(f"{operation} takes one expression")
+    if operation in ("simplify", "factor", "expand"):
+        return _show(getattr(sympy, operation)(parts[0]))
+    if len(variables) > 1:
+        raise ValueError(f"say which variable to use: {' or '.join(map(str, variables))}")
+    points = [_read(point) for point in _split(at)]
+    return _show(_calculus(operation, parts[0], variables[0] if variables else sympy.Symbol("x"), points))
+
+
+def _calculus(operation: str, formula: Any, variable: Any, points: list[Any]) -> Any:
+    if isinstance(formula, sympy.Eq):
+        raise ValueError(f"{operation} takes an expression without =")
+    match operation, points:
+        case "differentiate", []:
+            return sympy.diff(formula, variable)
+        case "differentiate", [point]:
+            return sympy.diff(formula, variable).subs(variable, point)
+        case "integrate", [] | [_, _]:
+            return sympy.integrate(formula, (variable, *points))
+        case "limit", [point]:
+            return sympy.limit(formula, variable, point, "+-" if point.is_finite else "+")
+    raise ValueError(f"`at` must hold {'two bounds' if operation == 'integrate' else 'one point'}")
+
+
+def _solve(equations: list[Any], variables: list[Any]) -> str:
+    if not any(equation.has(*variables) for equation in equations):
+        raise ValueError("there is no variable to solve for")
+    if any(equation.is_Relational and not equation.is_Equality for equation in equations):
+        return _show(sympy.reduce_inequalities(equations, variables))
+    sides = [each.lhs - each.rhs if each.is_Equality else each for each in equations]
+    if all(sympy.expand(side) == 0 for side in sides):
+        return "true for every value"
+    solutions = [
+        ", ".join(f"{name} = {_show(value)}" for name, value in solution.items())
+        for solution in sympy.solve(sides, variables, dict=True)
+    ]
+    return " or ".join(solutions) or "no solution found"
+
+
+def _split(text: str) -> list[str]:
+    """At commas, semicolons and line ends that lie outside brackets."""
+    parts, depth = [""], 0
+    for character in text.strip().removeprefix("[").removesuffix("]"):
+        depth += (character == "(") - (character == ")")
+        if character in ",;\n" and depth == 0:
+            parts.append("")
+        else:
+            parts[-1] += character
+    return [part.strip() for part in parts if part.strip()]
+
+
+def _read(text: str) -> Any:
+    for sign, plain in _SIGNS.items():
+        text = text.replace(sign, plain)
+    try:
+        sides = [parser.parse_expr(side, dict(_NAMES), _READING) for side in re.split("(?<![<>!])=", text)]
+        value = sides[0] if len(sides) == 1 else sympy.Eq(*sides, evaluate=False)
+    except Exception:
+        value = None
+    if not isinstance(value, sympy.Basic):
+        raise ValueError(f"cannot read {text!r}; write it like 2*x^2 + sin(x)/3")
+    return value
+
+
+def _show(value: Any) -> str:
+    if value.has(sympy.Integral, sympy.Limit) and not (value.is_number and value.evalf().is_Number):
+        raise ValueError("no closed form was found")
+    if value.has(sympy.nan, sympy.zoo, sympy.AccumBounds):
+        raise ValueError("the result is undefined")
+    text = str(value).replace("**", "^")
+    if value.is_number and not value.is_Integer and (decimal := value.evalf(15)).is_Float:
+        return f"{text} ≈ {float(decimal):.6g}"
+    return text
