@@ -1,0 +1,50 @@
+"""From an embedder's name to a backend."""
+
+from importlib.util import find_spec
+
+from tooltriage.core.errors import InputError, MissingExtraError
+from tooltriage.models.embeddings.protocol import Embedder
+
+DEFAULT_EMBEDDER = "hf:sentence-transformers/all-MiniLM-L6-v2"
+
+
+def load_embedder(
+    name: str = DEFAULT_EMBEDDER, *, base_url: str | None = None, api_key: str | None = None
+) -> Embedder:
+    """`hf:NAME_OR_FOLDER`, loaded on first use, or `openai:NAME` on a server. Vectors are kept on disk.
+
+    `base_url` and `api_key` are the server's, by default OPENAI_BASE_URL and OPENAI_API_KEY.
+    """
+    from tooltriage.models.embeddings.cache import CachedEmbedder
+
+    kind, _, rest = name.partition(":")
+    if kind == "hf" and rest:
+        if not _has_local_extra():
+            raise MissingExtraError("A local embedding model", "local")
+        from tooltriage.models.embeddings.local import LocalEmbedder
+
+        local = LocalEmbedder(rest)
+        return CachedEmbedder(local, local.cache_identity)
+    if kind == "openai" and rest:
+        from tooltriage.models.embeddings.remote import RemoteEmbedder
+
+        remote = RemoteEmbedder(rest, base_url, api_key)
+        return CachedEmbedder(remote, [remote.name, remote.public_url])
+    raise InputError(f"Unknown embedder {name!r}. Write hf:NAME_OR_FOLDER or openai:NAME.")
+
+
+def choose_embedder(choice: str | Embedder | None) -> Embedder | None:
+    """What an `embedder` argument stands for. "auto" is the default model if it can run here, else none."""
+    if choice == "auto":
+        return load_embedder() if _has_local_extra() else None
+    if isinstance(choice, str):
+        return load_embedder(choice)
+    if choice is None or isinstance(choice, Embedder):
+        return choice
+    raise InputError(
+        'The embedder must be "auto", None, "hf:NAME", "openai:NAME", or an object with `name` and `embed`.'
+    )
+
+
+def _has_local_extra() -> bool:
+    return bool(find_spec("torch") and find_spec("transformers"))

@@ -1,0 +1,1 @@
+"""Ranking texts by their words and their meaning, for tools and documents alike."""

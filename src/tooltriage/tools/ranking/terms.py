@@ -1,0 +1,55 @@
+"""The terms by which a text is found."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from itertools import pairwise
+
+import bm25s
+import Stemmer
+
+from tooltriage.core.answers import words
+
+_STOP_WORDS = frozenset(bm25s.stopwords.STOPWORDS_EN_PLUS)
+_PAIRED = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]+")
+_HAN = "\u3005\u3400-\u9fff\U00020000-\U000323af"
+# Thai and Lao, Myanmar, Khmer, kana, and Hangul, which joins its particles to the word.
+_SYLLABIC = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17d3\u3041-\u30fa\u30fc\uac00-\ud7a3"
+_UNSPACED = re.compile(f"[{_HAN}{_SYLLABIC}]+")
+_IDEOGRAPH = re.compile(f"[{_HAN}]")
+# From Greek to Sinhala, and Georgian and Ethiopic.
+_OTHER_ALPHABET = re.compile("[\u0370-\u0dff\u10a0-\u10ff\u1200-\u137f]")
+_OPTIONAL_MARKS = re.compile("[\u0591-\u05bd\u05bf\u05c1\u05c2\u0640\u064b-\u065f\u0670]")
+# These have no accent for Unicode to take off.
+_PLAIN_LETTERS = str.maketrans(
+    {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "\u0131": "i", "æ": "ae", "œ": "oe", "þ": "th"}
+)
+
+
+def stems(text: str) -> list[str]:
+    """No stop words, unless written like WHO or IT. Scripts without spaces give pairs of characters."""
+    acronyms = {word.lower() for word in re.findall(r"\b[A-Z]{2,}\b", text)}
+    spaced = _PAIRED.sub(lambda run: f" {' '.join(map(''.join, pairwise(run[0]))) or run[0]} ", text)
+    kept = [word for word in words(spaced) if word not in _STOP_WORDS or word in acronyms]
+    return _stemmed(kept)
+
+
+def fragments(text: str) -> list[str]:
+    """What `stems` misses outside English: one-character words, inflected forms and plain spellings."""
+    return [] if text.isascii() else list(_fragments(unicodedata.normalize("NFKC", text)))
+
+
+def _fragments(text: str) -> Iterator[str]:
+    for run in _UNSPACED.findall(text):
+        yield from _IDEOGRAPH.findall(run) if len(run) > 1 else run
+        yield from map("".join, pairwise(run))
+    for word in words(_OPTIONAL_MARKS.sub("", _UNSPACED.sub(" ", text))):
+        if _OTHER_ALPHABET.match(word):
+            yield from (word[at : at + 3] for at in range(max(len(word) - 2, 1)))
+        elif (plain := word.translate(_PLAIN_LETTERS)) != word:
+            yield from _stemmed([plain])
+
+
+def _stemmed(kept: list[str]) -> list[str]:
+    # A stemmer must not be shared between threads, and a new one has no use for a cache.
+    return list(Stemmer.Stemmer("english", 0).stemWords(kept))
