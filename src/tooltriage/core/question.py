@@ -5,8 +5,11 @@ from dataclasses import dataclass
 from string import ascii_uppercase
 
 from tooltriage.core.answers import chosen_option
+from tooltriage.core.conversation import Turn, read_history, referred_to
 from tooltriage.core.errors import InputError
 from tooltriage.core.table import Table
+
+_QUERY_CHARACTERS_A_TURN = 200
 
 
 @dataclass(frozen=True)
@@ -14,9 +17,19 @@ class Question:
     text: str
     choices: tuple[str, ...] = ()
     table: Table | None = None
+    history: tuple[Turn, ...] = ()
+    instructions: str = ""
+    """A system text, which every answer must obey."""
 
     @classmethod
-    def of(cls, text: object, choices: object = None, table: object = None) -> "Question":
+    def of(
+        cls,
+        text: object,
+        choices: object = None,
+        table: object = None,
+        history: object = None,
+        instructions: object = None,
+    ) -> "Question":
         """A question from a caller's values, checked."""
         if not isinstance(text, str):
             raise InputError(f"A question must be text, not {type(text).__name__}.")
@@ -32,7 +45,21 @@ class Question:
             raise InputError("Each choice must be a text or a number.")
         if len(choices) > len(ascii_uppercase):
             raise InputError(f"A question can have {len(ascii_uppercase)} choices, not {len(choices)}.")
-        return cls(text.strip(), tuple(map(str, choices)), None if table is None else Table.of(table))
+        if not isinstance(instructions, str | None):
+            raise InputError(f"The instructions must be text, not {type(instructions).__name__}.")
+        return cls(
+            text.strip(),
+            tuple(map(str, choices)),
+            None if table is None else Table.of(table),
+            read_history(history),
+            (instructions or "").strip(),
+        )
+
+    @property
+    def query(self) -> str:
+        """What to search for: the text, and for a follow-up the turns that it leans on."""
+        earlier = (turn.content[:_QUERY_CHARACTERS_A_TURN] for turn in referred_to(self.text, self.history))
+        return " ".join([*earlier, self.text])
 
     @property
     def with_choices(self) -> str:
@@ -51,6 +78,9 @@ class Question:
         """The text of the choice that an answer picks, or the answer itself if it picks none."""
         option = chosen_option(answer, self.choices) if self.choices else None
         return answer if option is None else self.choices[option]
+
+    def letter_of(self, answer: str) -> str | None:
+        return ascii_uppercase[self.choices.index(answer)] if answer in self.choices else None
 
 
 @dataclass(frozen=True)

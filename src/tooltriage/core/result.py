@@ -70,6 +70,8 @@ class Decision(_Report):
 class Result(_Report):
     question: str
     answer: str
+    letter: str | None = None
+    """Of the choice that the answer is."""
     sources: tuple[Passage, ...]
     notes: tuple[str, ...]
     """Each fallback and each limit that was reached, in words."""
@@ -85,3 +87,5 @@ class Answer:
     sources: tuple[Passage, ...] = ()
     signals: Mapping[str, float | None] = field(default_factory=dict)
     unsure: bool = False
+    acted: bool = False
+    """A tool changed the world."""

@@ -21,7 +21,7 @@ class Usage:
     completion_tokens: int | None = 0
     seconds: float = 0.0
     cost: float | None = 0.0
-    """Money, in the currency of the prices given to the model."""
+    """Money, in the currency of the prices given to the model and the tools."""
 
     @property
     def tokens(self) -> int | None:

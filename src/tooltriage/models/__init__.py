@@ -2,7 +2,7 @@
 
 from tooltriage.models.loading import load_model
 from tooltriage.models.prompt import Prompt
-from tooltriage.models.protocol import Abilities, Completion, Message, Model, Reply, Request, Token
+from tooltriage.models.protocol import Abilities, Completion, Message, Model, Reply, Request, Token, ToolCall
 from tooltriage.models.scripted import ScriptedModel
 
 __all__ = [
@@ -15,5 +15,6 @@ __all__ = [
     "Request",
     "ScriptedModel",
     "Token",
+    "ToolCall",
     "load_model",
 ]

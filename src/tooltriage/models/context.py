@@ -7,10 +7,13 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from tooltriage.core.conversation import Turn
 from tooltriage.core.errors import LimitError
 from tooltriage.core.limits import Limits
+from tooltriage.core.question import Question
 from tooltriage.core.result import Event, EventKind
 from tooltriage.core.usage import Usage
+from tooltriage.models.briefing import briefed, with_background
 from tooltriage.models.prompt import Prompt
 from tooltriage.models.protocol import Completion, Message, Model, Request
 
@@ -48,13 +51,22 @@ class Context:
     """The questions that were split to arrive here."""
     events: list[Event] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    may_act: bool = False
+    """Whether tools may change the world, given approval. In runs that are scored they must not."""
+    history: tuple[Turn, ...] = ()
+    instructions: str = ""
+
+    def about(self, question: Question) -> "Context":
+        """The same context, with the question's conversation and instructions in every prompt."""
+        return replace(self, history=question.history, instructions=question.instructions)
 
     async def generate(
         self, prompt: str, fields: Mapping[str, str], *, later_turns: Sequence[Message] = (), **options: Any
     ) -> tuple[Completion, ...]:
         """Fill in the named prompt and ask the model. `options` are fields of Request."""
-        template, meter = self.prompts[prompt], self.meter
-        request = Request((*template.messages(**fields), *later_turns), template.max_tokens, **options)
+        template, meter = briefed(prompt, self.prompts[prompt], self.instructions), self.meter
+        messages = with_background(prompt, template.messages(**fields), self.history, self.instructions)
+        request = Request((*messages, *later_turns), template.max_tokens, **options)
         if meter.model_calls + request.samples > meter.limits.model_calls:
             raise LimitError(f"Reached the limit of {meter.limits.model_calls} model calls.")
         if meter.tokens >= meter.limits.tokens:
@@ -75,11 +87,11 @@ class Context:
         return reply.completions
 
     @asynccontextmanager
-    async def tool_call(self, kind: str) -> AsyncIterator[None]:
+    async def tool_call(self, kind: str, price: float = 0.0) -> AsyncIterator[None]:
         if self.meter.spent.tool_calls >= self.meter.limits.tool_calls:
             raise LimitError(f"Reached the limit of {self.meter.limits.tool_calls} tool calls.")
         async with self.time_limit():
-            self.meter.spent += Usage(tool_calls=1, tool_calls_by_kind={kind: 1})
+            self.meter.spent += Usage(tool_calls=1, tool_calls_by_kind={kind: 1}, cost=price)
             yield
 
     @asynccontextmanager

@@ -1,7 +1,8 @@
 """What a model backend takes and returns."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 from tooltriage.core.usage import Usage
 
@@ -28,6 +29,10 @@ class Request:
     logprobs: bool = False
     stop: tuple[str, ...] = ()
     """The text ends before the first of these, not counting any in leading whitespace."""
+    schema: Mapping[str, Any] | None = None
+    """A JSON schema for the text. A backend that cannot enforce one ignores it."""
+    tools: tuple[Mapping[str, Any], ...] = ()
+    """Each with a name, description and parameters. Sent only to a backend that has `tool_calls`."""
 
     @property
     def sample_indexes(self) -> range:
@@ -46,12 +51,20 @@ class Token:
 
 
 @dataclass(frozen=True)
+class ToolCall:
+    name: str
+    arguments: str
+    """As the model wrote them, so not always valid JSON."""
+
+
+@dataclass(frozen=True)
 class Completion:
     text: str
     """The visible answer, without reasoning text."""
     tokens: tuple[Token, ...] = ()
     """The tokens of `text`, when log-probabilities were asked for and given."""
     finish: Literal["stop", "length", "refusal"] = "stop"
+    calls: tuple[ToolCall, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -67,6 +80,7 @@ class Abilities:
 
     logprobs: bool = False
     context_window: int | None = None
+    tool_calls: bool = False
 
 
 class Model(Protocol):

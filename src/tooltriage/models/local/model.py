@@ -15,6 +15,7 @@ from tooltriage.core.files import digest
 from tooltriage.core.usage import Usage
 from tooltriage.models.local.batcher import Batcher
 from tooltriage.models.local.chat import ChatFormat
+from tooltriage.models.local.constraint import Constraints
 from tooltriage.models.local.loading import Precision, best_device, best_runner, load_weights
 from tooltriage.models.local.sampling import Sample
 from tooltriage.models.protocol import Abilities, Message, Reply, Request
@@ -47,7 +48,9 @@ class LocalModel:
         self._batcher = Batcher(best_runner(model, probe))
         ends = model.generation_config.eos_token_id
         self._end_tokens = {*(ends if isinstance(ends, list) else [ends]), self._chat.tokenizer.eos_token_id}
-        window = getattr(model.config.get_text_config(), "max_position_embeddings", None)
+        config = model.config.get_text_config()
+        self._constraints = Constraints(self._chat.tokenizer, config.vocab_size, self._end_tokens)
+        window = getattr(config, "max_position_embeddings", None)
         self.abilities = Abilities(logprobs=True, context_window=window)
         self.cache_identity = f"{self.name} {_revision(source)} {self.precision}"
 
@@ -62,7 +65,14 @@ class LocalModel:
                 )
             request = replace(request, max_tokens=min(request.max_tokens, room))
         samples = [
-            Sample(request, index, prompt, self._chat.decode, self._end_tokens)
+            Sample(
+                request,
+                index,
+                prompt,
+                self._chat.decode,
+                self._end_tokens,
+                self._constraints.start(request.schema),
+            )
             for index in request.sample_indexes
         ]
         await asyncio.wrap_future(self._batcher.submit(samples, request.max_tokens))

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from tooltriage.core.files import digest
+from tooltriage.models.local.constraint import Constraint
 from tooltriage.models.protocol import Completion, Request, Token, cut_at_stop
 
 _ALTERNATIVES = 5
@@ -19,6 +20,7 @@ class Sample:
         prompt: list[int],
         decode: Callable[[list[int]], str],
         end_tokens: Collection[int],
+        constraint: Constraint | None = None,
     ) -> None:
         self.ids = list(prompt)
         self.completion: Completion | None = None
@@ -26,6 +28,7 @@ class Sample:
         self._start = len(prompt)
         self._decode = decode
         self._end_tokens = end_tokens
+        self._constraint = constraint
         self._text = ""
         self._tokens: list[Token] = []
         # Its own generator makes a sample repeatable, whatever else is in the batch.
@@ -37,11 +40,14 @@ class Sample:
 
     def advance(self, logprobs: Tensor) -> None:
         """Choose the next token, and set `completion` if that was the last."""
-        token = self._choose(logprobs)
+        # Only the choice is masked: a token that the schema forces must not look certain.
+        token = self._choose(self._constraint.mask(logprobs) if self._constraint else logprobs)
         self.ids.append(token)
         if token in self._end_tokens:
             self.completion = Completion(self._text, tuple(self._tokens))
             return
+        if self._constraint:
+            self._constraint.advance(token)
         # A character that spans several tokens belongs to the last of them.
         decoded = self._decode(self.ids[self._start :]).rstrip("\N{REPLACEMENT CHARACTER}")
         text, stopped = cut_at_stop(decoded, self._request.stop)

@@ -43,6 +43,8 @@ class Dialect:
         # A server would apply stop strings to thinking too, so they wait until we know that there is none.
         if request.stop and self.answers_directly and not room:
             fields["stop"] = request.stop[:MOST_STOPS]
+        if request.tools:
+            fields["tools"] = [{"type": "function", "function": dict(each)} for each in request.tools]
         fields = {name: value for name, value in fields.items() if self.takes(name) and name not in without}
 
         if caps := [name for name in CAP_FIELDS if name not in self.refused and name not in without]:

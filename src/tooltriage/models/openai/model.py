@@ -90,7 +90,11 @@ class OpenAIModel:
 
     @property
     def abilities(self) -> Abilities:
-        return Abilities(logprobs=self._dialect.takes("logprobs"), context_window=self._context_window)
+        return Abilities(
+            logprobs=self._dialect.takes("logprobs"),
+            context_window=self._context_window,
+            tool_calls=self._dialect.takes("tools"),
+        )
 
     def price(self, prompt_tokens: int | None, completion_tokens: int | None) -> float | None:
         """What these tokens cost, if the counts and the prices are known."""

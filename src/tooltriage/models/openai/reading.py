@@ -1,12 +1,13 @@
 """From a choice on the wire to its visible text and the tokens of that text."""
 
 import codecs
+import json
 import re
 from dataclasses import dataclass
 from typing import Literal
 
 from tooltriage.models.openai.wire import ChatMessage, Choice, Logprob
-from tooltriage.models.protocol import Completion, Token, cut_at_stop
+from tooltriage.models.protocol import Completion, Token, ToolCall, cut_at_stop
 
 OPEN, CLOSE = "<think>", "</think>"
 PLACEHOLDER_LOGPROB = -9999.0
@@ -40,7 +41,17 @@ def read_choice(choice: Choice, stop: tuple[str, ...], *, unopened_thinking: boo
     finish: Literal["stop", "length"] = "length" if capped and not stopped else "stop"
     tokens = _tokens_of(text, visible.rstrip(), choice.tokens, thought)
     unopened = bool(closed) and OPEN not in thinking
-    return Reading(Completion(text, tokens, finish), thought, unopened, silent=not message.text)
+    calls = _calls(message)
+    return Reading(Completion(text, tokens, finish, calls), thought, unopened, not (message.text or calls))
+
+
+def _calls(message: ChatMessage) -> tuple[ToolCall, ...]:
+    """Some servers give the arguments as an object, where the contract says text."""
+    functions = (call.function for call in message.tool_calls or () if call.function)
+    return tuple(
+        ToolCall(f.name or "", f.arguments if isinstance(f.arguments, str) else json.dumps(f.arguments or {}))
+        for f in functions
+    )
 
 
 def _tokens_of(text: str, visible: str, entries: list[Logprob], thought: bool) -> tuple[Token, ...]:

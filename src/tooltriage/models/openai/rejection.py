@@ -28,6 +28,8 @@ CAP_REACHED = r"higher max_(completion_)?tokens"
 OUT_OF_RANGE = r"above_max|below_min"
 # llama.cpp's ways to speak of `n`.
 OTHER_WORDS_FOR_N = r"\bn_cmpl\b|one completion choice"
+# How vLLM and llama.cpp say that they were started without tool calling. llama.cpp says it with a 500.
+NO_TOOLS = r"enable-auto-tool-choice|requires --jinja"
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,8 @@ class Rejection:
 
     def refused_field(self, sent: Collection[str]) -> str | None:
         """Which of the fields sent the server does not take, if that is its complaint."""
+        if "tools" in sent and self._says(NO_TOOLS):
+            return "tools"
         if self.status not in (400, 403, 422, 501) or self.wants_lower_cap or self.wants_higher_cap:
             return None
         if self._says(UNKNOWN_MODEL) or self._says(OUT_OF_RANGE):

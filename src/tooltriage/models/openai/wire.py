@@ -23,11 +23,23 @@ class Part:
 
 
 @dataclass(frozen=True)
+class Function:
+    name: str | None = None
+    arguments: object = None
+
+
+@dataclass(frozen=True)
+class Call:
+    function: Function | None = None
+
+
+@dataclass(frozen=True)
 class ChatMessage:
     content: str | list[Part] | None = None
     refusal: str | None = None
     reasoning: object = None
     reasoning_content: object = None
+    tool_calls: list[Call] | None = None
 
     @property
     def text(self) -> str:
