@@ -3,7 +3,7 @@
 import re
 from datetime import date
 
-from tooltriage.tools.awareness.wording import ASKS, either, rule, up_to
+from tooltriage.tools.awareness.wording import ASKED, REQUEST, WANT, either, rule, up_to
 
 _PERIOD = either(
     """week weekend month year quarter season morning afternoon evening night summer winter spring autumn
@@ -13,56 +13,67 @@ _OFFICE = either(
     """ceo cfo cto president prime_minister chancellor governor mayor senator minister secretary speaker leader
     chair(?:man|woman)? head coach manager captain owner pope king queen monarch chief_justice champions?"""
 )
-_TRADED = either("bitcoin btc ethereum eth crypto\\w* stocks? shares? gold silver oil nasdaq dow s&p")
+_TRADED = either(r"bitcoin btc ethereum eth crypto\w* stocks? shares? gold silver oil nasdaq dow s&p")
 _CURRENCY = either(
     "usd eur gbp jpy cny inr cad aud chf dollars? euros? yen rupees? pesos? francs? btc bitcoin"
 )
 _ON_OFFER = either(
-    """restaurants? hotels? flights? trains? cafes? bars? shops? stores? apartments? houses? homes? propert(?:y|ies)
-    jobs? events? concerts? tickets? deals? discounts? coupons? products? courses? papers? articles? podcasts?
-    videos? reviews? listings? websites? apps? places?"""
+    """restaurants? hotels? flights? cafes? shops? stores? apartments? houses? homes? jobs? concerts? tickets?
+    deals? discounts? coupons? products? courses? papers? articles? podcasts? videos? reviews? listings?
+    websites? apps? places? resources"""
+)
+_SEARCHING = either(
+    "search(?:ing)? look(?:ing)?_(?:up|for) fetch retrieve scrape browse track locat(?:e|ing) pull_up access monitor"
 )
 _YEAR = re.compile(r"\b20\d\d\b")
 
 CLEAR = rule(
     r"https?://\S+|www\.\S+",
     r"(?:search|browse|check|look on) (?:the )?(?:web|internet|online)|^google \w+",
-    r"near (?:me|us|here)|in my area|exchange rate (?:now|today)",
+    r"near (?:me|us|here)|in my area|weather (?:in|for|forecast)",
+    rf"(?:today's|latest|live) {up_to(2)}(?:prices?|rates?|news)|current (?:exchange|market|stock|share) \w+",
+    r"(?:worth|cost|price|trading at) (?:today|right now)|about the latest",
 )
 LIKELY = rule(
     # Times that are counted from now.
-    r"today'?s?|tonight'?s?|tomorrow'?s?|yesterday'?s?|right now|at (?:the moment|present)|these days|so far",
-    r"currently|presently|recent(?:ly)?|latest|newest|upcoming|trending|up[- ]to[- ]date|real[- ]time|to date",
-    r"(?<!electric )(?<!alternating )(?<!direct )(?<!ocean )(?<!a )current (?!is|in|of|flow|through|and|that)\w+",
-    rf"(?:this|(?<!the )next|(?<!the )last|this coming|the past) {_PERIOD}(?:'s)?|(?:last|past|next) \d+ (?:hours|days)",
-    r"now(?=\W*$)|^(?:is|are|does|do) " + up_to(5) + r"(?:still|yet)",
-    r"when(?:'s| is| are| does| will) (?:the )?(?:next|new)|when will|the last time|coming out",
-    r"what(?:'s| is) the (?:time|date)(?= in|\W*$)|what (?:time|day|date|year) is it|(?:^|local )time in",
+    r"(?:today|tonight|tomorrow|yesterday)(?:'?s)?|right now|at (?:the moment|present)|so far|to date",
+    r"currently|presently|recent(?:ly)?|latest|newest|upcoming|trending|up[- ]to[- ]date|real[- ]time",
+    r"(?<!electric )(?<!alternating )(?<!direct )(?<!ocean )(?<!\ba )"
+    r"current (?!(?:is|in|of|flows?|flowing|through|and|that)\b)\w+",
+    rf"(?:this|(?<!the )next|(?<!the )last|this coming|the past) {_PERIOD}(?:'s)?",
+    r"the (?:last|past|next) \w+ (?:hours|days|weeks|months|years)(?! of)",
+    rf"now(?=\W*$)|^(?:is|are|does|do|has|have) {up_to(5)}(?:still|yet)",
+    r"when(?:'s| is| are| does| will) (?:the )?(?:next|new)|when will|(?:was|is) the last time|coming out",
+    r"what(?:'?s| is) the (?:time|date)(?= in|\W*$)|what (?:time|day|date|year) is it|(?:^|local )time in",
     r"how (?:many \w+|long) (?:is it |are there |left )?(?:until|till)",
     # Things that change by the day.
-    r"weather(?= in| for| at| like| report| going| be| on|\W*$)|^weather|forecast|air quality|uv index|pollen count",
-    r"(?:is it|will it)(?: going to)?(?: be)? (?:rain|snow|sunny|cold|hot|warm|windy)\w*|need an? (?:umbrella|coat)",
-    r"(?:temperature|sunrise|sunset|high tide) (?:outside|in (?!an? |the |which|degrees|celsius|kelvin)\w+)|how (?:hot|cold|warm) is it",
-    r"news|headlines|what'?s (?:happening|going on|new|playing|on tv)|live (?:scores?|updates?|results?)",
-    r"(?:the|much|any) traffic(?! light| sign)|traffic (?:on|to|in|like)|(?:flight|train|bus) [a-z]{0,3} ?\d+|wait(?:ing)? times?",
-    r"next (?:train|bus|flight|ferry|game|match|election)|(?:what's|what is|was) the score|who(?:'s| is) winning|standings",
-    r"prices? (?:of|for)|(?:stock|share|gas|fuel|ticket|house) (?:prices?|quotes?)|market cap\w*|net worth|trading at",
-    r"(?:exchange|interest|mortgage|inflation|unemployment) rates?|how much (?:is|are|does|do) "
-    + up_to(6)
-    + "(?:cost|worth)",
-    rf"{_TRADED} (?:price|value|worth|doing|up|down)|how much is {up_to(2)}{_TRADED}|{_CURRENCY} (?:to|in|into) {up_to(1)}{_CURRENCY}",
-    r"opening hours|in stock|for (?:sale|rent)|on sale|cheapest|nearby|availability|directions (?:to|from)",
+    r"weather(?= at| like| report| going| be| on|\W*$)|^weather|forecast|air quality|uv index|pollen count",
+    r"(?:is it|will it)(?: going to| gonna)?(?: be)? (?:rain|snow|sunny|cold|hot|warm|windy)\w*",
+    r"(?:need|bring|take) an? (?:umbrella|coat|jacket)|how (?:hot|cold|warm|windy) is it",
+    r"(?:temperature|sunrise|sunset|high tide) (?:outside|in (?!an? |the |which|degrees|celsius|kelvin)\w+)",
+    r"news|headlines|what(?:'?s| is) (?:happening|going on|new|playing|on tv)|live (?:scores?|results?)",
+    r"(?:the|much|any) traffic(?! light| sign)|traffic (?:on|to|in|like)|(?:wait|waiting|travel) times?",
+    r"flight [a-z]{0,3} ?\d+|next (?:train|bus|flight|ferry|game|match|election)|(?:flights|trains) (?:to|from)",
+    r"(?:what's|what is|was) the score|who(?:'s| is) winning|standings",
+    r"prices? (?:of|for)|(?:stock|share|gas|fuel|ticket|house) (?:prices?|quotes?)|market cap\w*|net worth",
+    r"(?:exchange|interest|mortgage|inflation|unemployment) rates?(?! of \d)|trading at",
+    rf"how much (?:is|are|does|do) {up_to(6)}(?:cost|worth)|how much is {up_to(2)}{_TRADED}",
+    rf"{_TRADED} (?:prices?|values?|worth|doing|up|down)|{_CURRENCY} (?:to|in|into) {up_to(1)}{_CURRENCY}",
+    r"opening hours|in stock|for (?:sale|rent)|on sale|cheapest|availability|directions (?:to|from)",
     rf"^(?:is|are) {up_to(4)}(?:open|closed|down|delayed|on time|available|sold out)|what time does",
-    r"(?:the )?(?:nearest|closest) (?!planet|star|whole|integer|tenth|hundredth|cent|dollar|to)\w+|where can i (?:buy|find|get|watch|rent)",
+    r"(?:nearest|closest) (?!planet|star|whole|integer|ten|hundred|thousand|cent|dollar|to|relative|living)\w+",
+    r"nearby(?=\W*$)|where can i (?:buy|find|get|watch|rent)",
     # Who or what holds a place for now.
-    rf"who(?:'s| is) (?:the )?(?:\w+(?:'s)? )?{_OFFICE}|who (?:owns|leads|runs)|reigning|incumbent|world record",
-    r"how old is|richest|highest[- ](?:paid|grossing)|best[- ]selling|top[- ]rated|most[- ](?:followed|streamed|viewed)",
+    rf"who(?:'?s| is) (?:the )?(?:\w+(?:'s)? )?{_OFFICE}|who (?:owns|leads|runs)|reigning|incumbent",
+    r"how old is|richest|highest[- ](?:paid|grossing)|top[- ]rated|most[- ](?:followed|streamed|viewed)",
+    r"(?:is|holds) the world record",
     # Requests to look something up.
-    rf"(?:^|{ASKS} )(?:search|look (?:up|for)|fetch|retrieve|scrape|browse|track|locat(?:e|ing)|pull up|access|monitor|scan)",
-    rf"{ASKS} (?:find(?:ing)?|check|get|show me|recommend)(?! (?:me )?(?:how|why|the (?:value|sum|area|error|bug)))|^find (?:me|us|some)",
-    r"(?:i'm|i am|we're|we are) (?:looking|searching|shopping) for",
-    rf"(?:find|any|best|cheap|good|recommend|suggest|available|popular) {up_to(2)}{_ON_OFFER}",
-    r"[a-z\d-]{2,40}\.(?:com|org|net|io|gov|edu)|(?:this|that) (?:link|url|website|site|web ?page|video)",
+    rf"{REQUEST}{_SEARCHING}|^(?:find|get) (?:me|us|some)|{WANT} {up_to(1)}recommendations?",
+    rf"{ASKED}(?:find(?:ing)?|check|get|show me|recommend|verify)"
+    r"(?! (?:me )?(?:how|why|better|the (?:value|sum|area|error|bug)))",
+    rf"(?:i'm|i am|we're|we are|i've been) {up_to(1)}(?:looking|searching|shopping) {up_to(1)}for",
+    rf"(?:(?<!you )find|any|best|cheap|good|recommend|suggest|available|popular) {up_to(3)}{_ON_OFFER}",
+    r"[a-z\d-]{2,40}\.(?:com|org|net|io|gov|edu)|(?:this|that) (?:link|url|website|web ?page|video)",
 )
 
 

@@ -10,7 +10,7 @@ _ENGLISH = re.compile(
     either(
         """the of and what who whom whose which when where why how are were does did has have had you your it its
         this that these those with from for about would could should please there they their she his him our
-        not can at by many much thanks hello write explain name list tell give if than then is my to"""
+        not can at by many much thanks hello define describe translate calculate solve write explain name list tell give if than then is my to"""
     )
 )
 _FOREIGN = re.compile(
@@ -24,9 +24,12 @@ _FOREIGN = re.compile(
 
 def can_tell(text: str) -> bool:
     """Whether the text reads as English. If not, None from `outside_need` means "cannot tell", not "no"."""
-    found = _WORD.findall(text.lower())
-    english = sum(bool(_ENGLISH.fullmatch(word)) for word in found)
-    foreign = sum(not word.isascii() or bool(_FOREIGN.fullmatch(word)) for word in found)
+    found = _WORD.findall(text)
+    english = sum(bool(_ENGLISH.fullmatch(word.lower())) for word in found)
+    # A foreign word with a capital is most often a name.
+    foreign = sum(
+        not word.isascii() or bool(_FOREIGN.fullmatch(word)) for word in found if not word.istitle()
+    )
     letters = "".join(found)
     mostly_ascii = len(letters.encode("ascii", "ignore")) >= 0.8 * len(letters)
     return not found or (english > foreign and mostly_ascii)

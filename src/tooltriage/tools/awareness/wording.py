@@ -18,15 +18,19 @@ def up_to(count: int) -> str:
     return rf"(?:[^ ]{{1,40}} ){{0,{count}}}"
 
 
+WANT = r"(?:i|we)(?: want| need|'d like| would like|'d love| would love)"
 ASKS = either(
-    """(?:can|could|would|will)_(?:you|u)(?:_mind|_be_able_to)?
-    (?:i|we)(?:'d|_would)_(?:like|love)_(?:you_)?to (?:i|we)_(?:want|need|wish)_(?:you_)?to i_wanna
-    is_it_possible_to help_(?:me|us)(?:_to)? assist_me_(?:in|with) go_ahead_and let'?s please pls kindly
-    (?:don'?t_forget|make_sure|remember|be_sure)_to"""
+    """(?:can|could)_(?:you|u) ^(?:would|will)_you(?:_mind|_be_able_to)? i_wanna is_it_possible_to
+    help_(?:me|us)(?:_to|_with)? assist_me_(?:in|with) go_ahead_and let'?s please pls
+    (?:don'?t_forget|make_sure|remember|be_sure)_to if_you_could"""
 )
-"""What turns a verb into a request."""
-
-FILLER = either(
-    "please kindly also just now then quickly first finally actually maybe go ok okay yes and so hey"
+_FILLER = either(
+    r"please also just now then first maybe go ok okay yes yeah sure and so hey hi [a-z]{2,}[^p]ly"
 )
-DETERMINER = either("a an the this that these those it them him her me us my our all every everything some")
+_FILLERS = rf"(?:{_FILLER},? ){{0,3}}"
+ASKED = rf"(?:{ASKS}|{WANT} (?:you )?to) {_FILLERS}"
+"""What comes before the verb of a polite request."""
+REQUEST = rf"(?:^{_FILLERS}|{ASKED})"
+"""The same for any request, a bare command included."""
+AFTER_PAUSE = rf"(?<=[,:] ){_FILLERS}"
+OBJECT = either("a an the this that these those it them him her me us my our all every everything some")
