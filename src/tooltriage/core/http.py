@@ -1,7 +1,9 @@
 """One policy for HTTP: timeouts, bounded concurrency and retries, usable from any event loop."""
 
 import asyncio
+import logging
 import os
+import re
 import threading
 import time
 import weakref
@@ -16,6 +18,7 @@ from tooltriage.core.errors import OutageError, one_line
 
 LONGEST_WAIT = 120.0
 CONNECT_TIMEOUT = 10.0
+_THREAD_NAME = "tooltriage-http"
 _backoff = tenacity.wait_random_exponential(multiplier=1, min=0.25, max=8)
 
 
@@ -46,8 +49,24 @@ def public_url(url: httpx2.URL) -> str:
     return f"{url.scheme}://{url.netloc.decode()}{url.path}"
 
 
+def _keep_keys_out(record: logging.LogRecord) -> bool:
+    """httpx2 logs whole URLs, and httpcore2 the headers of replies. Other users of them are left alone."""
+    if threading.current_thread().name != _THREAD_NAME:
+        return True
+    if isinstance(record.args, tuple):
+        record.args = tuple(public_url(arg) if isinstance(arg, httpx2.URL) else arg for arg in record.args)
+    return record.name == "httpx2"
+
+
+logging.getLogger("httpx2").addFilter(_keep_keys_out)
+logging.getLogger("httpcore2.http11").addFilter(_keep_keys_out)
+
+
 class HttpClient:
-    """Connections belong to one event loop, so all requests run on a loop that this client owns."""
+    """Connections belong to one event loop, so all requests run on a loop that this client owns.
+
+    `interval` is the least time between the starts of two attempts.
+    """
 
     def __init__(
         self,
@@ -56,31 +75,44 @@ class HttpClient:
         concurrency: int,
         retries: int,
         should_retry: Callable[[httpx2.Response], bool] = is_transient,
+        interval: float = 0,
     ) -> None:
         self._timeout = timeout
         self._concurrency = concurrency
         self._retries = retries
         self._should_retry = should_retry
+        self._interval = interval
+        self._next_start = 0.0
         self._lock = threading.Lock()
         self._pool: _Pool | None = None
 
     async def request(
-        self, method: str, url: httpx2.URL, *, headers: Mapping[str, str] | None = None, json: object = None
+        self,
+        method: str,
+        url: httpx2.URL,
+        *,
+        headers: Mapping[str, str] | None = None,
+        json: object = None,
+        form: Mapping[str, str] | None = None,
     ) -> httpx2.Response:
         """The last response, whatever its status. Raises OutageError when there is none."""
         pool = self._running_pool()
-        request = pool.client.build_request(method, url, headers=headers, json=json)
+        request = pool.client.build_request(method, url, headers=headers, json=json, data=form)
         try:
             return await asyncio.wrap_future(
                 asyncio.run_coroutine_threadsafe(self._send(pool, request), pool.loop)
             )
         except TimeoutError:
-            raise OutageError(f"{public_url(url)} did not answer within {self._timeout:g} seconds.") from None
+            problem = f"{public_url(url)} did not answer within {self._timeout:g} seconds."
         except httpx2.RequestError as error:
-            raise OutageError(f"Cannot reach {public_url(url)}: {one_line(error)}") from None
+            # A protocol error quotes the bytes at fault, which may echo the request.
+            quotes = isinstance(error, httpx2.ProtocolError) and re.search("b['\"]", str(error))
+            problem = f"Cannot reach {public_url(url)}: {'invalid HTTP' if quotes else one_line(error)}"
+        raise OutageError(problem)  # Out here it has no chained error, which would hold the request's key.
 
     async def _send(self, pool: "_Pool", request: httpx2.Request) -> httpx2.Response:
         async def attempt() -> httpx2.Response:
+            await self._wait_for_turn()
             async with asyncio.timeout(self._timeout):
                 return await pool.client.send(request)
 
@@ -95,6 +127,11 @@ class HttpClient:
         # A request keeps its slot while it waits to retry, which eases the load on a busy server.
         async with pool.slots:
             return await retrying(attempt)
+
+    async def _wait_for_turn(self) -> None:
+        while (remaining := self._next_start - time.monotonic()) > 0:
+            await asyncio.sleep(remaining)
+        self._next_start = time.monotonic() + self._interval
 
     def _running_pool(self) -> "_Pool":
         with self._lock:
@@ -122,7 +159,7 @@ class _Pool:
         )
         self.loop = asyncio.new_event_loop()
         self._closing: Future[None] = Future()
-        threading.Thread(target=self._run, name="tooltriage-http", daemon=True).start()
+        threading.Thread(target=self._run, name=_THREAD_NAME, daemon=True).start()
 
     def close(self) -> None:
         if self.process == os.getpid():

@@ -1,4 +1,4 @@
-"""What the symbolic_math tool runs in the sandbox. Never import it: it evaluates the text that it is given."""
+"""What the symbolic_math tool runs in the sandbox. Never import it: it evaluates its input."""
 
 import re
 from typing import Any
