@@ -37,6 +37,12 @@ def test_a_sandbox_that_cannot_start_is_an_outage():
     [
         (("solve", "x^2 - 5x + 6 = 0"), "x = 2 or x = 3"),
         (("solve", "x + y = 3, x - y == 1"), "x = 2, y = 1"),
+        (("solve", "x + y = 3,000 and x - y = 1000", "x"), "x = 2000, y = 1000"),
+        (("solve", "|x - 1| = 2"), "x = -1 or x = 3"),
+        (("expand", "[2 + 3i][1 - i]"), "5 + I"),
+        (("factor", "360"), "2^3 * 3^2 * 5"),
+        (("differentiate", "f(t) = t^2"), "2*t"),
+        (("integrate", "ax dx", "", "0 to 2"), "2*a"),
         (("solve", "0.5N = 0.2"), "N = 2/5 ≈ 0.4"),
         (("solve", "ax = b", "x"), "x = b/a"),
         (("solve", "2x + 1 >= 5"), "(2 <= x) & (x < oo)"),

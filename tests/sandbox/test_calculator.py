@@ -24,6 +24,7 @@ IMPORT = "from tooltriage.sandbox.calculator import calculate\n"
         ("1,234,567 + 007 + 1e3", 1235574),
         ("max(1,200)", 200),
         ("15% of 80", 12),
+        ("$200 * 15%", 30),
         ("2(3 + 4)²", 98),
         ("2pi", math.tau),
         ("sin(90°)", 1.0),

@@ -35,23 +35,14 @@ def test_required_confinement_refuses_every_time(without, layer):
 def test_full_confinement_is_silent(full_confinement):
     with Sandbox(require_confinement=True) as sandbox:
         assert sandbox.run("1").ok
-        assert all(map(sandbox.can_import, ["math", "pandas", "numpy.linalg"]))
-        assert not any(map(sandbox.can_import, ["os", "torch", "numpy._core", ""]))
 
 
 def test_file_libraries_need_an_opt_in(without):
     source = "import numpy; numpy.arange(3).sum()"
     with without(*MISSING) as sandbox:
-        assert not sandbox.can_import("numpy")
         assert "numpy is not allowed on this machine; use plain Python" in sandbox.run(source).error
     with without(*MISSING, allow_file_libraries=True) as sandbox:
-        assert sandbox.can_import("numpy")
         assert sandbox.run(source).value == 3
-
-
-def test_library_that_is_not_installed_cannot_be_imported(monkeypatch):
-    monkeypatch.setitem(sys.modules, "sympy", None)
-    assert not Sandbox(allow_file_libraries=True).can_import("sympy")
 
 
 def test_package_imports_without_the_unix_only_names():

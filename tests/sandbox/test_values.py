@@ -4,6 +4,8 @@ import pickle
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from fractions import Fraction
+from itertools import chain, repeat
+from unittest import mock
 
 import pytest
 from hypothesis import given, settings
@@ -11,7 +13,7 @@ from hypothesis import strategies as st
 
 from tooltriage.sandbox.decode import _BUILDERS, decode
 from tooltriage.sandbox.encode import encode
-from tooltriage.sandbox.reply import Reply
+from tooltriage.sandbox.reply import CHUNK_BYTES, Reply
 
 text = st.text(st.characters(exclude_categories=()) | st.sampled_from('"\\[]{}\ud83d\ude00'), max_size=8)
 scalars = st.one_of(
@@ -73,7 +75,7 @@ def result_of(body):
     return reply.result(lambda: 0)
 
 
-@settings(deadline=None, max_examples=200)
+@settings(derandomize=True, deadline=None, max_examples=200)
 @given(values)
 def test_values_survive_the_crossing_both_ways(box, value):
     result = box.call("def same(x): return x", "same", value)
@@ -81,14 +83,14 @@ def test_values_survive_the_crossing_both_ways(box, value):
     assert exactly(result.value) == exactly(value)
 
 
-@settings(deadline=None)
+@settings(derandomize=True, deadline=None)
 @given(values, st.data())
 def test_a_truncated_reply_is_an_error(value, data):
     body = encode((None, value))
     assert result_of(body[: data.draw(st.integers(0, len(body) - 1))]).error.startswith("ReplyError")
 
 
-@settings(deadline=None)
+@settings(derandomize=True, deadline=None)
 @given(values, st.integers(0), st.binary(min_size=1, max_size=3))
 def test_a_corrupted_reply_never_raises(value, position, noise):
     body = bytearray(encode((None, value)))
@@ -98,11 +100,29 @@ def test_a_corrupted_reply_never_raises(value, position, noise):
     assert result.ok == (result.error is None)
 
 
-@settings(deadline=None, max_examples=300)
+@settings(derandomize=True, deadline=None, max_examples=300)
 @given(tagged_nonsense)
 def test_misused_tags_never_raise(content):
     result = result_of(json.dumps({"tuple": [None, content]}).encode())
     assert result.ok or result.error.startswith("ReplyError")
+
+
+fragments = st.sampled_from(
+    [b"\xff", b'{"tuple":[', b"null,", b"null]}", b'"\\ud800",', b"[" * 500, b"9" * 5000]
+)
+
+
+@settings(derandomize=True, deadline=None, max_examples=200)
+@given(st.lists(fragments | st.binary(min_size=1), max_size=6), st.booleans(), st.sampled_from([None, 0, -9]))
+def test_any_stream_from_a_child_ends_in_a_printable_result(chunks, endless, status):
+    stream = chain(chunks, repeat(b"x" * CHUNK_BYTES if endless else b""))
+    reply = Reply()
+    with mock.patch("tooltriage.sandbox.reply.MAX_REPLY_BYTES", CHUNK_BYTES):  # Quicker to fill.
+        reply.read_from(lambda size: next(stream))
+        result = reply.result(lambda: status)
+    assert result.ok == (result.error is None)
+    assert f"{result.stdout}{result.error}".encode()
+    assert not endless or result.error.startswith("OutputLimitError")
 
 
 @pytest.mark.parametrize(

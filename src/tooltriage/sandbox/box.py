@@ -1,14 +1,13 @@
 """The public face of the sandbox."""
 
 import functools
-import importlib.util
 import os
 import warnings
 import weakref
 from collections.abc import Mapping
 from typing import Any, Self
 
-from .allowlist import LIBRARIES, imported_libraries, is_allowed
+from .allowlist import LIBRARIES, imported_libraries
 from .encode import encode
 from .forked import ForkRunner
 from .launch import detect_layers
@@ -63,11 +62,6 @@ class Sandbox:
     @property
     def fully_confined(self) -> bool:
         return all(self.layers.values())
-
-    def can_import(self, module: str) -> bool:
-        """Whether the module is both allowed in this sandbox and installed."""
-        package = module.partition(".")[0]
-        return is_allowed(module, self._allowed_libraries()) and importlib.util.find_spec(package) is not None
 
     def run(self, source: str, variables: Mapping[str, Any] | None = None) -> SandboxResult:
         """Run a script with `variables` as globals. The value is that of its final expression, if any."""

@@ -15,7 +15,7 @@ _MAX_DIGITS = 4000  # Just under what Python will print.
 _MAX_BITS = int(_MAX_DIGITS * math.log2(10))
 _SIGNS = str.maketrans(
     {"\N{MULTIPLICATION SIGN}": "*", "·": "*", "÷": "/", "\N{MINUS SIGN}": "-", "^": "**", "π": " pi "}
-    | {"²": "**2", "³": "**3", "°": " degree ", "[": "(", "]": ")"}
+    | {"²": "**2", "³": "**3", "°": " degree ", "[": "(", "]": ")", "√": "sqrt", "$": ""}
 )
 _TOKEN = re.compile(r"(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,4}(?!\d))?|log(?:10|2)\b|atan2|[a-z]+|\*\*|//|\S")
 _THOUSANDS = re.compile(r"(?<![\d.,])[1-9]\d{0,2}(?:,\d{3})+(?![\d,])")
@@ -39,6 +39,7 @@ def calculate(expression: str) -> int | float:
 def _tokens(expression: str) -> list[str]:
     text = expression.translate(_SIGNS).lower().replace("math.", "").rstrip("=? \t\r\n")
     text = re.sub(r"%\s*(?:of\b|\*)", "/100*", text)
+    text = re.sub(r"(?<!\*)(\*\s*[\d.]+)%(?=\s*(?:\)|$))", r"\1/100", text)
     if not re.search(r"[a-z]\d*\s*\(", text):  # In a call, as in max(1,200), a comma parts the arguments.
         text = _THOUSANDS.sub(lambda number: number[0].replace(",", ""), text)
     return _TOKEN.findall(text)
@@ -130,8 +131,7 @@ def _bits(value: Fraction) -> int:
 
 
 def _power(base: _Number, exponent: _Number) -> Any:
-    is_exact = isinstance(base, Fraction) and isinstance(exponent, Fraction)
-    if is_exact and (_bits(Fraction(base)) - 1) * abs(exponent) > _MAX_BITS:
+    if isinstance(base, Fraction) and (_bits(base) - 1) * abs(math.ceil(exponent)) > _MAX_BITS:
         return float(base) ** float(exponent)
     return base**exponent
 

@@ -7,8 +7,8 @@ import sympy
 from sympy.parsing import sympy_parser as parser
 
 _SIGNS = {"\N{MULTIPLICATION SIGN}": "*", "÷": "/", "\N{MINUS SIGN}": "-", "²": "^2", "³": "^3", "π": " pi "}
-_SIGNS |= {"∞": "oo", "≤": "<=", "≥": ">=", "==": "="}
-_NAMES = {"e": sympy.E, "inf": sympy.oo, "infinity": sympy.oo, "abs": sympy.Abs}
+_SIGNS |= {"∞": "oo", "≤": "<=", "≥": ">=", "==": "=", "[": "(", "]": ")"}
+_NAMES = {"e": sympy.E, "i": sympy.I, "inf": sympy.oo, "infinity": sympy.oo, "abs": sympy.Abs}
 _NAMES |= {"arcsin": sympy.asin, "arccos": sympy.acos, "arctan": sympy.atan}
 _NAMES |= {letter: sympy.Symbol(letter) for letter in "NOQS"}  # sympy has its own uses for these.
 _READING = (
@@ -23,17 +23,27 @@ _READING = (
 
 
 def work_out(operation: str, expression: str, variable: str, at: str) -> str:
-    parts = [_read(part) for part in _split(expression)]
+    if operation in ("differentiate", "integrate", "limit"):  # As in `f(x) = x^2` and `x^2 dx`.
+        expression = re.sub(r"^\s*[a-z](?:\([a-z]\))?\s*=(?!=)", "", expression)
+        if differential := re.search(r"[\s*]d([a-z])\s*$", expression):
+            expression, variable = expression[: differential.start()], differential[1]
+    parts = [_read(part) for part in _split(re.sub(r"(?<=\d),(?=\d{3}\b)", "", expression))]
     variables = [_read(name) for name in _split(variable)]
     if not parts:
         raise ValueError("the expression is empty")
     if not all(isinstance(each, sympy.Symbol) for each in variables):
         raise ValueError(f"{variable!r} is not the name of a variable")
-    variables = variables or sorted(set().union(*(part.free_symbols for part in parts)), key=str)
+    present = sorted(set().union(*(part.free_symbols for part in parts)), key=str)
+    variables = variables or present
     if operation == "solve":
+        if len(variables) < len(parts):  # A system must be solved as a whole.
+            variables = list(dict.fromkeys([*variables, *present]))
         return _solve(parts, variables)
     if len(parts) > 1:
         raise ValueError(f"{operation} takes one expression")
+    if operation == "factor" and parts[0].is_Integer:
+        primes = sympy.factorint(parts[0]).items()
+        return " * ".join(f"{prime}^{power}".removesuffix("^1") for prime, power in primes) or "1"
     if operation in ("simplify", "factor", "expand"):
         return _show(getattr(sympy, operation)(parts[0]))
     if len(variables) > 1:
@@ -65,6 +75,9 @@ def _solve(equations: list[Any], variables: list[Any]) -> str:
     sides = [each.lhs - each.rhs if each.is_Equality else each for each in equations]
     if all(sympy.expand(side) == 0 for side in sides):
         return "true for every value"
+    if any(side.has(sympy.Abs) for side in sides):  # sympy solves these only over the reals.
+        real = {each: sympy.Symbol(each.name, real=True) for each in variables}
+        sides, variables = [side.subs(real) for side in sides], list(real.values())
     solutions = [
         ", ".join(f"{name} = {_show(value)}" for name, value in solution.items())
         for solution in sympy.solve(sides, variables, dict=True)
@@ -73,9 +86,10 @@ def _solve(equations: list[Any], variables: list[Any]) -> str:
 
 
 def _split(text: str) -> list[str]:
-    """At commas, semicolons and line ends that lie outside brackets."""
+    """At commas, semicolons, line ends, "and" and "to" that lie outside brackets."""
     parts, depth = [""], 0
-    for character in text.strip().removeprefix("[").removesuffix("]"):
+    unlisted = re.sub(r"^\s*\[([^][]*)\]\s*$", r"\1", text)
+    for character in re.sub(r"\b(?:and|to)\b", ",", unlisted):
         depth += (character == "(") - (character == ")")
         if character in ",;\n" and depth == 0:
             parts.append("")
@@ -87,6 +101,7 @@ def _split(text: str) -> list[str]:
 def _read(text: str) -> Any:
     for sign, plain in _SIGNS.items():
         text = text.replace(sign, plain)
+    text = re.sub(r"\|([^|]+)\|", r" Abs(\1)", text).strip()
     try:
         sides = [parser.parse_expr(side, dict(_NAMES), _READING) for side in re.split("(?<![<>!])=", text)]
         value = sides[0] if len(sides) == 1 else sympy.Eq(*sides, evaluate=False)

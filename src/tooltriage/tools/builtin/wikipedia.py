@@ -40,8 +40,9 @@ def wikipedia(language: str = "en", *, contact: str | None = None, base_url: str
         cache_seconds=24 * 3600,
     )
     async def wikipedia(query: str, page: Page = 1) -> str:
-        search = {"gsrsearch": search_words(query), "gsroffset": (page - 1) * _PER_PAGE}
-        response = await service.send("GET", "/w/api.php", _SEARCH | search, headers)
+        search = dict(_SEARCH)
+        search.update(gsrsearch=search_words(query), gsroffset=(page - 1) * _PER_PAGE)
+        response = await service.send("GET", "/w/api.php", search, headers)
         if not (articles := service.read(response, _articles)):
             raise ToolError(f"Wikipedia has no results for {query!r}.")
         return "\n".join(articles)
