@@ -5,17 +5,20 @@ import json
 from tooltriage.decide.prompts import PROMPTS as ROUTING
 from tooltriage.models import ScriptedModel
 from tooltriage.toolmaker.prompts import PROMPTS as PROGRAMS
+from tooltriage.tools.prompts import PROMPTS as TOOLS
 
 SURE, MIDDLING, LOST = 0.99, 0.59, 0.1
 """Token probabilities that fall in the three default bands of confidence."""
 
 
 def prompt_name(request):
-    opening = [message.content for message in request.messages[:2]]
+    system, first = (message.content for message in request.messages[:2])
+    own, instructed, _ = system.partition("\n\nAbove all, follow")
     return next(
         name
-        for name, prompt in (ROUTING | PROGRAMS).items()
-        if opening[0] == prompt.instructions and (not prompt.examples or opening[1] == prompt.examples[0][0])
+        for name, prompt in (ROUTING | PROGRAMS | TOOLS).items()
+        if own == prompt.instructions
+        and (instructed or not prompt.examples or first == prompt.examples[0][0])
     )
 
 
@@ -35,6 +38,11 @@ def scripted(*, logprobs=True, name="scripted", **lines):
 
 def prompts_used(model):
     return [prompt_name(request) for request in model.requests]
+
+
+def calls(*written):
+    """A reply that calls tools, from pairs of a name and its arguments."""
+    return json.dumps([{"name": name, "arguments": arguments} for name, arguments in written])
 
 
 def write_lines(path, records):

@@ -7,6 +7,7 @@ from tooltriage.core.usage import Usage
 from tooltriage.decide.policy import Policy
 from tooltriage.models import load_model
 from tooltriage.router import Router
+from tooltriage.tools.record import Tool, ToolError, tool
 from tooltriage.tools.retrieval.retriever import Retriever
 
 __all__ = [
@@ -19,7 +20,10 @@ __all__ = [
     "Result",
     "Retriever",
     "Router",
+    "Tool",
+    "ToolError",
     "TooltriageError",
     "Usage",
     "load_model",
+    "tool",
 ]

@@ -24,8 +24,13 @@ from tooltriage.models.prompt import Prompt
 from tooltriage.models.protocol import Model
 from tooltriage.toolmaker import ProgramRoute
 from tooltriage.toolmaker.prompts import PROMPTS as PROGRAM_PROMPTS
+from tooltriage.tools.prompts import PROMPTS as TOOL_PROMPTS
 from tooltriage.tools.retrieval.retriever import Retriever
 from tooltriage.tools.retrieval.route import RetrieveRoute
+from tooltriage.tools.route import ToolRoute, Tools
+from tooltriage.tools.running import Approve
+
+History = Sequence[Mapping[str, str]]
 
 
 class Router:
@@ -33,6 +38,7 @@ class Router:
 
     `confidence` names a signal, or is the user's own function of the question and the answer. With several,
     all are measured and the first sets the confidence. `programs=False` keeps the model from running Python.
+    A tool that acts runs only when `approve(call)` returns True.
     A calibrated policy supplies `confidence`, `limits`, `generate_then_read` and the settings of programs as
     they were when its outcomes were collected, unless they are given here.
     """
@@ -42,6 +48,8 @@ class Router:
         model: Model,
         *,
         retriever: Retriever | Callable[[str], Any] | None = None,
+        tools: ToolRoute | Tools | None = None,
+        approve: Approve | None = None,
         programs: ProgramRoute | bool = True,
         policy: Policy | None = None,
         confidence: SignalChoice | Sequence[SignalChoice] | None = None,
@@ -64,6 +72,8 @@ class Router:
             helps.append(
                 RetrieveRoute(retriever if isinstance(retriever, Retriever) else Retriever(retriever))
             )
+        if route := _tool_route(tools, approve, policy):
+            helps.append(route)
         if programs:
             helps.append(
                 ProgramRoute(**frozen.counts(policy, "program", "samples", "repairs"))
@@ -71,7 +81,7 @@ class Router:
                 else programs
             )
         self._model = model
-        self._prompts = _with_replacements(ROUTING_PROMPTS | PROGRAM_PROMPTS, prompts or {})
+        self._prompts = _with_replacements(ROUTING_PROMPTS | PROGRAM_PROMPTS | TOOL_PROMPTS, prompts or {})
         self._limits = limits or frozen.limits(policy)
         self._solver = Solver(
             policy=policy,
@@ -101,12 +111,35 @@ class Router:
     def prompts(self) -> Mapping[str, Prompt]:
         return dict(self._prompts)
 
-    def ask(self, question: str, *, table: Any = None, choices: Sequence[str] | None = None) -> Result:
-        """Answer a question. `table` is `{"columns", "rows"}`, a list of dicts or a DataFrame."""
-        return run_sync(self.aask(question, table=table, choices=choices))
+    def ask(
+        self,
+        question: str,
+        *,
+        table: Any = None,
+        choices: Sequence[str] | None = None,
+        history: History | None = None,
+        instructions: str | None = None,
+    ) -> Result:
+        """Answer a question. `table` is `{"columns", "rows"}`, a list of dicts or a DataFrame.
 
-    async def aask(self, question: str, *, table: Any = None, choices: Sequence[str] | None = None) -> Result:
-        return await self._answer(Question.of(question, choices, table), self._context())
+        `history` holds the earlier `{"role", "content"}` messages, and `instructions` a system text to obey.
+        """
+        return run_sync(
+            self.aask(question, table=table, choices=choices, history=history, instructions=instructions)
+        )
+
+    async def aask(
+        self,
+        question: str,
+        *,
+        table: Any = None,
+        choices: Sequence[str] | None = None,
+        history: History | None = None,
+        instructions: str | None = None,
+    ) -> Result:
+        return await self._answer(
+            Question.of(question, choices, table, history, instructions), self._context()
+        )
 
     def ask_many(self, questions: Iterable[str], *, concurrency: int = 8) -> list[Result]:
         """Answer several questions at once, which lets a local model batch them. Results keep their order."""
@@ -115,15 +148,32 @@ class Router:
         checked = [Question.of(question) for question in questions]
         return run_sync(map_limited(lambda each: self._answer(each, self._context()), checked, concurrency))
 
-    def decide(self, question: str, *, table: Any = None, choices: Sequence[str] | None = None) -> Decision:
+    def decide(
+        self,
+        question: str,
+        *,
+        table: Any = None,
+        choices: Sequence[str] | None = None,
+        history: History | None = None,
+        instructions: str | None = None,
+    ) -> Decision:
         """The route that `ask` would take, and why. It drafts an answer, but calls no tool."""
-        return run_sync(self.adecide(question, table=table, choices=choices))
+        return run_sync(
+            self.adecide(question, table=table, choices=choices, history=history, instructions=instructions)
+        )
 
     async def adecide(
-        self, question: str, *, table: Any = None, choices: Sequence[str] | None = None
+        self,
+        question: str,
+        *,
+        table: Any = None,
+        choices: Sequence[str] | None = None,
+        history: History | None = None,
+        instructions: str | None = None,
     ) -> Decision:
-        context = self._context()
-        choice = await self._solver.choose(Question.of(question, choices, table), context)
+        checked = Question.of(question, choices, table, history, instructions)
+        context = self._context().about(checked)
+        choice = await self._solver.choose(checked, context)
         return Decision(
             route=choice.route,
             why=choice.why,
@@ -138,11 +188,13 @@ class Router:
     # The rest is shared with tooltriage.evaluation, and is not public.
 
     async def _answer(self, question: Question, context: Context) -> Result:
+        context = context.about(question)
         choice = await self._solver.choose(question, context)
         answer = await self._solver.act(question, choice, context)
         return Result(
             question=question.text,
             answer=answer.text,
+            letter=question.letter_of(answer.text),
             route=answer.route,
             confidence=choice.confidence,
             signals=choice.signals,
@@ -155,7 +207,9 @@ class Router:
         )
 
     def _context(self, *, scored: bool = False) -> Context:
-        return Context(self._model, self._prompts, Meter(self._limits), survives_outages=not scored)
+        return Context(
+            self._model, self._prompts, Meter(self._limits), survives_outages=not scored, may_act=not scored
+        )
 
     @property
     def _setup(self) -> dict[str, JsonValue]:
@@ -170,6 +224,15 @@ class Router:
             "generate_then_read": solver.generate_then_read,
             "help": {name: route.setup for name, route in solver.helps.items()},
         }
+
+
+def _tool_route(tools: ToolRoute | Tools | None, approve: Approve | None, policy: Policy) -> ToolRoute | None:
+    if isinstance(tools, ToolRoute):
+        if approve is not None:
+            raise InputError("With a ToolRoute, give approve to the ToolRoute.")
+    else:
+        tools = ToolRoute(() if tools is None else tools, approve=approve, **frozen.tool_settings(policy))
+    return tools if tools.tools else None
 
 
 def _with_replacements(

@@ -7,6 +7,7 @@ import typer
 
 from tooltriage.cli.ask import ask, decide
 from tooltriage.cli.calibrate import calibrate
+from tooltriage.cli.chat import chat
 from tooltriage.cli.collect import collect
 from tooltriage.cli.demo import demo
 from tooltriage.cli.doctor import doctor
@@ -21,7 +22,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (ask, decide, evaluate, collect, calibrate, report, demo, doctor):
+for command in (ask, decide, chat, evaluate, collect, calibrate, report, demo, doctor):
     app.command("eval" if command is evaluate else None)(command)
 
 

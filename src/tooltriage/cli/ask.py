@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from tooltriage.cli.options import RouterOptions, with_router_options
+from tooltriage.cli.options import Instructions, RouterOptions, with_router_options
 from tooltriage.cli.output import JsonFlag, plain, print_json, stdout
 from tooltriage.cli.tree import describe_route, describe_usage, print_result
 from tooltriage.core.question import Question
@@ -22,11 +22,12 @@ def ask(
     options: RouterOptions,
     table: TableFile = None,
     choice: Choices = None,
+    instructions: Instructions = None,
     json: JsonFlag = False,
 ) -> None:
     """Answer a question, and show how."""
     extras = _checked(question, table, choice)
-    result = options.build().ask(question, **extras)
+    result = options.build().ask(question, instructions=instructions, **extras)
     if json:
         print_json(result.to_dict())
     else:
@@ -39,11 +40,12 @@ def decide(
     options: RouterOptions,
     table: TableFile = None,
     choice: Choices = None,
+    instructions: Instructions = None,
     json: JsonFlag = False,
 ) -> None:
     """Say which route a question would take, without taking it."""
     extras = _checked(question, table, choice)
-    decision = options.build().decide(question, **extras)
+    decision = options.build().decide(question, instructions=instructions, **extras)
     if json:
         print_json(decision.to_dict())
         return

@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from tooltriage import Policy, Retriever, Router, load_model
+from tooltriage.cli.approval import ask_user
 from tooltriage.core.errors import InputError
 from tooltriage.core.plugins import load_function
 from tooltriage.decide import setup as frozen
@@ -17,6 +18,8 @@ from tooltriage.decide.signals import find_signals
 from tooltriage.models import Model
 from tooltriage.models.loading import DEFAULT_MODEL
 from tooltriage.toolmaker import ProgramRoute
+from tooltriage.tools import ToolRoute
+from tooltriage.tools.loading import load_tools
 from tooltriage.tools.retrieval.retriever import DEFAULT_PASSAGES
 
 
@@ -31,6 +34,7 @@ _model, _help, _routing, _limit = (
 Concurrency = Annotated[int, typer.Option(min=1, help="Questions in progress at once.")]
 MetricName = Annotated[str, typer.Option(help="auto, exact_match, f1, contains, numeric or choices.")]
 QuestionFile = Annotated[Path, typer.Argument(help="A JSON Lines file of questions.")]
+Instructions = Annotated[str | None, typer.Option(help="A system text that answers must obey.")]
 FirstRows = Annotated[int | None, typer.Option(min=1, help="Take only the first questions.")]
 
 
@@ -46,6 +50,12 @@ class RouterOptions:
     docs: Annotated[Path | None, _help("A folder of text and Markdown, or a JSONL corpus.")] = None
     retriever: Annotated[str | None, _help("Your own search function, as module:attribute.")] = None
     passages: Annotated[int | None, _help(f"Passages to read; {DEFAULT_PASSAGES} by default.", min=1)] = None
+    tools: Annotated[
+        list[str] | None, _help("Built-in tools, module:attribute or a .py file. Repeat it, or use commas.")
+    ] = None
+    approve: Annotated[bool, _help("Let tools that act run without asking.", "--approve")] = False
+    tool_rounds: Annotated[int | None, _help("Rounds of tool calls; 1 plans them all at once.", min=1)] = None
+    tool_timeout: Annotated[float | None, _help("Seconds to wait for a tool.")] = None
     programs: Annotated[bool, _help("Let the model write Python and run it in the sandbox.")] = True
     program_samples: Annotated[int | None, _help("Programs that vote on an answer.", min=1)] = None
 
@@ -64,7 +74,7 @@ class RouterOptions:
 
     max_depth: Annotated[int | None, _limit("Levels of sub-questions.")] = None
     max_model_calls: Annotated[int | None, _limit("Model calls; each sample counts.")] = None
-    max_tool_calls: Annotated[int | None, _limit("Retrievals and program runs.")] = None
+    max_tool_calls: Annotated[int | None, _limit("Retrievals, program runs and calls to tools.")] = None
     max_tokens: Annotated[int | None, _limit("Prompt and completion tokens.")] = None
     max_seconds: Annotated[float | None, _limit("Wall time.")] = None
 
@@ -75,13 +85,14 @@ class RouterOptions:
             for name in ("depth", "model_calls", "tool_calls", "tokens", "seconds")
         }
         limits = replace(frozen.limits(policy), **_without_none(given))
-        retriever = self._retriever(policy)
+        retriever, tools = self._retriever(policy), self._tools(policy)
         if self.confidence is not None:
             find_signals(self.confidence)
         # The model comes last: it is slow to load, and a mistake in the rest should show at once.
         return Router(
             self._load_model(),
             retriever=retriever,
+            tools=tools,
             programs=ProgramRoute(samples=self.program_samples)
             if self.programs and self.program_samples
             else self.programs,
@@ -105,6 +116,16 @@ class RouterOptions:
         if self.retriever:
             return Retriever(load_function(self.retriever), k=k)
         return Retriever.from_path(self.docs, k=k) if self.docs else None
+
+    def _tools(self, policy: Policy) -> ToolRoute | None:
+        if not self.tools:
+            return None
+        settings = frozen.tool_settings(policy) | _without_none(
+            {"rounds": self.tool_rounds, "timeout": self.tool_timeout}
+        )
+        return ToolRoute(
+            load_tools(self.tools), approve=(lambda call: True) if self.approve else ask_user, **settings
+        )
 
     def _policy(self) -> Policy:
         thresholds = _without_none({"low": self.low, "high": self.high})

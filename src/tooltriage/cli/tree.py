@@ -15,8 +15,9 @@ def print_result(result: Result) -> None:
     tree = Tree(plain(result.question, "bold"), guide_style="dim")
     _add_events(tree, result.trace[:-1])  # The last event is the answer, which follows.
     stdout.print(tree)
+    answer = f"({result.letter}) {result.answer}" if result.letter else result.answer
     stdout.print(
-        Text.assemble("Answer: ", plain(result.answer, "bold green"), (" (unsure)" * result.unsure, "yellow"))
+        Text.assemble("Answer: ", plain(answer, "bold green"), (" (unsure)" * result.unsure, "yellow"))
     )
     for source in result.sources:
         stdout.print(plain(f"Source: [{source.id}] {one_line(source.with_title, 70)}"))
@@ -50,7 +51,16 @@ def _add_events(tree: Tree, events: Iterable[Event]) -> None:
         _add_events(branch, event.children)
         for name in ("output", "error"):
             if name in event.data:
-                branch.add(Text.assemble((f"{name}: ", "cyan"), plain(str(event.data[name]))))
+                branch.add(
+                    Text.assemble(
+                        (f"{name}: ", "cyan"),
+                        plain(
+                            one_line(event.data[name])
+                            if event.kind == "tool" and event.data[name]
+                            else str(event.data[name])
+                        ),
+                    )
+                )
 
 
 def _label(event: Event) -> Text:

@@ -13,7 +13,7 @@ _LEANS_BACK = re.compile(
     r"|\b(?:is|was|does|did|of|in|for|about) that\b|\bthat\W*$",
     re.IGNORECASE,
 )
-_FRAGMENT_WORDS = 3
+_FRAGMENT_WORDS = 2
 
 
 @dataclass(frozen=True)

@@ -2,28 +2,51 @@
 
 import functools
 import importlib
+import importlib.util
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from tooltriage.core.errors import InputError, one_line
+from tooltriage.core.files import digest
 
 
 def load_function(reference: str) -> Callable[..., Any]:
-    """The function at `module:attribute`. The module may lie in the current folder."""
+    found = load_object(reference)
+    if not callable(found):
+        raise InputError(f"{reference} is not a function.")
+    return found
+
+
+def load_object(reference: str) -> object:
+    """What is at `module:attribute`. The module may lie in the current folder."""
     module, _, attribute = reference.partition(":")
     if not module or not attribute:
         raise InputError(f"Expected module:attribute, not {reference!r}.")
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
     try:
-        found: Any = functools.reduce(getattr, attribute.split("."), importlib.import_module(module))
+        return functools.reduce(getattr, attribute.split("."), importlib.import_module(module))
     except Exception as error:  # Importing runs the user's code.
         raise InputError(f"Cannot load {reference}: {one_line(error)}") from error
-    if not callable(found):
-        raise InputError(f"{reference} is not a function.")
-    return found  # type: ignore[no-any-return]
+
+
+def load_file(path: str) -> ModuleType:
+    """Run a Python file as a module. It can import its neighbours."""
+    file = Path(path).expanduser().resolve()
+    spec = importlib.util.spec_from_file_location(f"tooltriage_user_{digest(str(file))}", file)
+    if not (file.is_file() and spec and spec.loader):
+        raise InputError(f"There is no Python file {path}.")
+    if str(file.parent) not in sys.path:
+        sys.path.append(str(file.parent))
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+    except Exception as error:  # This runs the user's code.
+        raise InputError(f"Cannot load {path}: {one_line(error)}") from error
+    return module
 
 
 def function_name(function: Callable[..., Any]) -> str:

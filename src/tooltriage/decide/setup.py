@@ -39,6 +39,10 @@ def counts(policy: Policy, route: str, *names: str) -> dict[str, Any]:
     }
 
 
+def tool_settings(policy: Policy) -> dict[str, Any]:
+    return counts(policy, "tool", "rounds", "offered", "result_characters")
+
+
 def signals(policy: Policy, chosen: SignalChoice | Sequence[SignalChoice] | None) -> list[Signal]:
     """The chosen signals, then any other built-in ones that the policy reads.
 
@@ -58,7 +62,7 @@ def _measured(policy: Policy, signals: Sequence[Signal]) -> set[str]:
 
     Measured on its own, it would have a value on questions where the outcomes have none, such as refusals.
     """
-    collected = str(_section(policy, "collected").get("signals")).split(", ")
+    collected = _section(policy, "collected").get("signals") or []
     if AUTO in signals and AUTO.name in collected:
         signals = [*signals, *(each for each in (PROBABILITY, AGREEMENT) if each.name not in collected)]
     return {name for signal in signals for name in signal.names}

@@ -1,13 +1,15 @@
 """Self-DC: draft, measure confidence, then reason, decompose or get help; the same for each sub-question."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from tooltriage.core.errors import ContextWindowError, LimitError, ModelError, NoAnswerError, ToolOutageError
+from tooltriage.core.failures import NO_ANSWER, ToolFailedError
 from tooltriage.core.question import Question
 from tooltriage.core.refusals import is_refusal
 from tooltriage.core.result import Answer
-from tooltriage.decide import decompose
+from tooltriage.decide import decompose, helping
+from tooltriage.decide.choice import Choice, explain
 from tooltriage.decide.draft import Draft, write_drafts
 from tooltriage.decide.needs import needs_computing
 from tooltriage.decide.policy import Policy
@@ -16,18 +18,6 @@ from tooltriage.decide.signals import measure
 from tooltriage.decide.signals.signal import Probe, Scores, Signal
 from tooltriage.models.answering import answer_text
 from tooltriage.models.context import Context
-
-
-@dataclass(frozen=True)
-class Choice:
-    """A route, and what it was chosen on."""
-
-    route: str
-    why: str
-    unsure: bool = False
-    draft: Draft | None = None
-    signals: Scores = field(default_factory=dict)
-    confidence: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,23 +36,25 @@ class Solver:
 
     async def choose(self, question: Question, context: Context) -> Choice:
         policy = self.thresholds if context.ancestors else self.policy
-        if route := self.forced_route(question, fitted=policy.fitted or policy.always is not None):
-            choice = Choice(route, "a table is read by a program")
-        elif policy.always is not None:
-            choice = self._available(Choice(policy.always, "the policy always takes this route"), question)
-        else:
-            choice = await self._choose_by_confidence(question, context, policy)
+        choice = self.forced(question, fitted=policy.fitted or policy.always is not None)
+        if choice is None:
+            choice = await self._choose_by_policy(question, context, policy)
+            if need := helping.need_of(question):
+                why = f"{choice.why}, and no tool gives it {helping.NEEDS[need]}"
+                choice = replace(choice, why=why, unsure=True)
         context.record("decide", choice.why, route=choice.route, confidence=choice.confidence)
         return choice
 
-    def forced_route(self, question: Question, *, fitted: bool) -> str | None:
+    def forced(self, question: Question, *, fitted: bool) -> Choice | None:
         """The route for a question not worth a draft. Only calibration can vouch for reading a table."""
+        if (need := helping.need_of(question)) and (route := helping.help_for_need(self.helps, need)):
+            return Choice(route.name, f"it needs {helping.NEEDS[need]}")
         if (
             question.table
             and not (fitted and question.table.fits_in_prompt)
             and (route := self.help_for(question))
         ):
-            return route.name
+            return Choice(route.name, "a table is read by a program")
         return None
 
     async def draft(self, question: Question, context: Context) -> Draft:
@@ -77,50 +69,66 @@ class Solver:
     async def act(self, question: Question, choice: Choice, context: Context) -> Answer:
         """Take the chosen route. If that fails, return the draft, marked as unsure."""
         if choice.unsure:
-            context.note(f"Kept the draft: {choice.why}.")
+            taken = "Kept the draft" if choice.route == "reason" else f"Took {choice.route}"
+            context.note(f"{taken}: {choice.why}.")
+        answer = await self._run_or_fall_back(question, choice, context)
+        unsure = answer.unsure or choice.unsure or is_refusal(answer.text, question.choices)
+        if (need := helping.need_of(question)) and not choice.unsure and not helping.meets(answer, need):
+            context.note(f"The question needs {helping.NEEDS[need]}, which no tool gave it.")
+            unsure = True
+        context.record("answer", answer.text, route=answer.route, unsure=unsure)
+        return replace(answer, unsure=unsure)
+
+    async def _run_or_fall_back(self, question: Question, choice: Choice, context: Context) -> Answer:
         try:
             answer = await self.run(choice.route, question, choice.draft, context)
-        except (NoAnswerError, ModelError, ContextWindowError, ToolOutageError) as error:
+        except (*NO_ANSWER, ToolOutageError) as error:
+            if isinstance(error, ToolFailedError) and not question.choices:
+                if context.ancestors:
+                    raise  # Combining the other parts would invent this one.
+                return Answer(str(error), "tool", unsure=True)
             lacks_fallback = (
                 choice.draft is None and choice.route == "reason" and not isinstance(error, NoAnswerError)
             )
             if lacks_fallback or (isinstance(error, ToolOutageError) and not context.survives_outages):
                 raise
             context.note(str(error))
-            answer = await self._fall_back(question, choice.draft, context)
-        else:
-            if (
-                choice.draft
-                and not context.ancestors
-                and self.policy.keeps_draft(choice.route, choice.signals, answer.signals)
-            ):
-                context.note(f"Kept the draft, which is better supported than {answer.text!r}.")
-                answer = Answer(choice.draft.text, answer.route)
-        answer = replace(
-            answer, unsure=answer.unsure or choice.unsure or is_refusal(answer.text, question.choices)
-        )
-        context.record("answer", answer.text, route=answer.route, unsure=answer.unsure)
+            return await self._fall_back(question, choice.draft, context)
+        if (
+            choice.draft
+            and not (context.ancestors or answer.acted)
+            and self.policy.keeps_draft(choice.route, choice.signals, answer.signals)
+        ):
+            context.note(f"Kept the draft, which is better supported than {answer.text!r}.")
+            return Answer(choice.draft.text, answer.route)
         return answer
 
     async def run(self, route: str, question: Question, draft: Draft | None, context: Context) -> Answer:
         """One route's own answer, with no falling back to the draft."""
         if route == "reason":
             return await self._reason(draft or await self.draft(question, context), context)
-        if route != "decompose":
-            return await self.helps[route].solve(question, context)
         try:
+            if route != "decompose":
+                return await self.helps[route].solve(question, context)
             parts = await decompose.split(question, context)
             return await decompose.solve_parts(question, parts, context, self._solve_part)
         except (NoAnswerError, ContextWindowError) as error:
-            if isinstance(error, LimitError) or not (help_ := self.help_for(question)):
+            if not (help_ := helping.stand_in(self.helps, route, question, error)):
                 raise
             context.note(f"{error} Fell back to {help_.name}.")
-            return await help_.solve(question, context)
+            if not isinstance(error, ToolFailedError):
+                return await self.run(help_.name, question, None, context)
+            try:
+                return replace(await self.run(help_.name, question, None, context), unsure=True)
+            except NO_ANSWER:
+                raise error from None
 
     async def _solve_part(self, question: Question, context: Context) -> Answer:
         return await self.act(question, await self.choose(question, context), context)
 
-    async def _choose_by_confidence(self, question: Question, context: Context, policy: Policy) -> Choice:
+    async def _choose_by_policy(self, question: Question, context: Context, policy: Policy) -> Choice:
+        if policy.always is not None:
+            return self._available(Choice(policy.always, "the policy always takes this route"), question)
         draft = None
         try:
             draft = await self.draft(question, context)
@@ -137,12 +145,12 @@ class Solver:
         confidence, route = policy.confidence(signals), policy.choose(signals)
         if confidence is not None and not 0 <= confidence <= 1:
             context.note(f"Confidence {confidence:g} is outside 0 to 1. Rescale the signal, or calibrate it.")
-        choice = Choice(route, _explain(policy, confidence, route), False, draft, signals, confidence)
+        choice = Choice(route, explain(policy, confidence, route), False, draft, signals, confidence)
         if (
             not policy.fitted
             and route == "decompose"
             and (help_ := self.help_for(question))
-            and help_.computes
+            and helping.computes(help_, question)
         ):
             # A program is a split of its own, and keeps the figures that sub-questions would lose.
             choice = replace(choice, route=policy.below)
@@ -153,7 +161,9 @@ class Solver:
             return choice
         if help_ := self.help_for(question):
             return replace(
-                choice, route=help_.name, why=choice.why + ", and it needs computing" * help_.computes
+                choice,
+                route=help_.name,
+                why=choice.why + ", and it needs computing" * helping.computes(help_, question),
             )
         need = "computing" if needs_computing(question) else "looking up"
         return replace(
@@ -161,11 +171,7 @@ class Solver:
         )
 
     def help_for(self, question: Question) -> Route | None:
-        """Looking up may stand in for computing, but a program would only make up facts."""
-        kinds = [True] if question.table else [True, False] if needs_computing(question) else [False]
-        return next(
-            (route for kind in kinds for route in self.helps.values() if route.computes == kind), None
-        )
+        return helping.help_for(self.helps, question)
 
     async def _reason(self, draft: Draft, context: Context) -> Answer:
         question = draft.question
@@ -190,16 +196,3 @@ class Solver:
                 raise
             return Answer("", "reason", unsure=True)
         return Answer(draft.text, "reason", unsure=True)
-
-
-def _explain(policy: Policy, confidence: float | None, route: str) -> str:
-    if confidence is None:
-        return "its confidence could not be read"
-    if policy.gains:
-        pays = "no help is expected to pay" if route == policy.draft else f"{route} is expected to pay best"
-        return f"at confidence {confidence:.2f}, {pays}"
-    if confidence >= policy.high:
-        return f"confidence {confidence:.2f} is at least {policy.high:.2f}"
-    if confidence > policy.low:
-        return f"confidence {confidence:.2f} is between {policy.low:.2f} and {policy.high:.2f}"
-    return f"confidence {confidence:.2f} is at most {policy.low:.2f}"

@@ -117,7 +117,9 @@ def _checked_routes(router: Router, routes: Sequence[str] | str, baseline: str |
     chosen = list(dict.fromkeys(["reason", *routes, *([baseline] if baseline else [])]))
     for route in chosen:
         if route not in available:
-            hint = " It needs documents or a retriever." if route == "retrieve" else ""
+            hint = {"retrieve": " It needs documents or a retriever.", "tool": " It needs tools."}.get(
+                route, ""
+            )
             raise InputError(f"There is no route {route!r} here, only {', '.join(available)}.{hint}")
     return chosen
 
@@ -132,8 +134,8 @@ def _only_help(routes: Sequence[str]) -> str:
 def _collected(router: Router, trial: Trial) -> JsonValue:
     """What must also stay the same within one file, though a live router need not match it."""
     return {
-        "routes": ", ".join(sorted(trial.routes)),
-        "signals": ", ".join(signal.name for signal in router._solver.signals),
+        "routes": [*sorted(trial.routes)],
+        "signals": [signal.name for signal in router._solver.signals],
         "scoring": f"{trial.metric}, against {trial.baseline or 'gold answers'}",
     }
 

@@ -20,6 +20,7 @@ from tooltriage.router import Router
 class Graded:
     id: str
     answer: str = ""
+    letter: str | None = None
     route: str | None = None
     confidence: float | None = None
     unsure: bool = False
@@ -80,6 +81,7 @@ async def evaluate(
         return Graded(
             id=example.id,
             answer=result.answer,
+            letter=result.letter,
             route=result.route,
             confidence=result.confidence,
             unsure=result.unsure,

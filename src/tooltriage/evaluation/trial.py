@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from tooltriage.core.answers import same_answer
 from tooltriage.core.concurrency import gather
-from tooltriage.core.errors import ContextWindowError, ModelError, NoAnswerError
+from tooltriage.core.failures import NO_ANSWER
 from tooltriage.core.outcomes import Deciding, Outcome, RouteOutcome
 from tooltriage.core.question import Example, Question
 from tooltriage.core.result import Answer
@@ -15,8 +15,6 @@ from tooltriage.decide.signals.signal import Scores
 from tooltriage.decide.solver import Solver
 from tooltriage.evaluation.scoring import scores
 from tooltriage.models.context import Context
-
-_FAILURES = (NoAnswerError, ModelError, ContextWindowError)
 
 
 @dataclass(frozen=True)
@@ -36,8 +34,9 @@ class Trial:
 
     async def outcome(self, example: Example, context: Context) -> Outcome:
         """Raises OutageError, since an outage is no score."""
-        question = example.question
-        forced = self.solver.forced_route(question, fitted=True)
+        question, context = example.question, context.about(example.question)
+        choice = self.solver.forced(question, fitted=True)
+        forced = choice.route if choice else None
         runs: dict[str, _Run] = {}
         signals = deciding = None
         if forced is None:
@@ -65,12 +64,12 @@ class Trial:
         """Also gives the context after deciding, so that routes meet the same limits as they would live."""
         try:
             draft = await self.solver.draft(question, context)
-        except _FAILURES as error:
+        except NO_ANSWER as error:
             return _Run(context.meter.usage, error=str(error)), {}, Deciding(tokens=0), context
         drafting, context = context.meter.usage, _branch(context)
         try:
             signals = await self.solver.measure(draft, context)
-        except _FAILURES:
+        except NO_ANSWER:
             signals = {}
         spent = context.meter.usage
         deciding = Deciding(
@@ -82,7 +81,7 @@ class Trial:
     async def _run(self, route: str, question: Question, draft: Draft | None, context: Context) -> _Run:
         try:
             answer = await self.solver.run(route, question, draft, context)
-        except _FAILURES as error:
+        except NO_ANSWER as error:
             return _Run(context.meter.usage, error=str(error))
         return _Run(context.meter.usage, answer)
 

@@ -1,0 +1,10 @@
+"""The ways in which a route can fail without ending the run."""
+
+from tooltriage.core.errors import ContextWindowError, ModelError, NoAnswerError
+
+NO_ANSWER = (NoAnswerError, ModelError, ContextWindowError)
+"""The live router falls back after these, and `collect` scores them 0."""
+
+
+class ToolFailedError(NoAnswerError):
+    """No tool gave a result. The message stands as the answer, since a draft would be a guess."""

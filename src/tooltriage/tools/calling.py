@@ -1,0 +1,117 @@
+"""The calls made for one question, round by round."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from tooltriage.core.concurrency import call as in_thread
+from tooltriage.core.concurrency import gather
+from tooltriage.core.errors import NoAnswerError
+from tooltriage.core.question import Question
+from tooltriage.models.context import Context
+from tooltriage.tools.calls import Call, as_text
+from tooltriage.tools.excerpts import excerpt
+from tooltriage.tools.planning import Planner
+from tooltriage.tools.record import Tool
+from tooltriage.tools.responding import Step, results_block
+from tooltriage.tools.running import Ran, Runner
+from tooltriage.tools.schemas import argument_problems
+
+
+@dataclass
+class Calling:
+    question: Question
+    context: Context
+    runner: Runner
+    result_characters: int
+    steps: list[Step] = field(default_factory=list)
+    _started: list[tuple[Call, asyncio.Task[Ran]]] = field(default_factory=list)
+    _one_action_at_a_time: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    @property
+    def acted(self) -> bool:
+        return any(step.ran.ok and step.ran.call.tool.kind == "acts" for step in self.steps)
+
+    @property
+    def tried_to_act(self) -> bool:
+        return any(step.ran.call.tool.kind == "acts" for step in self.steps)
+
+    @property
+    def problems(self) -> list[str]:
+        """Failures that no later round made up for. Nothing makes up for an action."""
+        last_success = max((step.round for step in self.steps if step.ran.ok), default=0)
+        return list(
+            dict.fromkeys(
+                step.ran.problem
+                for step in self.steps
+                if not step.ran.ok and (step.round >= last_success or step.ran.call.tool.kind == "acts")
+            )
+        )
+
+    async def go(self, planner: Planner, tools: Sequence[Tool], rounds: int) -> None:
+        """Until the model makes no new call."""
+        for round_ in range(rounds):
+            if not (usable := [each for each in tools if not self._is_spent(each)]):
+                return
+            try:
+                calls = await planner.plan(self.question, usable, self.context, results_block(self.steps))
+            except NoAnswerError as error:
+                if not self.steps:
+                    raise
+                self.context.note(str(error))
+                return
+            before = len(self._started)
+            await self._run_all(calls, references=planner.one_step)
+            if len(self._started) == before:
+                return
+            for _, task in self._started[before:]:
+                await self._keep(task.result(), round_)
+
+    def _is_spent(self, tool: Tool) -> bool:
+        """An action gets one round, or the model could do it again in other words."""
+        own = [step.ran for step in self.steps if step.ran.call.tool is tool]
+        return any(tool.kind == "acts" or ran.status in ("down", "not run") for ran in own)
+
+    async def _run_all(self, calls: Sequence[Call], *, references: bool) -> None:
+        """Each call starts as soon as the results that it refers to are in."""
+        tasks: list[asyncio.Task[Ran]] = []
+
+        async def run(call: Call) -> Ran:
+            problems = []
+            if references and call.references:
+                earlier = {number: await tasks[number - 1] for number in call.references}
+                problems = [f"{ran.call.tool.name} gave no result" for ran in earlier.values() if not ran.ok]
+                if not problems:
+                    call = call.filled({number: ran.value for number, ran in earlier.items()})
+                    problems = argument_problems(call.tool, call.arguments)
+            task = next((task for started, task in self._started if started == call), None)
+            if task is None:
+                task = asyncio.create_task(self._run(call, problems))
+                self._started.append((call, task))
+            return await task
+
+        tasks.extend(asyncio.create_task(run(call)) for call in calls)
+        await gather(tasks)
+
+    async def _run(self, call: Call, problems: Sequence[str]) -> Ran:
+        if problems:
+            return Ran(call, "not run", problem=f"{call.tool.name} was not run, as {problems[0]}")
+        if call.tool.kind != "acts":
+            return await self.runner.run(call, self.context)
+        async with self._one_action_at_a_time:
+            return await self.runner.run(call, self.context)
+
+    async def _keep(self, ran: Ran, round_: int) -> None:
+        name = ran.call.tool.name
+        details = {"tool": name, "arguments": ran.call.arguments}
+        if ran.ok:
+            shown = await in_thread(excerpt, ran.value, self.question.query, self.result_characters)
+            self.context.record("tool", str(ran.call), **details, output=shown, cached=ran.cached)
+            if shown != as_text(ran.value):
+                self.context.note(f"The result of {name} was cut to the parts that match the question.")
+        else:
+            shown = ran.problem
+            self.context.record("tool", str(ran.call), **details, error=shown)
+            if (note := f"{shown}.") not in self.context.notes:
+                self.context.notes.append(note)
+        self.steps.append(Step(ran, shown, round_))

@@ -1,0 +1,54 @@
+"""From the names on a command line to tools."""
+
+import inspect
+from collections.abc import Iterable
+from pathlib import Path
+from types import ModuleType
+
+from tooltriage.core.errors import InputError
+from tooltriage.core.plugins import load_file, load_object
+from tooltriage.tools import builtin
+from tooltriage.tools.record import Tool, tool
+
+
+def load_tools(specs: Iterable[str]) -> list[Tool]:
+    """Each spec holds built-in names, `module:attribute` references or Python files, between commas."""
+    parts = (part.strip() for spec in specs for part in ([spec] if _names_a_file(spec) else spec.split(",")))
+    return [each for part in dict.fromkeys(parts) if part for each in _load(part)]
+
+
+def _names_a_file(spec: str) -> bool:
+    """A file's name may hold a comma."""
+    name, has_setting, setting = spec.partition("=")
+    try:
+        return Path(setting if has_setting and name in builtin.NAMES else spec).is_file()
+    except OSError:
+        return False
+
+
+def _load(spec: str) -> list[Tool]:
+    if spec.partition("=")[0] in builtin.NAMES:
+        return builtin.load(spec)
+    if spec.endswith(".py"):
+        return _defined_in(load_file(spec), spec)
+    if ":" not in spec:
+        raise InputError(
+            f"There is no built-in tool {spec!r}. Choose from {', '.join(builtin.NAMES)}, "
+            "or give module:attribute or a .py file."
+        )
+    found = load_object(spec)
+    listed = found if isinstance(found, list | tuple) else [found]
+    return [each if isinstance(each, Tool) else tool(each) for each in listed]
+
+
+def _defined_in(module: ModuleType, path: str) -> list[Tool]:
+    """Its Tool records or, if it has none, its public functions that have a docstring."""
+    public = [value for name, value in vars(module).items() if not name.startswith("_")]
+    tools = list(dict.fromkeys(each for each in public if isinstance(each, Tool))) or [
+        tool(each)
+        for each in public
+        if inspect.isfunction(each) and each.__module__ == module.__name__ and each.__doc__
+    ]
+    if not tools:
+        raise InputError(f"{path} has no tools. Mark its functions with @tool.")
+    return tools

@@ -1,0 +1,89 @@
+"""Asking the model which calls to make, and sending invalid ones back."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from tooltriage.core.errors import NoAnswerError
+from tooltriage.core.question import Question
+from tooltriage.models.context import Context
+from tooltriage.models.protocol import Message
+from tooltriage.tools.calls import BadCallsError, Call, read_calls
+from tooltriage.tools.record import Tool
+from tooltriage.tools.schemas import calls_schema, describe
+
+_LONGEST_NAME = 60
+
+
+@dataclass(kw_only=True)
+class Planner:
+    """For one question."""
+
+    one_step: bool = False
+    """Plan every call at once, with references to earlier results."""
+    repairs: int = 1
+    constrained: bool = True
+    _calls_natively: bool = field(default=False, init=False)
+
+    async def plan(
+        self, question: Question, tools: Sequence[Tool], context: Context, results: str = ""
+    ) -> list[Call]:
+        """Valid calls, or none if no tool fits. Raises NoAnswerError if they cannot be made valid."""
+        fields = {"question": question.in_full, "results": results}
+        # Native calls have no way to refer to each other.
+        if context.model.abilities.tool_calls and not self.one_step:
+            named = _by_wire_name(tools)
+            offered = tuple(
+                {
+                    "name": name,
+                    "description": tool.description,
+                    "parameters": {"type": "object", **tool.parameters},
+                }
+                for name, tool in named.items()
+            )
+            calls = await self._ask("native_call", fields, named, context, tools=offered)
+            # A server may drop the tools without a word. Until one is called, ask by prompt too.
+            self._calls_natively |= bool(calls)
+            if self._calls_natively:
+                return calls
+        return await self._ask(
+            "plan" if self.one_step else "call",
+            {**fields, "tools": "\n".join(map(describe, tools))},
+            {tool.name: tool for tool in tools},
+            context,
+            schema=calls_schema(tools, references=self.one_step) if self.constrained else None,
+        )
+
+    async def _ask(
+        self,
+        prompt: str,
+        fields: Mapping[str, str],
+        named: Mapping[str, Tool],
+        context: Context,
+        **options: Any,
+    ) -> list[Call]:
+        turns: list[Message] = []
+        for _ in range(self.repairs + 1):
+            (reply,) = await context.generate(prompt, fields, later_turns=turns, **options)
+            try:
+                return read_calls(reply, named, references=self.one_step)
+            except BadCallsError as error:
+                problem = str(error)
+            written = json.dumps([asdict(call) for call in reply.calls]) if reply.calls else reply.text
+            context.record("tool", written, error=problem)
+            complaint = context.prompts["fix_call"].messages(error=problem)[-1]
+            turns += [Message("assistant", written), complaint]
+        raise NoAnswerError(f"The model wrote no valid tool call. {problem}")
+
+
+def _by_wire_name(tools: Sequence[Tool]) -> dict[str, Tool]:
+    """Servers take only letters, digits, `_` and `-` in a name."""
+    named: dict[str, Tool] = {}
+    for number, tool in enumerate(tools):
+        name = re.sub(r"[^A-Za-z0-9_-]", "_", tool.name)[:_LONGEST_NAME]
+        while name in named:
+            name += str(number)
+        named[name] = tool
+    return named

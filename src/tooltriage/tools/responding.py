@@ -1,0 +1,83 @@
+"""From the results of calls to an answer."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tooltriage.core.question import Question
+from tooltriage.core.result import Answer, Passage
+from tooltriage.models.answering import answer_text
+from tooltriage.models.context import Context
+from tooltriage.models.scores import token_scores
+from tooltriage.tools.running import Ran
+
+_SIMPLE_CHARACTERS = 60
+_YES_OR_NO = re.compile(
+    r"(?:^|[.?!,] )(?:is|are|was|were|do|does|did|can|could|will|should|has|have)\b(?! you\b)", re.IGNORECASE
+)
+
+
+@dataclass(frozen=True)
+class Step:
+    ran: Ran
+    shown: str
+    """The result as the model reads it, or what went wrong."""
+    round: int
+
+
+def results_block(steps: Sequence[Step]) -> str:
+    """Each result stays on its line and inside the tags, whatever it holds."""
+    if not steps:
+        return ""
+    lines = (f"[{number}] {step.ran.call}: {_quoted(step)}" for number, step in enumerate(steps, start=1))
+    body = re.sub(r"<(?=\s*/?\s*tool_results)", "&lt;", "\n".join(lines), flags=re.IGNORECASE)
+    return f"\n\n<tool_results>\n{body}\n</tool_results>"
+
+
+def _quoted(step: Step) -> str:
+    if not step.ran.ok:
+        return f"ERROR {step.shown}"
+    is_json = not isinstance(step.ran.value, str) and "\n" not in step.shown
+    return step.shown if is_json else json.dumps(step.shown, ensure_ascii=False)
+
+
+def sources(steps: Sequence[Step]) -> tuple[Passage, ...]:
+    return tuple(
+        Passage(id=str(number), title=str(step.ran.call), text=step.shown)
+        for number, step in enumerate(steps, start=1)
+        if step.ran.ok
+    )
+
+
+def report(steps: Sequence[Step]) -> str:
+    """The results as they are, for when the model must not or cannot put them into words."""
+    return "; ".join(
+        f"{step.ran.call}: {'done' if step.ran.value is None else step.shown}"
+        for step in steps
+        if step.ran.ok
+    )
+
+
+async def respond(question: Question, steps: Sequence[Step], context: Context) -> Answer:
+    if (simple := _simple_result(question, steps)) is not None and not context.instructions:
+        return Answer(simple, "tool", sources(steps))
+    fields = {"question": question.in_full, "results": results_block(steps)}
+    (reply,) = await context.generate("respond", fields, logprobs=True)
+    text = answer_text(reply, question, "the tool results")
+    if reply.finish == "length":
+        context.note("The answer was cut short at its token limit.")
+    return Answer(text, "tool", sources(steps), token_scores(reply.tokens))
+
+
+def _simple_result(question: Question, steps: Sequence[Step]) -> str | None:
+    """The one result, if it is a number or a few words that can stand as the answer."""
+    done = [step for step in steps if step.ran.ok]
+    if len(done) != 1 or type(done[0].ran.value) not in (str, int, float):
+        return None
+    text = done[0].shown.strip()
+    if not 0 < len(text) <= _SIMPLE_CHARACTERS or "\n" in text:
+        return None
+    if question.choices:
+        return choice if (choice := question.as_choice(text)) in question.choices else None
+    return None if _YES_OR_NO.search(question.text) else text

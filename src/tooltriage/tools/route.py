@@ -1,0 +1,150 @@
+"""The `tool` route: select tools, call them until the question is answered, and respond."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from pydantic import JsonValue
+
+from tooltriage.core.concurrency import call
+from tooltriage.core.errors import InputError, NoAnswerError, OutageError
+from tooltriage.core.failures import NO_ANSWER, ToolFailedError
+from tooltriage.core.files import digest
+from tooltriage.core.question import Question
+from tooltriage.core.result import Answer
+from tooltriage.models.context import Context
+from tooltriage.models.embeddings.protocol import Embedder
+from tooltriage.tools.calling import Calling
+from tooltriage.tools.excerpts import terms
+from tooltriage.tools.index import ToolIndex
+from tooltriage.tools.planning import Planner
+from tooltriage.tools.record import Tool, tool
+from tooltriage.tools.responding import report, respond, sources
+from tooltriage.tools.running import Approve, Runner
+from tooltriage.tools.schemas import check_schema
+
+Tools = Iterable[Tool | Callable[..., Any]]
+
+
+class ToolRoute:
+    """Answers by calling tools. Give one as `Router(tools=...)` to change these settings.
+
+    Args:
+        tools: Tool records, or typed and documented functions.
+        approve: Called with each call of a tool that acts, which runs only if this returns True.
+        rounds: How often the model may make calls, seeing the results so far. With 1 it plans them all at
+            once, and later calls can refer to the results of earlier ones.
+        offered: The most tools in a prompt. Among more, the best are found by search.
+        embedder: For that search, as in ToolIndex.
+        timeout: Seconds for one attempt at a call.
+        retries: Further attempts while a tool is down. A tool that acts gets none.
+        result_characters: A longer result is cut down to what the question is about.
+    """
+
+    name = "tool"
+    computes = False
+
+    def __init__(
+        self,
+        tools: Tools,
+        *,
+        approve: Approve | None = None,
+        rounds: int = 3,
+        offered: int = 6,
+        embedder: str | Embedder | None = "auto",
+        timeout: float = 30.0,
+        retries: int = 1,
+        result_characters: int = 2000,
+    ) -> None:
+        if rounds < 1 or offered < 1 or not timeout > 0 or retries < 0 or result_characters < 400:
+            raise InputError(
+                "rounds, offered and timeout must be positive; retries, 0 or more; "
+                "result_characters, 400 or more."
+            )
+        if approve is not None and not callable(approve):
+            raise InputError("approve must be a function from a call to True or False.")
+        self.tools = _checked(tools)
+        self._rounds = rounds
+        self._offered = offered
+        self._result_characters = result_characters
+        self._runner = Runner(approve, timeout, retries)
+        self._index = ToolIndex(self.tools, embedder=embedder) if len(self.tools) > offered else None
+        if (
+            self._index is None
+        ):  # Checking thousands would take seconds, so those wait until they are offered.
+            for each in self.tools:
+                check_schema(each)
+
+    @cached_property
+    def setup(self) -> JsonValue:
+        return {
+            "tools": digest([(t.name, t.description, repr(t.parameters), t.kind) for t in self.tools])[:16],
+            "rounds": self._rounds,
+            "offered": self._offered,
+            "result_characters": self._result_characters,
+        }
+
+    @cached_property
+    def kinds(self) -> frozenset[str]:
+        return frozenset(each.kind for each in self.tools)
+
+    def mentions(self, question: Question) -> bool:
+        """Whether some tool's name or description shares a word with the question."""
+        return not self._terms.isdisjoint(terms(question.query))
+
+    @cached_property
+    def _terms(self) -> set[str]:
+        return terms(" ".join(f"{each.name} {each.description}" for each in self.tools))
+
+    async def solve(self, question: Question, context: Context) -> Answer:
+        calling = Calling(question, context, self._runner, self._result_characters)
+        try:
+            offered = await self._select(question, context)
+            await calling.go(Planner(one_step=self._rounds == 1), offered, self._rounds)
+            if not any(step.ran.ok for step in calling.steps):
+                raise NoAnswerError("The model found no tool that fits.")
+            answer = await respond(question, calling.steps, context)
+        except (*NO_ANSWER, OutageError) as error:
+            answer = _salvage(calling, error, context)
+        # Without signals, no policy can prefer a draft to the news of an action or a failure.
+        if calling.problems:
+            text = answer.text if question.choices else f"{answer.text} (But {'; '.join(calling.problems)}.)"
+            return replace(answer, text=text, signals={}, unsure=True, acted=calling.acted)
+        return replace(answer, signals={}, acted=True) if calling.acted else answer
+
+    async def _select(self, question: Question, context: Context) -> Sequence[Tool]:
+        found = self.tools
+        if self._index is not None:
+            async with context.time_limit():
+                found = await call(self._index.search, question.query, self._offered)
+            context.record("tool", f"offered {', '.join(each.name for each in found) or 'nothing'}")
+            for each in found:
+                check_schema(each)
+        # The model wrote a sub-question, and its siblings could repeat an action.
+        return [each for each in found if each.kind != "acts" or not context.ancestors]
+
+
+def _salvage(calling: Calling, error: Exception, context: Context) -> Answer:
+    """Whatever went wrong, the user hears of each action and each failed tool."""
+    if isinstance(error, OutageError) and not (context.survives_outages and calling.tried_to_act):
+        raise error
+    if calling.acted or (calling.problems and any(step.ran.ok for step in calling.steps)):
+        context.note(str(error))
+        return Answer(report(calling.steps), "tool", sources(calling.steps), unsure=True)
+    if calling.problems:
+        raise ToolFailedError(f"I could not do that: {'; '.join(calling.problems)}.") from error
+    raise error
+
+
+def _checked(tools: Tools) -> list[Tool]:
+    if isinstance(tools, str) or not isinstance(tools, Iterable):
+        raise InputError(f"tools must be a list of tools or functions, not {type(tools).__name__}.")
+    records = [each if isinstance(each, Tool) else tool(each) for each in tools]
+    for name, count in Counter(each.name for each in records).items():
+        if count > 1:
+            raise InputError(f"{count} tools are named {name!r}. Give each a name of its own.")
+    if idle := [each.name for each in records if each.function is None]:
+        raise InputError(f"Tool {idle[0]!r} has no function to call.")
+    return records
