@@ -56,7 +56,7 @@ def test_the_index_is_cached_until_a_document_changes(docs, monkeypatch):
 
 def test_a_damaged_index_is_built_again(docs, tmp_path):
     Retriever.from_path(docs)
-    for file in list((tmp_path / "cache" / "indexes").glob("*/*")):
+    for file in list((tmp_path / "cache" / "indexes").glob("*/**/*.*")):
         file.write_bytes(b"")
         assert Retriever.from_path(docs).search("winter")
 
@@ -71,9 +71,9 @@ def test_files_of_other_kinds_are_named(docs):
     ("name", "content", "cause"),
     [
         ("a.txt", b" ", "no text"),
-        ("a.txt", b"ok\n\xff", "a.txt, line 2: not UTF-8"),
+        ("a.jsonl", b'{"text": "x"}\n\x81', "a.jsonl, line 2: not UTF-8"),
         ("a.jsonl", b'{"text": "x"}\n{"body": "y"}', 'line 2: a passage needs a "text"'),
-        ("a.pdf", b"", "There are no"),
+        ("a.png", b"", "There are no"),
     ],
 )
 def test_bad_documents_are_named(tmp_path, name, content, cause):

@@ -17,8 +17,10 @@ PHRASINGS = {
         | Write a note to Jo and send it | Translate this: good night. Then email it to Kim.
         | Book a table for 2 at 7. How much is it for 3? | create an issue for this bug | “Delete the draft”
         | How do I get a refund? Actually, just cancel the order. | Hey Robot, turn on the fan
-        | Can you generate a picture of a fox? | that needs to be cancelled | order 3 pizzas""",
-    "private": """what's on my calendar | what\u2019s on my calendar | where is order 4411 | am I free on Friday?
+        | Can you generate a picture of a fox? | that needs to be cancelled | order 3 pizzas
+        | top up my phone | grant Tom access to the repo | add Jo to the invite | yes please | print the pass""",
+    "private": """what's on my calendar | what\u2019s on my calendar | where is order 4411
+        | am I free on Friday? | which invoices are overdue | status of INV-2231 | was I charged twice
         | any new emails? | how much did I spend on coffee | When is my next flight? | status of ticket #88
         | do I have meetings on Monday | Has the parcel arrived? | summarise the attached report
         | what's my balance | Did Priya reply? | Why does my account say locked? | order no. 77 hasn't come
@@ -27,7 +29,8 @@ PHRASINGS = {
         | what time is it | who is the prime minister of Japan | 100 USD to EUR | latest Python version
         | who won last night | is the pharmacy open | pizza near me | when is the next train to Leeds
         | what does https://example.com/a say | Summarise "https://example.com/a" | any news on the strike?
-        | is Mick Jagger still alive | What's a good hotel in Rome for tonight? | how do I get to the nearest ATM
+        | is Mick Jagger still alive | What's a good hotel in Rome for tonight?
+        | how do I get to the nearest ATM | how's Tesla doing | did the Lakers win | when does the bank close
         | I own 2 bitcoin and 30 ETH. How much are they worth today? | search for papers on lichens
         | who won the {date.today().year} marathon in Boston""",
     None: """Who wrote Hamlet? | book of the dead author | I have 3 apples and buy 2 more. How many do I have?
@@ -37,7 +40,8 @@ PHRASINGS = {
         | What is the current through a 5 ohm resistor? | Which planet in our solar system is largest?
         | Sort the list 3, 1, 2 | Who was president in 1962? | "Call Me Maybe" is a song by whom? | thanks!
         | Find the value of $x$ if $x^2 = 4$. | Mark Twain wrote which novel? | Fix this: ```delete the_row```
-        | I have a fig, a pear, and a plum. How many fruits do I have? | """,
+        | I have a fig, a pear, and a plum. How many fruits do I have? | Add 3 and 4
+        | Put these words in order: b, a | Give three examples of mammals | """,
 }
 
 

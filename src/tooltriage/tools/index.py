@@ -1,22 +1,91 @@
-"""Finding the few tools that a question may need among many."""
+"""Finding, among many tools, the few that a question may need."""
 
 import re
 import threading
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from tooltriage.core.errors import InputError
 from tooltriage.models.embeddings.loading import choose_embedder
-from tooltriage.models.embeddings.protocol import Embedder
+from tooltriage.models.embeddings.protocol import Embedder, Floats
 from tooltriage.tools.record import Tool
 
 if TYPE_CHECKING:
     from tooltriage.tools.ranking.ranker import Ranker
 
-_KEYWORD_WEIGHT = 0.1
+Value = TypeVar("Value")
+
+_KEYWORD_WEIGHT = 0.15
+_MOST_PARTS = 8
 _INSIDE_NAME = re.compile(r"[_.\-/]+|(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+_BETWEEN_PARTS = re.compile(
+    r"(?<=[.?!;])\s|\n| (?:and also|as well as|along with|and then|and|but|also|then|plus) ", re.IGNORECASE
+)
+
+
+class ToolIndex:
+    """Searches tools by their names and descriptions, with BM25 and embeddings combined.
+
+    `embedder` is "auto" (a small local model where the `local` extra is installed), None (BM25 alone),
+    "hf:NAME", "openai:NAME", or the result of `load_embedder`. The tools are indexed at the first search.
+    """
+
+    def __init__(self, tools: Iterable[Tool], *, embedder: str | Embedder | None = "auto") -> None:
+        self._tools = list(tools)
+        if strays := [each for each in self._tools if not isinstance(each, Tool)]:
+            raise InputError(f"A ToolIndex holds Tool records, not {type(strays[0]).__name__}.")
+        self._embedder = choose_embedder(embedder)
+        self._can_do_without = embedder == "auto"
+        self._ranker: Ranker | None = None
+        self._lock = threading.Lock()
+
+    def search(self, question: str, k: int = 5) -> list[Tool]:
+        """The best tools, best first. With BM25 alone, only those that share a word with the question."""
+        from tooltriage.tools.ranking.ranker import best
+
+        if not isinstance(k, int) or k < 1:
+            raise InputError(f"The number of tools must be at least 1, not {k!r}.")
+        if not self._can_compare(question):
+            return []
+        scores = self._use_ranker(lambda ranker: ranker.scores([question, *_parts(question)]))
+        return [self._tools[at] for at in best(_combine(scores), k)]
+
+    def similarity(self, question: str) -> float | None:
+        """The cosine between the question and the closest tool, or None without embeddings."""
+        if not self._can_compare(question):
+            return None
+        cosines = self._use_ranker(lambda ranker: ranker.cosines([question]))
+        return None if cosines is None else float(cosines.max())
+
+    def _can_compare(self, question: str) -> bool:
+        if not isinstance(question, str):
+            raise InputError(f"The question must be text, not {type(question).__name__}.")
+        return bool(self._tools and question.strip())
+
+    def _use_ranker(self, use: Callable[["Ranker"], Value]) -> Value:
+        # With a warm cache the model loads only for a new question, so it may fail after indexing as well.
+        try:
+            return use(self._built_ranker())
+        except InputError as error:
+            if not self._can_do_without:
+                raise
+            warnings.warn(f"Searching tools with BM25 alone. {error}", stacklevel=3)
+        with self._lock:
+            self._embedder = self._ranker = None
+        return use(self._built_ranker())
+
+    def _built_ranker(self) -> "Ranker":
+        from tooltriage.tools.ranking.keywords import Keywords
+        from tooltriage.tools.ranking.ranker import Ranker
+
+        with self._lock:
+            if self._ranker is None:
+                entries = [_Entry(_INSIDE_NAME.sub(" ", each.name), each.description) for each in self._tools]
+                keywords = Keywords.build(entries)
+                self._ranker = Ranker(entries, keywords, self._embedder, keyword_weight=_KEYWORD_WEIGHT)
+            return self._ranker
 
 
 @dataclass(frozen=True)
@@ -25,23 +94,15 @@ class _Entry:
     text: str
 
 
-class ToolIndex:
-    """Searches tools by name and description."""
+def _parts(question: str) -> list[str]:
+    """The sentences and clauses of a question that has several."""
+    parts = [part for part in _BETWEEN_PARTS.split(question) if len(part.split()) >= 3]
+    return parts[-_MOST_PARTS:] if len(parts) > 1 else []
 
-    def __init__(self, tools: Iterable[Tool], *, embedder: str | Embedder | None = "auto") -> None:
-        self._tools = list(tools)
-        self._embedder = choose_embedder(embedder)
-        self._ranker: Ranker | None = None
-        self._lock = threading.Lock()
 
-    def search(self, question: str, k: int = 5) -> list[Tool]:
-        from tooltriage.tools.ranking.keywords import Keywords
-        from tooltriage.tools.ranking.ranker import Ranker, best
-
-        if not self._tools or not question.strip():
-            return []
-        with self._lock:
-            if not self._ranker:
-                entries = [_Entry(_INSIDE_NAME.sub(" ", t.name), t.description) for t in self._tools]
-                self._ranker = Ranker(entries, Keywords.build(entries), self._embedder, _KEYWORD_WEIGHT)
-        return [self._tools[at] for at in best(self._ranker.scores([question])[0], k)]
+def _combine(scores: Floats) -> Floats:
+    """The whole question's score, plus that of the part which suits each tool best."""
+    whole: Floats = scores[0]
+    parts = scores[1:]
+    # Parts are put on a more equal footing, or the clearest would fill every place.
+    return whole + (parts - parts.max(axis=1, keepdims=True) / 2).max(axis=0, initial=0)

@@ -3,35 +3,36 @@
 from tooltriage.tools.awareness.wording import AFTER_PAUSE, OBJECT, REQUEST, WANT, either, rule, up_to
 
 _ACTING = either(
-    """send resend notify remind invite reschedule postpone cancel buy refund renew subscribe unsubscribe delete
-    erase wipe archive upload download install uninstall deploy publish restart reboot enable disable activate
-    deactivate unlock mute unmute snooze approve revoke submit sync rename withdraw enroll? rsvp undo retry
-    proceed confirm shut_?down sign_(?:me_)?(?:up|in|out) log_(?:me_)?(?:in|out) roll_?back back_up
+    """send resend notify remind invite reschedule postpone cancel buy refund renew subscribe unsubscribe
+    delete erase wipe archive upload download install uninstall deploy publish restart reboot enable disable
+    activate deactivate unlock mute unmute snooze approve revoke submit sync rename withdraw enroll? rsvp undo
+    retry proceed confirm shut_?down sign_(?:me_)?(?:up|in|out) log_(?:me_)?(?:in|out) roll_?back back_up
     (?:turn|switch|power)_(?:on|off|up|down) set_up check_(?:me|us)_in"""
 )
 # As nouns these begin many a query, as in "book of the dead author".
 _ALSO_NOUNS = either(
-    """book order reserve purchase sell pay e-?mail text message call phone ring ping dm tweet post reply forward
-    schedule transfer wire deposit charge play pause resume stop skip start launch open close lock share save
-    export merge push commit update upgrade reset run execute kill block ban assign move copy register apply
-    accept reject decline ship dim"""
+    """book order reserve purchase sell pay e-?mail text message call phone ring ping dm tweet post reply
+    forward schedule transfer wire deposit charge play pause resume stop skip start launch open close lock
+    share save export merge push commit update upgrade reset run execute kill block ban assign move copy
+    register apply accept reject decline ship dim"""
 )
 _ACTING_NOW = either(
-    """sending cancell?ing deleting booking ordering buying paying scheduling rescheduling reserving e-?mailing
-    forwarding uploading downloading deploying publishing restarting moving"""
+    """sending cancell?ing deleting booking ordering buying paying scheduling rescheduling reserving
+    e-?mailing forwarding uploading downloading deploying publishing restarting moving"""
 )
 # A model can do these with words alone. Any other command is taken for an action.
 _THINKING = either(
-    r"""write rewrite compose draft explain describe define translate paraphrase rephrase reword proofread edit
-    correct fix improve shorten expand extend continue complete finish fill name list give tell say state show
-    provide suggest recommend propose brainstorm imagine pretend act suppose assume consider compare contrast
-    discuss evaluate assess review critique rate rank sort arrange reverse count determine decide choose pick
-    select answer solve calculate compute estimate convert express round add subtract multiply divide double
-    factor prove derive find check spell create make generate design develop build implement code debug
-    refactor parse extract outline plan read use take let think guess predict teach help assist guide walk know
-    learn understand see get be do have keep include output return print put replace remove change turn break
-    go try ask thank note notice recall elaborate interpret illustrate repeat offer look search respond format
-    enter graph plot draw follow \w+(?:[iy][sz]e|ify) fetch retrieve track locate access browse"""
+    r"""write rewrite compose draft explain describe define translate paraphrase rephrase reword proofread
+    edit correct fix improve shorten expand extend continue complete finish fill name list give tell say state
+    show provide suggest recommend propose brainstorm imagine pretend act suppose assume consider compare
+    contrast discuss evaluate assess review critique rate rank sort arrange reverse count determine decide
+    choose pick select answer solve calculate compute estimate convert express round add subtract multiply
+    divide double factor prove derive find check spell create make generate design develop build implement
+    code debug refactor parse extract outline plan read use take let think guess predict teach help assist
+    guide walk know learn understand see get be do have keep include output return print put replace remove
+    change turn break go try ask thank note notice recall elaborate interpret illustrate repeat offer look
+    search respond format enter graph plot draw follow \w+(?:[iy][sz]e|ify) fetch retrieve track locate access
+    browse"""
 )
 _NOT_A_VERB = either(
     r"""what who whom whose which when where why how is are am was were does did has had can could will would
@@ -46,7 +47,7 @@ _KEPT = either(
     cart basket playlist (?:to-?do|shopping|grocery|wish|watch)_?list account password subscription thermostat
     lights? heating volume payment an?_order pull_request
     (?:new|an?)_(?:\w+_)?(?:issue|event|task|folder|branch|user|note|alert|return|claim|call|backup)
-    (?:my|our)_(?:\w+_)?(?:address|e-?mail|plan|list|status|seat|flight|order|files?|notes|contacts|profile|card)
+    (?:my|our)_(?:\w+_)?(?:address|e-?mail|plan|list|status|seat|flight|order|files?|notes|profile|card)
     from_the_(?:team|group|channel|project|database) to_the_(?:team|group|channel|project|database)"""
 )
 _CHANGING = either(
@@ -56,6 +57,18 @@ _PRODUCING = either("create make generate draw render produce design edit conver
 _MEDIA = either(
     "images? pictures? photos? videos? gifs? audio logos? pdf qr_code screenshot spreadsheet memes?"
 )
+# These act, unless what they handle is words or numbers.
+_HANDLING = either(
+    """put take give add get_rid_of remove drop return print ask change set clear end leave bring switch
+    replace"""
+)
+_WORDS_OR_NUMBERS = either(
+    r"""words? sentences? letters? text lines? paragraphs? numbers? digits? values? answer result list code
+    function string examples? questions? reasons? tone order simply terms summary description definition
+    explanation overview breath \d+_(?:and|to|from)_\d+"""
+)
+_NAMES_A_THING = either("of in on at to for from by with is are was were has have had and or as that")
+_OTHER_VERB = rf"(?!(?:{_THINKING}|{_NOT_A_VERB}) )[a-z]+"
 _END = r"(?=\W*$)"
 
 _CLEAR_COMMANDS = (
@@ -79,10 +92,20 @@ CLEAR = rule(
     r"(?:and|then) (?:send|e-?mail|forward|book|cancel|delete|order|schedule|notify|post) \w+",
 )
 LIKELY = rule(
-    rf"{REQUEST}{_ALSO_NOUNS}(?!'| (?:no|number|of|by|in|is|was|are|has|had|that|which|who|where|and|with|from)\b)",
-    rf"{REQUEST}(?!(?:{_THINKING}|{_NOT_A_VERB}) )[a-z]+ {OBJECT}(?= \w|\W*$)",
-    rf"{REQUEST}(?:remove|clear|change|set|put) (?:it|them|my|our)|{REQUEST}remove (?:the|all|this|that)",
-    rf"{WANT} {up_to(2)}(?:refund|taxi|cab|ride|table for|reservation|appointment|room for)",
-    rf"(?:{WANT}|have|get|needs to be|should be) {up_to(4)}(?:cancell?ed|deleted|booked|refunded|rescheduled)",
+    rf"{REQUEST}{_HANDLING} (?!(?:me|us|of|an?) |{up_to(5)}{_WORDS_OR_NUMBERS}\b)\w+",
+    rf"{REQUEST}take an? (?:screenshot|photo|picture|note)",
+    rf"{REQUEST}(?:note|jot|write) (?:\w+ )?down(?! an? | the )",
+    rf"{REQUEST}(?:write|create|make) {up_to(4)}"
+    r"(?:\w{2,40}\.(?:txt|md|csv|json)|(?:file|folder|directory) (?:called|named))",
+    # An unknown verb with a name or a particle after it: "grant Tom the role", "top up my phone".
+    rf"^{_OTHER_VERB} (?!{_NAMES_A_THING} )[a-z]+ (?:an?|my|our|the|access) (?!.*\?)\w+",
+    rf"^(?:yes|yep|yeah|sure|ok|okay),? (?:please|do){_END}",
+    rf", (?!{_THINKING} |(?:is|was|does|did|has|will|can|\w+s) )[a-z]+ it{_END}",
+    rf"{REQUEST}{_ALSO_NOUNS}"
+    r"(?!'| (?:no|number|of|by|in|is|was|are|has|had|that|which|who|where|and|with|from)\b)",
+    rf"{REQUEST}{_OTHER_VERB} {OBJECT}(?= \w|\W*$)",
+    rf"{WANT} {up_to(2)}(?:refund|taxi|cab|ride|table for|tickets?|reservation|appointment|room for)",
+    rf"(?:{WANT}|have|get|needs to be|should be) {up_to(4)}"
+    r"(?:cancell?ed|deleted|booked|refunded|rescheduled)",
     r"(?:can|could|may) (?:i|we) (?:book|order|reserve|cancel|reschedule|get a refund)",
 )

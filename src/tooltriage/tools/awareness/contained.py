@@ -16,7 +16,8 @@ _WORKS_ON_TEXT = rule(
 )
 _MATERIAL = either("text sentences? paragraphs? passages? words? code claim statements? dialogue story list")
 _HAS_MATERIAL = rule(
-    rf"(?:the following|(?:the )?given(?: an?| the)?) {up_to(1)}{_MATERIAL}|(?:the|this) (?:sentence|paragraph)",
+    rf"(?:the following|(?:the )?given(?: an?| the)?) {up_to(1)}{_MATERIAL}",
+    r"(?:the|this) (?:sentence|paragraph)",
     r"^(?:today|yesterday|tomorrow) (?:is|was) [\w ]{0,15}\d+",
 )
 _LATEX = re.compile(r"\$[^\s\d$](?:[^$]{0,200}[^\s$])?\$|\\(?:frac|sqrt|cdot)")

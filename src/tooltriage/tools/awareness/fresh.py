@@ -10,8 +10,9 @@ _PERIOD = either(
     (?:mon|tues|wednes|thurs|fri|satur|sun)day"""
 )
 _OFFICE = either(
-    """ceo cfo cto president prime_minister chancellor governor mayor senator minister secretary speaker leader
-    chair(?:man|woman)? head coach manager captain owner pope king queen monarch chief_justice champions?"""
+    """ceo cfo cto president prime_minister chancellor governor mayor senator minister secretary speaker
+    leader chair(?:man|woman)? head coach manager captain owner pope king queen monarch chief_justice
+    champions?"""
 )
 _TRADED = either(r"bitcoin btc ethereum eth crypto\w* stocks? shares? gold silver oil nasdaq dow s&p")
 _CURRENCY = either(
@@ -23,7 +24,8 @@ _ON_OFFER = either(
     websites? apps? places? resources"""
 )
 _SEARCHING = either(
-    "search(?:ing)? look(?:ing)?_(?:up|for) fetch retrieve scrape browse track locat(?:e|ing) pull_up access monitor"
+    """search(?:ing)? look(?:ing)?_(?:up|for) fetch retrieve scrape browse track locat(?:e|ing) pull_up access
+    monitor"""
 )
 _YEAR = re.compile(r"\b20\d\d\b")
 
@@ -53,7 +55,8 @@ LIKELY = rule(
     r"(?:temperature|sunrise|sunset|high tide) (?:outside|in (?!an? |the |which|degrees|celsius|kelvin)\w+)",
     r"news|headlines|what(?:'?s| is) (?:happening|going on|new|playing|on tv)|live (?:scores?|results?)",
     r"(?:the|much|any) traffic(?! light| sign)|traffic (?:on|to|in|like)|(?:wait|waiting|travel) times?",
-    r"flight [a-z]{0,3} ?\d+|next (?:train|bus|flight|ferry|game|match|election)|(?:flights|trains) (?:to|from)",
+    r"flight [a-z]{0,3} ?\d+|next (?:train|bus|flight|ferry|game|match|election)",
+    r"(?:flights|trains) (?:to|from)",
     r"(?:what's|what is|was) the score|who(?:'s| is) winning|standings",
     r"prices? (?:of|for)|(?:stock|share|gas|fuel|ticket|house) (?:prices?|quotes?)|market cap\w*|net worth",
     r"(?:exchange|interest|mortgage|inflation|unemployment) rates?(?! of \d)|trading at",
@@ -61,8 +64,17 @@ LIKELY = rule(
     rf"{_TRADED} (?:prices?|values?|worth|doing|up|down)|{_CURRENCY} (?:to|in|into) {up_to(1)}{_CURRENCY}",
     r"opening hours|in stock|for (?:sale|rent)|on sale|cheapest|availability|directions (?:to|from)",
     rf"^(?:is|are) {up_to(4)}(?:open|closed|down|delayed|on time|available|sold out)|what time does",
-    r"(?:nearest|closest) (?!planet|star|whole|integer|ten|hundred|thousand|cent|dollar|to|relative|living)\w+",
+    r"(?:nearest|closest) "
+    r"(?!planet|star|whole|integer|ten|hundred|thousand|cent|dollar|to|relative|living)\w+",
     r"nearby(?=\W*$)|where can i (?:buy|find|get|watch|rent)",
+    rf"how(?:'?s| is| are) {up_to(3)}(?:doing|performing|looking)|what(?:'?s| is) {up_to(2)}at(?=\W*$)",
+    r"who(?:'s| is) (?:leading|playing|coming|ahead)|^did " + up_to(3) + r"(?:win|lose)(?=\W*$)",
+    rf"when does {up_to(4)}(?:open|close|leave|arrive|depart|land)(?=\W*$)",
+    r"how long is the (?:wait|queue|line)",
+    r"delays|outages?|road closures?|(?:seats|tickets|rooms|tables|spots) (?:left|available|free)",
+    r"^how much (?:is|are|for) (?:an?|the) (?!sum|total)\w+",
+    r"(?:movies|films|games|shows) are (?:out|on|playing)",
+    rf"top {up_to(1)}(?:songs|stories|charts?|posts)|{_CURRENCY} rate|^(?:temperature|time) \w+(?=\W*$)",
     # Who or what holds a place for now.
     rf"who(?:'?s| is) (?:the )?(?:\w+(?:'s)? )?{_OFFICE}|who (?:owns|leads|runs)|reigning|incumbent",
     r"how old is|richest|highest[- ](?:paid|grossing)|top[- ]rated|most[- ](?:followed|streamed|viewed)",

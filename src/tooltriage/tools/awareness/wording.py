@@ -20,8 +20,8 @@ def up_to(count: int) -> str:
 
 WANT = r"(?:i|we)(?: want| need|'d like| would like|'d love| would love)"
 ASKS = either(
-    """(?:can|could)_(?:you|u) ^(?:would|will)_you(?:_mind|_be_able_to)? i_wanna is_it_possible_to
-    help_(?:me|us)(?:_to|_with)? assist_me_(?:in|with) go_ahead_and let'?s please pls
+    """(?:can|could)_(?:you|u) ^(?:can|could|shall)_we ^(?:would|will)_you(?:_mind|_be_able_to)? i_wanna
+    is_it_possible_to help_(?:me|us)(?:_to|_with)? assist_me_(?:in|with) go_ahead_and let'?s please pls
     (?:don'?t_forget|make_sure|remember|be_sure)_to if_you_could"""
 )
 _FILLER = either(

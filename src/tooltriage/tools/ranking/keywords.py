@@ -10,7 +10,7 @@ import bm25s
 import numpy as np
 
 from tooltriage.models.embeddings.protocol import Floats
-from tooltriage.tools.ranking.terms import fragments, stems
+from tooltriage.tools.ranking.terms import fragments, plain, stems
 
 
 class Entry(Protocol):
@@ -29,6 +29,8 @@ class Keywords:
     def __init__(self, size: int, scorers: dict[str, bm25s.BM25]) -> None:
         self._size = size
         self._scorers = scorers
+        self._known: dict[str, int] = scorers["stems"].vocab_dict if "stems" in scorers else {}
+        self._by_plain_spelling = {plain(stem): stem for stem in sorted(self._known) if not stem.isascii()}
 
     @property
     def is_empty(self) -> bool:
@@ -38,7 +40,7 @@ class Keywords:
     def build(cls, entries: Sequence[Entry]) -> "Keywords":
         scorers = {}
         for field, split in _FIELDS.items():
-            # A title says what the whole entry is about, so it counts twice. Interning keeps one copy of a term.
+            # A title says what the whole entry is about, so it counts twice. Interning saves memory.
             terms = [list(map(sys.intern, split(entry.title) * 2 + split(entry.text))) for entry in entries]
             if any(terms):
                 scorers[field] = bm25s.BM25()
@@ -63,13 +65,11 @@ class Keywords:
     def scores(self, query: str) -> Floats:
         """One for each entry; 0 where it shares no term with the query."""
         total = np.zeros(self._size, dtype=np.float32)
-        whole = stems(query)
-        # A word found nowhere may be a plain spelling, as Tromso is of Tromsø.
-        unknown = [term for term in whole if term.isascii() and not self._knows(term)]
-        for field, terms in {"stems": whole, "fragments": fragments(query) + unknown}.items():
-            if terms and field in self._scorers:
-                total += self._scorers[field].get_scores(terms)
+        wanted = {"stems": list(map(self._as_indexed, stems(query))), "fragments": fragments(query)}
+        for field, scorer in self._scorers.items():
+            if wanted[field]:
+                total += scorer.get_scores(wanted[field])
         return total
 
-    def _knows(self, term: str) -> bool:
-        return "stems" in self._scorers and term in self._scorers["stems"].vocab_dict
+    def _as_indexed(self, stem: str) -> str:
+        return stem if stem in self._known else self._by_plain_spelling.get(plain(stem), plain(stem))

@@ -13,14 +13,19 @@ _MOST_CHARACTERS = 4000
 
 
 class Ranker:
-    """`keyword_weight` is what the best BM25 score adds to a cosine. Without an embedder, BM25 stands alone."""
+    """`keyword_weight` is what the best BM25 score adds to a cosine. With no embedder, BM25 stands alone."""
 
     def __init__(
-        self, entries: Sequence[Entry], keywords: Keywords, embedder: Embedder | None, keyword_weight: float
+        self,
+        entries: Sequence[Entry],
+        keywords: Keywords,
+        embedder: Embedder | None,
+        *,
+        keyword_weight: float,
     ) -> None:
+        self._keyword_weight = keyword_weight
         self._keywords = keywords
         self._embedder = embedder
-        self._keyword_weight = keyword_weight
         if embedder:
             texts = [f"{entry.title}: {entry.text}" if entry.title else entry.text for entry in entries]
             self._vectors = _unit_vectors(embedder, texts)
@@ -28,14 +33,19 @@ class Ranker:
     def scores(self, queries: Sequence[str]) -> Floats:
         """A row for each query and a column for each entry. Entries that do not match at all score 0."""
         lexical = np.array([self._keywords.scores(query) for query in queries], dtype=np.float32)
-        if not self._embedder:
+        if (cosines := self.cosines(queries)) is None:
             return lexical
+        relative = lexical / np.maximum(lexical.max(axis=1, keepdims=True), 1e-9)
+        # Adding 1 keeps every cosine above the 0 that means "no match".
+        return np.asarray(1 + cosines + self._keyword_weight * relative, dtype=np.float32)
+
+    def cosines(self, queries: Sequence[str]) -> "Floats | None":
+        if not self._embedder:
+            return None
         vectors = _unit_vectors(self._embedder, queries)
         if vectors.shape[1] != self._vectors.shape[1]:
             raise InputError(f"The vectors of {self._embedder.name} have changed size. Clear the cache.")
-        relative = lexical / np.maximum(lexical.max(axis=1, keepdims=True), 1e-9)
-        # Adding 1 keeps every cosine above the 0 that means "no match".
-        return np.asarray(1 + vectors @ self._vectors.T + self._keyword_weight * relative, dtype=np.float32)
+        return vectors @ self._vectors.T
 
 
 def best(scores: Floats, k: int) -> list[int]:

@@ -31,11 +31,12 @@ def stems(text: str) -> list[str]:
     acronyms = {word.lower() for word in re.findall(r"\b[A-Z]{2,}\b", text)}
     spaced = _PAIRED.sub(lambda run: f" {' '.join(map(''.join, pairwise(run[0]))) or run[0]} ", text)
     kept = [word for word in words(spaced) if word not in _STOP_WORDS or word in acronyms]
-    return _stemmed(kept)
+    # A stemmer must not be shared between threads, and a new one has no use for a cache.
+    return list(Stemmer.Stemmer("english", 0).stemWords(kept))
 
 
 def fragments(text: str) -> list[str]:
-    """What `stems` misses outside English: one-character words, inflected forms and plain spellings."""
+    """What `stems` misses outside English: words of one character, and inflected forms."""
     return [] if text.isascii() else list(_fragments(unicodedata.normalize("NFKC", text)))
 
 
@@ -46,10 +47,8 @@ def _fragments(text: str) -> Iterator[str]:
     for word in words(_OPTIONAL_MARKS.sub("", _UNSPACED.sub(" ", text))):
         if _OTHER_ALPHABET.match(word):
             yield from (word[at : at + 3] for at in range(max(len(word) - 2, 1)))
-        elif (plain := word.translate(_PLAIN_LETTERS)) != word:
-            yield from _stemmed([plain])
 
 
-def _stemmed(kept: list[str]) -> list[str]:
-    # A stemmer must not be shared between threads, and a new one has no use for a cache.
-    return list(Stemmer.Stemmer("english", 0).stemWords(kept))
+def plain(stem: str) -> str:
+    """As typed on an English keyboard: tromso for tromsø."""
+    return stem.translate(_PLAIN_LETTERS)

@@ -10,7 +10,10 @@ from tooltriage.core.result import Passage
 
 CHUNK_CHARACTERS = 800
 
-_AFTER_SENTENCE = re.compile(r"(?<=[.!?]\s)|(?<=[\n\N{IDEOGRAPHIC FULL STOP}])")
+_AFTER_SENTENCE = re.compile(
+    r"(?<=[.!?\N{DEVANAGARI DANDA}\N{ARABIC QUESTION MARK}]\s)"
+    r"|(?<=[\n\N{IDEOGRAPHIC FULL STOP}\N{FULLWIDTH EXCLAMATION MARK}\N{FULLWIDTH QUESTION MARK}])"
+)
 
 
 def chunk(documents: Iterable[Passage]) -> list[Passage]:

@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -13,11 +12,14 @@ from tooltriage.core.errors import InputError, ToolOutageError, one_line
 from tooltriage.core.files import cache_dir, digest
 from tooltriage.core.plugins import function_name
 from tooltriage.core.result import Passage
+from tooltriage.models.embeddings.loading import choose_embedder
+from tooltriage.models.embeddings.protocol import Embedder
 from tooltriage.readers.documents import document_files, read_documents
 from tooltriage.tools.retrieval.chunking import chunk
 
 DEFAULT_PASSAGES = 2
-_INDEX_FORMAT = 1
+_INDEX_FORMAT = 2
+_KEYWORD_WEIGHT = 0.4
 
 
 class Retriever:
@@ -39,10 +41,17 @@ class Retriever:
         self.version = version or function_name(search)
 
     @classmethod
-    def from_path(cls, path: str | Path, *, k: int = DEFAULT_PASSAGES) -> "Retriever":
-        """BM25 over a folder of text and Markdown, or a JSON Lines corpus. The index is cached."""
+    def from_path(
+        cls, path: str | Path, *, k: int = DEFAULT_PASSAGES, embedder: str | Embedder | None = None
+    ) -> "Retriever":
+        """BM25 over a folder of text and Markdown, or a JSON Lines corpus. The index is cached.
+
+        An `embedder` adds search by meaning: "auto", "hf:NAME", "openai:NAME", or one from `load_embedder`.
+        """
+        from tooltriage.tools.ranking.ranker import Ranker, best
         from tooltriage.tools.retrieval.index import Index
 
+        chosen = choose_embedder(embedder)
         root = Path(path).expanduser()
         files = {
             (file.name if file == root else file.relative_to(root).as_posix()): file
@@ -55,7 +64,12 @@ class Retriever:
                 document for name, file in files.items() for document in read_documents(file, name)
             ),
         )
-        return cls(partial(index.search, k=k), k=k, version=version)
+        ranker = Ranker(index.passages, index.keywords, chosen, keyword_weight=_KEYWORD_WEIGHT)
+
+        def search(query: str) -> list[Passage]:
+            return [index.passages[at] for at in best(ranker.scores([query])[0], k)] if query.strip() else []
+
+        return cls(search, k=k, version=f"{version} {chosen.name}" if chosen else version)
 
     def search(self, query: str) -> list[Passage]:
         return run_sync(self.asearch(query))
