@@ -58,7 +58,7 @@ def test_an_index_is_kept_unless_it_only_numbers_the_rows():
     [
         ('name\tsize\n"a\t1\nb\t2\n', (('"a', 1), ("b", 2))),
         ("city, state, land\tsize\na\t1\n", (("a", 1),)),
-        ("price, net;size\n1.125;2\n", ((1.125, 2),)),
+        ("price, net;size\n0.125;2\n", ((0.125, 2),)),
     ],
 )
 def test_stray_quotes_and_commas_lose_no_cells(tmp_path, content, rows):
@@ -85,9 +85,9 @@ def test_table_files(tmp_path, name, content):
     ("name", "content", "cause"),
     [
         ("t.csv", "", "needs a header"),
-        ("t.csv", "a,b\n1,2,3\n", "Row 1 of the table has 3 cells"),
+        ("t.csv", "a,b\n1,2,3\n", "line 2 has 3 cells"),
         ("t.csv", 'a,b\n"1,2\n3,4\n', "not valid CSV"),
-        ("t.csv", "a;b\n1.200;3,50\n", "1.200 could hold thousands or decimals"),
+        ("t.csv", "a;b\n1.200;3\n", "1.200 could hold thousands or decimals"),
         ("t.csv", "a;b\nx;1,250\n", "1,250 could hold"),
         ("t.json", "[1, 2]", "A table must be"),
         ("t.json", "{", "not valid JSON"),

@@ -6,8 +6,17 @@ from collections.abc import Sequence
 from fractions import Fraction
 from string import ascii_uppercase
 
-from tooltriage.core.numbers import NUMBER_WORDS, find_numbers, parse_number, spelt_numbers
+from tooltriage.core.numbers import (
+    NUMBER,
+    NUMBER_WORDS,
+    find_numbers,
+    number_value,
+    parse_number,
+    spelt_numbers,
+)
 from tooltriage.core.refusals import is_refusal
+
+CONCLUDES = re.compile(r"=|####|(?i:answer(?: is|:))|\\boxed")
 
 _ARTICLES = {"a", "an", "the"}
 _NEGATIONS = {"no", "not", "never", "neither", "nor", "isnt", "wasnt", "arent", "doesnt", "didnt", "cannot"}
@@ -38,11 +47,19 @@ def contains(haystack: Sequence[str], needle: Sequence[str]) -> bool:
 
 def stated_number(text: str) -> Fraction | None:
     """The number that an answer gives: the first after its last `=` or "answer is", else its last."""
-    *working, conclusion = re.split(r"=|####|(?i:answer(?: is|:))|\\boxed", text)
-    if working and (numbers := find_numbers(conclusion)):
-        return numbers[0]
+    if found := stated_digits(text):
+        return number_value(found)
+    numbers = spelt_numbers(words(CONCLUDES.split(text)[-1]))
+    return numbers[-1] if numbers else None
+
+
+def stated_digits(text: str) -> re.Match[str] | None:
+    """The stated number among the text around it, if it is written in digits."""
+    *working, conclusion = CONCLUDES.split(text)
+    if working and (found := NUMBER.search(conclusion)):
+        return found
     without_asides = re.sub(r"\s\([^()]*\)", "", text)
-    numbers = find_numbers(without_asides) or find_numbers(text) or spelt_numbers(words(conclusion))
+    numbers = list(NUMBER.finditer(without_asides)) or list(NUMBER.finditer(text))
     return numbers[-1] if numbers else None
 
 

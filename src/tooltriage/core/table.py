@@ -35,18 +35,9 @@ class Table:
         """
         if isinstance(source, Table):
             return source
-        header, rows = _header_and_rows(source)
-        if not header:
-            raise InputError("The table has no columns.")
-        for number, row in enumerate(rows, start=1):
-            if not isinstance(row, list | tuple):
-                raise InputError(f"Row {number} of the table is not a list.")
-            if len(row) > len(header):
-                raise InputError(
-                    f"Row {number} of the table has {len(row)} cells, for {len(header)} columns."
-                )
+        header, rows = header_and_rows(source)
         columns = [_typed([row[at] if at < len(row) else None for row in rows]) for at in range(len(header))]
-        return cls(_distinct(header), tuple(zip(*columns, strict=True)))
+        return cls(distinct_names(header), tuple(zip(*columns, strict=True)))
 
     def column_type(self, index: int) -> str:
         """The Python type of a column's filled cells."""
@@ -76,7 +67,20 @@ class Table:
         return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
 
 
-def _header_and_rows(source: Any) -> tuple[Sequence[Any], Sequence[Any]]:
+def header_and_rows(source: Any) -> tuple[Sequence[Any], Sequence[Any]]:
+    """The cells as they were given. A row may be shorter than the header."""
+    header, rows = _unpack(source)
+    if not header:
+        raise InputError("The table has no columns.")
+    for number, row in enumerate(rows, start=1):
+        if not isinstance(row, list | tuple):
+            raise InputError(f"Row {number} of the table is not a list.")
+        if len(row) > len(header):
+            raise InputError(f"Row {number} of the table has {len(row)} cells, for {len(header)} columns.")
+    return header, rows
+
+
+def _unpack(source: Any) -> tuple[Sequence[Any], Sequence[Any]]:
     if hasattr(source, "columns") and hasattr(source, "notna"):
         if source.index.names != [None] or source.index.dtype.kind not in "iu":
             source = source.reset_index(allow_duplicates=True)  # The index holds data, as after groupby.
@@ -93,7 +97,7 @@ def _header_and_rows(source: Any) -> tuple[Sequence[Any], Sequence[Any]]:
     )
 
 
-def _distinct(header: Sequence[Any]) -> tuple[str, ...]:
+def distinct_names(header: Sequence[Any]) -> tuple[str, ...]:
     names: dict[str, None] = {}
     for position, cell in enumerate(header, start=1):
         name = base = ("" if cell is None else str(cell).strip()) or f"column {position}"
@@ -106,7 +110,7 @@ def _distinct(header: Sequence[Any]) -> tuple[str, ...]:
 
 
 def _typed(values: list[Any]) -> list[Cell]:
-    cells = [_plain(value) for value in values]
+    cells = [plain_cell(value) for value in values]
     texts = {cell for cell in cells if isinstance(cell, str)}
     if len(set(_CURRENCY.findall("".join(texts)))) > 1:
         return cells  # As bare numbers, dollars would be added to euros.
@@ -119,7 +123,7 @@ def _typed(values: list[Any]) -> list[Cell]:
     return cells
 
 
-def _plain(value: Any) -> Cell:
+def plain_cell(value: Any) -> Cell:
     if isinstance(value, str):
         return value.strip() or None
     if value is None or isinstance(value, int):

@@ -1,17 +1,26 @@
-"""Documents to search: text and Markdown files, and JSON Lines corpora."""
+"""Documents to search: text, Markdown, HTML, PDF and Word files, and JSON Lines corpora."""
 
 import os
 import re
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
-from tooltriage.core.errors import InputError
+from tooltriage.core.errors import InputError, MissingExtraError
 from tooltriage.core.result import Passage
-from tooltriage.readers.text import read_json_lines, read_text
+from tooltriage.readers import limits, markup
+from tooltriage.readers.encodings import decode
+from tooltriage.readers.grid import tidy
+from tooltriage.readers.libraries import require
+from tooltriage.readers.pdf import pdf_pages
+from tooltriage.readers.text import read_bytes, read_json_lines
 
-_SUFFIXES = (".txt", ".md", ".markdown", ".rst", ".jsonl")
-_FENCE_OR_HEADING = re.compile(r"^(?:```|~~~|(#{1,6})[ \t]+(.+))", re.MULTILINE)
+_SUFFIXES = (".txt", ".md", ".markdown", ".rst", ".html", ".htm", ".pdf", ".docx", ".jsonl")
+_LIBRARIES = {".pdf": "pypdf", ".docx": "docx"}
+_HIDDEN = (".", "~$")  # Word keeps a ~$ file beside an open document.
+_CHARSET = re.compile(rb"<meta[^>]{0,200}charset=[\"']?([\w-]+)", re.IGNORECASE)
+_NAMED = 20
 
 
 def document_files(path: Path) -> list[Path]:
@@ -21,44 +30,85 @@ def document_files(path: Path) -> list[Path]:
     found = [path] if path.is_file() else []
     for folder, subfolders, names in os.walk(path):
         subfolders[:] = [name for name in subfolders if not name.startswith(".")]
-        found += [Path(folder, name) for name in names if not name.startswith(".")]
-    readable = sorted(file for file in found if file.suffix.lower() in _SUFFIXES and file.is_file())
-    if not readable:
+        found += [Path(folder, name) for name in names if not name.startswith(_HIDDEN)]
+    known = sorted(file for file in found if file.suffix.lower() in _SUFFIXES and file.is_file())
+    if not known:
         raise InputError(f"There are no {', '.join(_SUFFIXES)} documents at {path}.")
-    if skipped := sorted({*found} - {*readable}):
-        listed = ", ".join(str(file.relative_to(path)) for file in skipped[:5]) + ", ..." * (len(skipped) > 5)
-        warnings.warn(f"Skipped {len(skipped)} file(s) of other kinds in {path}: {listed}", stacklevel=2)
-    return readable
+    # Left out here, not when read, so that installing the extra changes the index's fingerprint.
+    lacking = {file: error for file in known if (error := _missing_extra(file))}
+    if len(lacking) == len(known):
+        raise lacking[known[0]]
+    if lacking:
+        _tell_skipped(list(lacking), path, "", f". {next(iter(lacking.values()))}")
+    if others := sorted({*found} - {*known}):
+        _tell_skipped(others, path, " of other kinds")
+    return [file for file in known if file not in lacking]
 
 
 def read_documents(file: Path, name: str) -> Iterator[Passage]:
-    """A file's records or sections, of any length. `name` identifies the file in citations."""
-    suffix = file.suffix.lower()
-    if suffix == ".jsonl":
-        for number, record in read_json_lines(file):
-            if not isinstance(record.get("text"), str):
-                raise InputError(f'{file}, line {number}: a passage needs a "text".')
-            identifier = f"{name}:{number}" if record.get("id") is None else str(record["id"])
-            yield Passage(id=identifier, title=str(record.get("title") or ""), text=record["text"])
+    """A file's records, sections or pages, of any length. `name` identifies the file in citations.
+
+    A document that cannot be read is skipped with a warning, so that one bad file does not stop a folder.
+    """
+    if file.suffix.lower() == ".jsonl":
+        yield from _corpus(file, name)
         return
-    text = read_text(file)
-    for title, body in _sections(text) if suffix in (".md", ".markdown") else [("", text)]:
-        yield Passage(id=name, title=title or re.sub(r"[-_]+", " ", file.stem), text=body)
+    try:
+        parts = _parts(file, name)
+    except InputError as error:
+        warnings.warn(f"Skipped a document: {error}", stacklevel=2)
+        return
+    for identifier, title, text in parts:
+        yield Passage(id=identifier, title=tidy(title or re.sub(r"[-_]+", " ", file.stem)), text=tidy(text))
 
 
-def _sections(markdown: str) -> Iterator[tuple[str, str]]:
-    """Each section's text, under the headings that lead to it."""
-    headings: dict[int, str] = {}
-    start, fenced = 0, False
-    for found in _FENCE_OR_HEADING.finditer(markdown):
-        if not found[1]:
-            fenced = not fenced
-        elif not fenced:
-            level, body = len(found[1]), markdown[start : found.start()]
-            # A heading with nothing under it is itself the content.
-            if not body.strip() and headings and max(headings) >= level:
-                body = headings[max(headings)]
-            yield " / ".join(headings.values()), body
-            headings = {depth: text for depth, text in headings.items() if depth < level}
-            headings[level], start = found[2].strip(), found.end()
-    yield " / ".join(headings.values()), markdown[start:].strip() or next(reversed(headings.values()), "")
+def _parts(file: Path, name: str) -> list[tuple[str, str, str]]:
+    suffix, data = file.suffix.lower(), read_bytes(file, limits.DOCUMENT_BYTES)
+    if suffix == ".pdf":
+        return [(f"{name}:p{page}", "", text) for page, text in enumerate(pdf_pages(data, file), start=1)]
+    if suffix == ".docx":
+        blocks = markup.word_blocks(data, file)
+    elif suffix in (".html", ".htm"):
+        blocks = list(markup.html_blocks(_page_source(data, file), file))
+    elif suffix in (".md", ".markdown"):
+        blocks = list(markup.markdown_blocks(decode(data, file)))
+    else:
+        return [(name, "", decode(data, file))]
+    return [(name, title, body) for title, body in markup.sections(blocks)]
+
+
+def _page_source(data: bytes, file: Path) -> str:
+    """A declared encoding often outlives a conversion to UTF-8, so it comes second."""
+    if declared := _CHARSET.search(data[:2048]):
+        label = re.sub(r"(?i)^(?:iso-8859-1|latin-?1)$", "cp1252", declared[1].decode())  # As browsers do.
+        for encoding in ("utf-8", label):
+            with suppress(UnicodeError, LookupError):
+                return decode(data.decode(encoding).encode(), file)
+    return decode(data, file)
+
+
+def _corpus(file: Path, name: str) -> Iterator[Passage]:
+    for number, record in read_json_lines(file):
+        fields = {key.lower(): value for key, value in record.items()} | record
+        text = next((fields[key] for key in ("text", "contents", "content") if key in fields), None)
+        if not isinstance(text, str):
+            raise InputError(f'{file}, line {number}: a passage needs a "text".')
+        given = fields.get("id", fields.get("_id"))
+        identifier = f"{name}:{number}" if given is None else str(given)
+        yield Passage(id=identifier, title=str(fields.get("title") or ""), text=text)
+
+
+def _missing_extra(file: Path) -> MissingExtraError | None:
+    try:
+        if library := _LIBRARIES.get(file.suffix.lower()):
+            require(library, file.name)
+    except MissingExtraError as error:
+        return error
+    return None
+
+
+def _tell_skipped(files: list[Path], folder: Path, kind: str, advice: str = "") -> None:
+    listed = ", ".join(str(file.relative_to(folder)) for file in files[:_NAMED]) + ", ..." * (
+        len(files) > _NAMED
+    )
+    warnings.warn(f"Skipped {len(files)} file(s){kind} in {folder}: {listed}{advice}", stacklevel=3)

@@ -1,7 +1,9 @@
 """Question files."""
 
+import os
+import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,26 +11,35 @@ from tooltriage.core.answers import chosen_option
 from tooltriage.core.errors import InputError
 from tooltriage.core.files import digest
 from tooltriage.core.question import Example, Question
-from tooltriage.readers.text import read_json_lines
+from tooltriage.core.table import distinct_names
+from tooltriage.readers.amounts import parse_amount
+from tooltriage.readers.fields import names_a_question, no_such_column, standard_fields
+from tooltriage.readers.grid import TOP_ROWS, Grid, Row
+from tooltriage.readers.options import AUTOMATIC, ReadOptions
+from tooltriage.readers.sources import Structured, read_source
 
 QuestionSource = str | Path | Iterable[Example | Mapping[str, Any]]
 
+_AFTER_WORKING = re.compile(r"(?:^|\s)#### *([^\s#][^\n#]*)\Z")
 
-def read_questions(source: QuestionSource) -> list[Example]:
-    """The questions in a JSON Lines file, or in records of the same shape, each with an id of its own."""
-    records: Iterable[tuple[str, Example | Mapping[str, Any]]]
-    if isinstance(source, str | Path):
-        name = str(source)
-        records = ((f"line {number}", record) for number, record in read_json_lines(source))
+
+def read_questions(source: QuestionSource, options: ReadOptions = AUTOMATIC) -> list[Example]:
+    """The questions in a file, or in records of the same shape, each with an id of its own."""
+    content: Grid | Structured
+    if isinstance(source, str | os.PathLike):
+        name, content = (
+            str(source),
+            read_source(source, options, lambda top: _header(top, options) is not None),
+        )
     else:
-        name = "The list"
-        records = ((f"item {number}", record) for number, record in enumerate(source, start=1))
+        name, content = "The list", Structured(list(source))
+    grid = content if isinstance(content, Grid) else None
     examples: list[Example] = []
     places: dict[str, str] = {}
     repeats: Counter[str] = Counter()
-    for place, record in records:
+    for place, record in _rows(content, options) if isinstance(content, Grid) else _items(content, options):
         try:
-            example = record if isinstance(record, Example) else _example(record, repeats)
+            example = record if isinstance(record, Example) else _example(record, repeats, options, grid)
             if example.id in places:
                 raise InputError(f"The id {example.id!r} is also that of {places[example.id]}.")
         except InputError as error:
@@ -40,28 +51,101 @@ def read_questions(source: QuestionSource) -> list[Example]:
     return examples
 
 
-def _example(record: Mapping[str, Any], repeats: Counter[str]) -> Example:
-    if not isinstance(record, Mapping) or "question" not in record:
+def _items(content: Structured, options: ReadOptions) -> Iterator[tuple[str, Any]]:
+    value = content.value
+    if isinstance(value, dict):  # One question, or a wrapper such as {"data": [...]}.
+        lists = [key for key in value if isinstance(value[key], list)]
+        wraps = len(lists) == 1 and not names_a_question(value.keys() - lists, options)
+        value = value[lists[0]] if wraps else value
+    for at, record in enumerate(value if isinstance(value, list) else [value]):
+        yield f"line {content.lines[at]}" if content.lines else f"item {at + 1}", record
+
+
+def _header(rows: list[Row], options: ReadOptions) -> int | None:
+    """A title may be "Questions" too, so the fullest such row wins."""
+    found = [at for at, row in enumerate(rows[:TOP_ROWS]) if names_a_question(row.cells, options)]
+    titled = len(found) > 1 and len(rows[found[0]].filled) == 1 < len(rows[found[1]].filled)
+    return found[titled] if found else None
+
+
+def _rows(grid: Grid, options: ReadOptions) -> Iterator[tuple[str, dict[str, Any]]]:
+    if not grid.rows:
+        return
+    names: tuple[str, ...]
+    if options.header_row == 0:
+        names, rows = ("question", "answer"), grid.rows
+    else:
+        index = grid.index_of(options.header_row) if options.header_row else _header(grid.rows, options)
+        if index is None:
+            widest = max(grid.rows[:TOP_ROWS], key=lambda row: len(row.filled))
+            problem = no_such_column("question", options.question_column, widest.filled)
+            raise InputError(f"{grid.name}: {problem} If there is no header, give --header-row 0.")
+        if not options.header_row:
+            grid.tell_skipped(index)
+        names, rows = distinct_names(grid.rows[index].cells), grid.rows[index + 1 :]
+    for row in rows:
+        if len(row.cells) > len(names) and grid.separator:
+            raise grid.too_wide(row, len(names))
+        yield grid.place(row), dict(zip(names, [*row.cells, *[""] * len(names)], strict=False))
+
+
+def _example(record: object, repeats: Counter[str], options: ReadOptions, grid: Grid | None) -> Example:
+    if not isinstance(record, Mapping):
         raise InputError('There is no "question".')
-    question = Question.of(record["question"], record.get("choices"), record.get("table"))
-    identifier = record.get("id")
+    fields = standard_fields(record, options, flat=grid is not None)
+    question = Question.of(fields["question"], fields.get("choices"), fields.get("table"))
+    identifier = fields.get("id")
     if identifier is None:
         # From the content, not the line number, so that it survives edits to the rest of the file.
         content = digest([question.text, question.choices, repr(question.table)])[:12]
         repeats[content] += 1
         identifier = f"{content}-{repeats[content]}"
-    group = record.get("group")
-    answers = _answers(record.get("answers", record.get("answer")))
-    for answer in answers if question.choices else ():
-        if answer.isdecimal() and chosen_option(answer, question.choices) is None:
-            raise InputError(f"The answer {answer} is none of the choices. Give the choice's text or letter.")
-    return Example(str(identifier), question, answers, None if group is None else str(group))
+    answers = _answers(fields.get("answers"))
+    if question.choices:
+        answers = [_choice(answer, question.choices, options.first_choice) for answer in answers]
+    elif options.decimal == "comma" or (not options.decimal and grid and grid.separator == ";"):
+        answers = [_with_point(answer, sure=bool(options.decimal)) for answer in answers]
+    group = fields.get("group")
+    return Example(str(identifier), question, tuple(answers), None if group is None else str(group))
 
 
-def _answers(value: Any) -> tuple[str, ...]:
+def _answers(value: Any) -> list[str]:
+    if isinstance(value, Mapping):  # As SQuAD has them.
+        value = value.get("text", value)
+    # NaN, which is how pandas marks a gap, differs from itself.
     answers = [
-        answer for answer in (value if isinstance(value, list | tuple) else [value]) if answer is not None
+        each
+        for each in (value if isinstance(value, list | tuple) else [value])
+        if each is not None and each == each
     ]
     if any(isinstance(answer, list | dict) for answer in answers):
         raise InputError('"answers" must be a list of texts or numbers.')
-    return tuple(str(answer) for answer in answers if str(answer).strip())
+    texts = [str(answer) for answer in answers if str(answer).strip()]
+    return [found[1].strip() if (found := _AFTER_WORKING.search(text.rstrip())) else text for text in texts]
+
+
+def _choice(answer: str, choices: tuple[str, ...], first: int | None) -> str:
+    if not (answer.isdecimal() and len(answer) < 100):
+        return answer
+    if first is not None:
+        if not 0 <= (index := int(answer) - first) < len(choices):
+            raise InputError(f"There is no choice {answer}, counting from {first} as --first-choice says.")
+        return choices[index]
+    if chosen_option(answer, choices) is None:
+        raise InputError(
+            f"The answer {answer} is none of the choices. Give the choice's text or letter, "
+            "or --first-choice 0 or 1 if answers count the choices."
+        )
+    return answer
+
+
+def _with_point(answer: str, *, sure: bool) -> str:
+    """Grading reads a decimal point, and files with semicolons often have decimal commas."""
+    by_comma, by_point = parse_amount(answer, "comma"), parse_amount(answer, "point")
+    if by_comma is None or by_comma == by_point:
+        return answer
+    if by_point and not sure:
+        raise InputError(
+            f"{answer} could hold thousands or decimals. Give --decimal point or --decimal comma."
+        )
+    return re.sub(r"(?<=\d)[.\s'](?=\d)", "", answer).replace(",", ".")

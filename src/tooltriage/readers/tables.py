@@ -1,81 +1,111 @@
-"""Table files: CSV, TSV, JSON and JSON Lines."""
+"""Table files."""
 
-import csv
-import io
-import json
-import re
-from itertools import islice
+import warnings
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-from tooltriage.core.errors import InputError, one_line
-from tooltriage.core.table import Table
-from tooltriage.readers.text import read_json_lines, read_text
+from tooltriage.core.errors import InputError
+from tooltriage.core.table import Table, header_and_rows
+from tooltriage.readers import layout, limits
+from tooltriage.readers.columns import typed_table
+from tooltriage.readers.grid import Grid, Row
+from tooltriage.readers.options import AUTOMATIC, ReadOptions
+from tooltriage.readers.sources import read_source
 
-_SEPARATORS = ",\t;|"
-_NUMBER_WITH_COMMA = re.compile(r"[-+]?[\d.]+,\d+")
-_THOUSANDS_OR_DECIMALS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
-
-def read_table(path: str | Path) -> Table:
-    suffix = Path(path).suffix.lower()
-    source: object
-    if suffix == ".jsonl":
-        source = [record for _, record in read_json_lines(path)]
-    elif suffix == ".json":
-        text = read_text(path)
-        try:
-            source = json.loads(text)
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"{path} is not valid JSON: {one_line(error)}") from error
-    elif suffix in (".csv", ".tsv", ".txt"):
-        source = _read_delimited(path)
+def read_table(path: str | Path, options: ReadOptions = AUTOMATIC) -> Table:
+    """Whatever is left out or assumed is told in a warning."""
+    source = read_source(path, options, _holds_a_table)
+    if isinstance(source, Grid):
+        table, notes = _from_grid(source, options)
     else:
-        raise InputError(f"Cannot read {path} as a table. Save it as .csv, .tsv, .json or .jsonl.")
+        table, notes = _typed(path, *_unpacked(path, source.value), options, None)
+    for note in notes:
+        warnings.warn(f"{path}: {note}", stacklevel=2)
+    return table
+
+
+def _holds_a_table(top: list[Row]) -> bool:
+    return sum(len(row.filled) > 1 for row in top) > 1
+
+
+def _unpacked(path: str | Path, value: Any) -> tuple[Sequence[Any], Sequence[Any]]:
+    if isinstance(value, dict) and "rows" not in value and "data" in value:  # As pandas and many APIs write.
+        value = {**value, "rows": value["data"]} if "columns" in value else value["data"]
+    if isinstance(value, list):  # Before the gaps are filled: each record may have keys of its own.
+        limits.check_shape(
+            path, len(value), len({key for each in value if isinstance(each, dict) for key in each})
+        )
     try:
-        return Table.of(source)
+        header, rows = header_and_rows(value)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
+    limits.check_shape(path, len(rows), len(header))
+    return header, rows
 
 
-def _read_delimited(path: str | Path) -> dict[str, object]:
-    text = read_text(path)
-    try:
-        separator = _separator(text)
-        rows = [row for row in _split(text, separator) if any(map(str.strip, row))]
-    except csv.Error as error:
-        raise InputError(f"{path} is not valid CSV: {error}.") from error
-    if len(rows) < 2:
-        raise InputError(f"{path} needs a header and at least one row.")
-    if separator == ";":
-        _refuse_ambiguous_numbers(path, [cell.strip() for row in rows[1:] for cell in row])
-    return {"columns": rows[0], "rows": rows[1:]}
+def _from_grid(grid: Grid, options: ReadOptions) -> tuple[Table, list[str]]:
+    header, rows = _header_and_body(grid, options)
+    start = min(0 if row.cells[0] != "" else row.cells.index(row.filled[0]) for row in [header, *rows])
+    width = max(len(row.cells) for row in [header, *rows])
+    # In a sheet it is a column without a name. In a CSV file a stray separator may have shifted the cells.
+    if width > len(header.cells) and options.header_row != 0:
+        if grid.separator:
+            raise grid.too_wide(next(row for row in rows if len(row.cells) == width), len(header.cells))
+        grid.tell(f"{grid.place(header)} does not name every column. --header-row picks another header.")
+    names = [*header.cells, *[""] * (width - len(header.cells))][start:]
 
+    def typed(body: list[Row]) -> tuple[Table, list[str]]:
+        return _typed(grid.name, names, [row.cells[start:] for row in body], options, grid.separator)
 
-def _separator(text: str) -> str:
-    """The first row has a say too, since a column's name can hold a comma."""
-    lines = list(islice(filter(str.strip, io.StringIO(text)), 2))
-
-    def fit(separator: str) -> tuple[int, int]:
-        widths = [len(row) for row in csv.reader(lines, delimiter=separator)] or [0]
-        return min(widths), widths[0]
-
-    return max(_SEPARATORS, key=fit)
-
-
-def _split(text: str, separator: str) -> list[list[str]]:
-    try:
-        return list(csv.reader(io.StringIO(text), delimiter=separator, strict=True))
-    except csv.Error:
-        if separator != "\t":
-            raise
-        return [line.split("\t") for line in text.split("\n")]  # Many TSV files have no quoting.
-
-
-def _refuse_ambiguous_numbers(path: str | Path, cells: list[str]) -> None:
-    """Semicolons often come with decimal commas, where 1.200 is over a thousand and 1,200 is not."""
-    ambiguous = next(filter(_THOUSANDS_OR_DECIMALS.fullmatch, cells), None)
-    if ambiguous and any(map(_NUMBER_WITH_COMMA.fullmatch, cells)):
-        raise InputError(
-            f"{path}: {ambiguous} could hold thousands or decimals. "
-            "Save numbers with a decimal point and no thousands separator."
+    labelled = [] if options.keep_totals else [row for row in rows[1:] if layout.is_labelled_total(row)]
+    if labelled and labelled[-1] is rows[-1]:
+        numbers = {row.number for row in labelled}
+        table, notes = typed([row for row in rows if row.number not in numbers])
+        if layout.totals(rows[-1], table, start):
+            return table, [
+                f"left out the total in {_places(grid, labelled)}. --keep-totals keeps it.",
+                *notes,
+            ]
+    table, notes = typed(rows)
+    if labelled:
+        notes.append(
+            f"kept {_places(grid, labelled)} as data. If that is a total, delete it, or sums will be wrong."
         )
+    return table, notes
+
+
+def _header_and_body(grid: Grid, options: ReadOptions) -> tuple[Row, list[Row]]:
+    if options.header_row == 0 and grid.rows:
+        return Row(0, ["column 1"]), grid.rows
+    index = 0
+    if options.header_row:
+        index = grid.index_of(options.header_row)
+    elif len(grid.rows) > 1:
+        index = layout.header_index(grid)
+    if not (rows := grid.rows[index + 1 :]):
+        raise InputError(f"{grid.name} needs a header and at least one row.")
+    header = grid.rows[index]
+    if not options.header_row:
+        grid.tell_skipped(index)
+    if len(rows) > 1 and layout.is_units(rows[0], rows[1]):
+        grid.tell(f"left out the units in {grid.place(rows[0])}: {', '.join(rows[0].filled)}.")
+        rows = rows[1:]
+    if not options.keep_totals and (count := layout.footnotes(rows, len(header.filled))):
+        grid.tell(f"left out the remark in {_places(grid, rows[-count:])}. --keep-totals keeps it.")
+        rows = rows[:-count]
+    return header, rows
+
+
+def _places(grid: Grid, rows: list[Row]) -> str:
+    return ", ".join(map(grid.place, rows[:5])) + f" and {len(rows) - 5:,} more" * (len(rows) > 5)
+
+
+def _typed(
+    path: str | Path, header: Sequence[Any], rows: Sequence[Any], options: ReadOptions, separator: str | None
+) -> tuple[Table, list[str]]:
+    try:
+        return typed_table(header, rows, options, separator)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error

@@ -3,10 +3,15 @@
 import csv
 import io
 import math
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
 
 from tooltriage.calibration.assessment import Report, Row
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
+# A spreadsheet runs such a cell. In many countries it also starts a new cell at a semicolon.
+_FORMULA = re.compile(r"(^(?=\s*[-=+@\uff1d\uff0b\uff0d\uff20])|;(?==))")
 
 
 def curves_csv(report: Report) -> str:
@@ -43,6 +48,6 @@ def _to_csv(header: Sequence[str], lines: Iterable[Iterable[object]]) -> str:
 
 
 def _cell(value: object) -> object:
-    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
-        return f"'{value}"  # A spreadsheet would run it as a formula.
+    if isinstance(value, str):
+        return _FORMULA.sub(r"\1'", _CONTROL.sub("\N{REPLACEMENT CHARACTER}", value))
     return None if isinstance(value, float) and math.isnan(value) else value

@@ -1,0 +1,52 @@
+"""The process behind `algebra`: for each line of JSON it prints whether two LaTeX expressions are equal."""
+
+import contextlib
+import faulthandler
+import json
+import re
+import sys
+from typing import Any
+
+_MEMORY_BYTES = 2**31
+
+
+def forbid_evaluating_text() -> None:
+    """SymPy turns strings into expressions with `eval`. LaTeX needs that for numerals only."""
+    from sympy.parsing import sympy_parser
+
+    translate = sympy_parser.stringify_expr
+
+    def numerals_only(text: str, *arguments: Any, **named: Any) -> Any:
+        if not re.fullmatch(r"[-+\d./eE ]+", text):
+            raise ValueError("only numerals are evaluated")
+        return translate(text, *arguments, **named)
+
+    sympy_parser.stringify_expr = numerals_only
+
+
+def main() -> None:
+    from math_verify import LatexExtractionConfig, parse, verify
+
+    forbid_evaluating_text()
+    with contextlib.suppress(ImportError, ValueError, OSError):  # Not every system has this limit.
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY_BYTES, _MEMORY_BYTES))
+    print("ready", flush=True)
+    for line in sys.stdin:
+        *texts, seconds = json.loads(line)
+        # Unlike math-verify's own alarm, this ends the process even in the middle of a huge power.
+        faulthandler.dump_traceback_later(seconds, exit=True)
+        answer, gold = (
+            parse(
+                f"${text.replace('$', '')}$", [LatexExtractionConfig()], "no_fallback", parsing_timeout=None
+            )
+            for text in texts
+        )
+        same = verify(gold, answer, timeout_seconds=None)
+        faulthandler.cancel_dump_traceback_later()
+        print(json.dumps(bool(same)), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,61 @@
+"""A number with its unit, read from an answer."""
+
+import re
+from dataclasses import dataclass
+from fractions import Fraction
+
+from tooltriage.core.answers import same_number, stated_digits, stated_number
+from tooltriage.core.numbers import NUMBER, SCALES, number_value
+from tooltriage.core.units import CURRENCY_SIGNS, UNITS
+
+_SIGN = re.compile(f"[{CURRENCY_SIGNS}%]")
+_UNIT = "|".join(map(re.escape, sorted(UNITS, key=len, reverse=True)))
+# A lone s that touches its number makes a decade, as in 1980s.
+_AFTER = re.compile(
+    rf"(?: (?P<scale>{'|'.join(SCALES)})\b)?(?:(?!s\b) ?(?:degrees (?=[cf]))?(?P<unit>{_UNIT})(?![\w/]))?",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Quantity:
+    number: Fraction
+    scale: int = 1
+    unit: str | None = None
+
+    def equals(self, gold: "Quantity") -> bool:
+        """Units are never converted. Where only one side has a unit, the question is taken to supply it."""
+        if self.unit and gold.unit and self.unit != gold.unit:
+            return False
+        said, wanted = self.number * self.scale, gold.number * gold.scale
+        readings = [said]
+        if gold.scale == 1 and gold.unit is None:
+            readings.append(self.number)  # The question may have asked "how many million".
+        if (self.unit, gold.unit) == ("%", None):
+            readings.append(said / 100)
+        if (self.unit, gold.unit) == (None, "%") and abs(said) < 1:
+            readings.append(said * 100)
+        return any(same_number(reading, wanted) for reading in readings)
+
+
+def parse_quantity(text: str) -> Quantity | None:
+    """The quantity in a text that is nothing else, such as `$3.5 million` or `12 km`."""
+    bare = text.strip().removesuffix(".")
+    found = NUMBER.match(bare, 1 if bare.startswith(tuple("₹₩₽")) else 0)
+    return _quantity(found) if found and _AFTER.fullmatch(bare, found.end()) else None
+
+
+def stated_quantity(text: str) -> Quantity | None:
+    if found := stated_digits(text):
+        return _quantity(found)
+    number = stated_number(text)
+    return None if number is None else Quantity(number)
+
+
+def _quantity(found: re.Match[str]) -> Quantity:
+    after = _AFTER.match(found.string, found.end())
+    scale, unit = (after["scale"] or "", after["unit"] or "") if after else ("", "")
+    sign = _SIGN.search(found.string, max(found.start() - 1, 0), found.end())
+    return Quantity(
+        number_value(found), SCALES.get(scale.lower(), 1), sign[0] if sign else UNITS.get(unit.lower())
+    )
