@@ -226,6 +226,19 @@ def test_an_action_is_reported_even_if_the_model_then_fails(failure):
     assert router.ask(ACTION).answer == 'send(to="Ana"): done'
 
 
+def test_a_refused_action_ends_the_calls():
+    (send, _), (post, posted) = spy("send", "Sent", kind="acts"), spy("post", "Posted", kind="acts")
+    model = scripted(call={"tool_results": calls(("post", {})), "": MAIL})
+    result = Router(model, tools=[send, post], approve=lambda call: call.tool is post).ask(ACTION)
+    assert (posted, result.unsure) == ([], True)
+
+
+def test_results_that_the_model_cannot_read_are_given_as_they_are():
+    model = scripted(call=OSLO, respond=ModelError("No."), draft="Sunny")
+    result = Router(model, tools=[spy("weather", {"sky": "rain"})[0]]).ask(FRESH)
+    assert (result.answer, result.unsure) == ('weather(city="Oslo"): {"sky": "rain"}', True)
+
+
 def test_an_action_that_no_tool_took_is_unsure():
     result = Router(scripted(call=OSLO), tools=[spy("weather", "Sent")[0]]).ask(ACTION)
     assert result.unsure and "needs an action" in result.notes[-1]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from tooltriage.core.concurrency import call as in_thread
 from tooltriage.core.concurrency import gather
-from tooltriage.core.errors import NoAnswerError
+from tooltriage.core.failures import NO_ANSWER
 from tooltriage.core.question import Question
 from tooltriage.models.context import Context
 from tooltriage.tools.calls import Call, as_text
@@ -49,28 +49,41 @@ class Calling:
         )
 
     async def go(self, planner: Planner, tools: Sequence[Tool], rounds: int) -> None:
-        """Until the model makes no new call."""
+        """Until the model makes no new call, or a call meets a refusal or a limit."""
         for round_ in range(rounds):
-            if not (usable := [each for each in tools if not self._is_spent(each)]):
+            # Tools that have acted stay listed, or a small model would reach for whichever one is left.
+            usable = [each for each in tools if not self._is_down(each)]
+            if all(map(self._has_acted, usable)) or any(step.ran.status == "not run" for step in self.steps):
                 return
             try:
                 calls = await planner.plan(self.question, usable, self.context, results_block(self.steps))
-            except NoAnswerError as error:
+            except NO_ANSWER as error:
                 if not self.steps:
                     raise
                 self.context.note(str(error))
                 return
             before = len(self._started)
-            await self._run_all(calls, references=planner.one_step)
+            await self._run_all([each for each in calls if self._may_run(each)], references=planner.one_step)
             if len(self._started) == before:
                 return
             for _, task in self._started[before:]:
                 await self._keep(task.result(), round_)
 
-    def _is_spent(self, tool: Tool) -> bool:
+    def _is_down(self, tool: Tool) -> bool:
+        return tool.kind != "acts" and any(
+            step.ran.call.tool is tool and step.ran.status == "down" for step in self.steps
+        )
+
+    def _has_acted(self, tool: Tool) -> bool:
+        return tool.kind == "acts" and any(step.ran.call.tool is tool for step in self.steps)
+
+    def _may_run(self, call: Call) -> bool:
         """An action gets one round, or the model could do it again in other words."""
-        own = [step.ran for step in self.steps if step.ran.call.tool is tool]
-        return any(tool.kind == "acts" or ran.status in ("down", "not run") for ran in own)
+        if not self._has_acted(call.tool):
+            return True
+        if all(call != started for started, _ in self._started):
+            self.context.note(f"Did not run {call}: a tool acts in one round only.")
+        return False
 
     async def _run_all(self, calls: Sequence[Call], *, references: bool) -> None:
         """Each call starts as soon as the results that it refers to are in."""

@@ -130,7 +130,9 @@ def _salvage(calling: Calling, error: Exception, context: Context) -> Answer:
     """Whatever went wrong, the user hears of each action and each failed tool."""
     if isinstance(error, OutageError) and not (context.survives_outages and calling.tried_to_act):
         raise error
-    if calling.acted or (calling.problems and any(step.ran.ok for step in calling.steps)):
+    # Unless the model read the results and found no answer there, they beat a draft.
+    unread = type(error) is not NoAnswerError and not calling.question.choices
+    if calling.acted or ((unread or calling.problems) and any(step.ran.ok for step in calling.steps)):
         context.note(str(error))
         return Answer(report(calling.steps), "tool", sources(calling.steps), unsure=True)
     if calling.problems:
