@@ -1,5 +1,6 @@
-"""Python that the model writes."""
+"""Python that the model writes: a program for one question, or tools for whole families."""
 
 from tooltriage.toolmaker.program import ProgramRoute
+from tooltriage.toolmaker.toolbox import Toolbox
 
-__all__ = ["ProgramRoute"]
+__all__ = ["ProgramRoute", "Toolbox"]

@@ -26,7 +26,7 @@ def extract_code(reply: str) -> str:
     opening = _tidy(reply.split("\n```")[0])
     code = next((_tidy(block) for block in blocks if block.strip()), opening)
     # Where a model writes only the closing fence, what looks like a block is the prose after it.
-    closes_only = reply.count("```") == 1 and opening and _parse(opening) and _parse(code) is None
+    closes_only = reply.count("```") == 1 and opening and parse_code(opening) and parse_code(code) is None
     return opening if closes_only else code
 
 
@@ -34,15 +34,15 @@ def _tidy(text: str) -> str:
     code = textwrap.dedent(text).strip().strip("`")
     # Small models copy `$12` and typographic signs from the question into their code.
     mended = re.sub(r"[$€£](?=\d)", "", code).translate(_OPERATORS)
-    return mended if mended != code and _parse(code) is None and _parse(mended) else code
+    return mended if mended != code and parse_code(code) is None and parse_code(mended) else code
 
 
 def completed(code: str) -> str:
     """The code with what models often leave out: obvious imports, and a last line that gives the result."""
-    tree = _parse(code)
+    tree = parse_code(code)
     if tree is None or not tree.body:
         return code
-    missing = sorted(_names_read(tree) & _IMPORTS.keys())
+    missing = sorted(names_read(tree) & _IMPORTS.keys())
     if "__future__" not in code:  # Nothing may come before such an import.
         code = "\n".join([*(_IMPORTS[name] for name in missing if _IMPORTS[name] not in code), code])
     match tree.body[-1]:
@@ -57,11 +57,11 @@ def completed(code: str) -> str:
 
 def ignores(code: str, variable: str) -> bool:
     """Whether the code is Python that never reads the variable, or replaces it before it does."""
-    tree = _parse(code)
+    tree = parse_code(code)
     if tree is None:
         return False
     for statement in tree.body:
-        if variable in _names_read(statement):
+        if variable in names_read(statement):
             return False
         match statement:
             case ast.Assign(targets=[ast.Name(id=name)]) if name == variable:
@@ -69,13 +69,13 @@ def ignores(code: str, variable: str) -> bool:
     return True
 
 
-def _names_read(tree: ast.AST) -> set[str]:
+def names_read(tree: ast.AST) -> set[str]:
     return {
         node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)
     }
 
 
-def _parse(code: str) -> ast.Module | None:
+def parse_code(code: str) -> ast.Module | None:
     try:
         return ast.parse(code, _FILENAME)
     except (SyntaxError, ValueError, RecursionError, MemoryError):

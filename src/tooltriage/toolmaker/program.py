@@ -19,17 +19,21 @@ from tooltriage.toolmaker.output import read_output
 from tooltriage.toolmaker.table_view import describe_table, shows_every_row
 from tooltriage.toolmaker.votes import majority
 
-_SAMPLING_TEMPERATURE = 0.7
-_AFTER_CODE = ("\n```\n\n",)
+SAMPLING_TEMPERATURE = 0.7
+AFTER_CODE = ("\n```\n\n",)
 
 _Write = Callable[..., Awaitable[tuple[Completion, ...]]]
 
 
 @dataclass(frozen=True)
-class _Attempt:
+class Attempt:
     reply: Completion
     answer: str | None = None
     error: str = ""
+
+    @property
+    def code(self) -> str:
+        return extract_code(self.reply.text)
 
 
 class ProgramRoute:
@@ -54,14 +58,7 @@ class ProgramRoute:
         return {"samples": self._samples, "repairs": self._repairs}
 
     async def solve(self, question: Question, context: Context) -> Answer:
-        write = _writer(question, context)
-        requests = [write()]
-        if self._samples > 1:
-            requests.append(
-                write(temperature=_SAMPLING_TEMPERATURE, samples=self._samples - 1, first_sample=1)
-            )
-        replies = [reply for batch in await gather(requests) for reply in batch]
-        attempts = await gather(self._run_and_repair(reply, write, question, context) for reply in replies)
+        attempts = await self._attempts(question, context, self._samples)
         answered = [(attempt.answer, attempt.reply) for attempt in attempts if attempt.answer is not None]
         if not answered:
             raise NoAnswerError(f"The program failed: {one_line(attempts[0].error, 200)}")
@@ -71,9 +68,20 @@ class ProgramRoute:
             answer, self.name, signals={**token_scores(reply.tokens), "votes": len(winners) / len(attempts)}
         )
 
+    async def _attempts(
+        self, question: Question, context: Context, samples: int, prompt: str | None = None
+    ) -> list[Attempt]:
+        """Shared with the toolmaker, and not public. The first program is the greedy one."""
+        write = program_writer(question, context, prompt)
+        requests = [write()]
+        if samples > 1:
+            requests.append(write(temperature=SAMPLING_TEMPERATURE, samples=samples - 1, first_sample=1))
+        replies = [reply for batch in await gather(requests) for reply in batch]
+        return await gather(self._run_and_repair(reply, write, question, context) for reply in replies)
+
     async def _run_and_repair(
         self, reply: Completion, write: _Write, question: Question, context: Context
-    ) -> _Attempt:
+    ) -> Attempt:
         turns: list[Message] = []
         try:
             attempt = await self._run(reply, question, context)
@@ -85,16 +93,16 @@ class ProgramRoute:
                 )[-1]
                 turns += [Message("assistant", attempt.reply.text), complaint]
                 (reply,) = await write(later_turns=turns)
-                if extract_code(reply.text) == extract_code(attempt.reply.text):
+                if extract_code(reply.text) == attempt.code:
                     break
                 attempt = await self._run(reply, question, context)
         except LimitError as error:
             # Samples that finished in time still vote.
             context.note(str(error))
-            return _Attempt(reply, error="it was stopped at a limit.")
+            return Attempt(reply, error="it was stopped at a limit.")
         return attempt
 
-    async def _run(self, reply: Completion, question: Question, context: Context) -> _Attempt:
+    async def _run(self, reply: Completion, question: Question, context: Context) -> Attempt:
         code = extract_code(reply.text)
         answer, error = None, _fault(reply, code, question)
         if not error:
@@ -108,7 +116,7 @@ class ProgramRoute:
             if answer is not None and question.choices and answer not in question.choices:
                 error, answer = f"It printed {one_line(answer, 60)}, which is none of the choices.", None
         context.record("program", code, **({"error": error} if error else {"output": answer}))
-        return _Attempt(reply, answer, error)
+        return Attempt(reply, answer, error)
 
     def _execute(self, code: str, question: Question) -> SandboxResult:
         return self._sandbox.run(
@@ -116,12 +124,12 @@ class ProgramRoute:
         )
 
 
-def _writer(question: Question, context: Context) -> _Write:
-    prompt, fields = "program", {"question": question.with_choices}
+def program_writer(question: Question, context: Context, prompt: str | None = None) -> _Write:
+    usual, fields = "program", {"question": question.with_choices, "table": ""}
     if question.table:
-        prompt = "small_table_program" if shows_every_row(question.table) else "table_program"
+        usual = "small_table_program" if shows_every_row(question.table) else "table_program"
         fields["table"] = describe_table(question.table, question.text)
-    return partial(context.generate, prompt, fields, logprobs=True, stop=_AFTER_CODE)
+    return partial(context.generate, prompt or usual, fields, logprobs=True, stop=AFTER_CODE)
 
 
 def _fault(reply: Completion, code: str, question: Question) -> str:

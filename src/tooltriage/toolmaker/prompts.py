@@ -88,6 +88,109 @@ PROMPTS = {
         template="{table}\n\n{question}",
         max_tokens=320,
     ),
+    # For a tool, a program must work its answer out, since the next question holds other values.
+    "general_program": Prompt(
+        instructions=f"{_TASK} Put the question's data in variables first. Reply with code only.",
+        examples=(
+            (
+                "A van carries 14 crates of 25 kg each. 3 crates are unloaded. How many kg remain?",
+                "crates = 14\nkg_per_crate = 25\nunloaded = 3\nprint((crates - unloaded) * kg_per_crate)",
+            ),
+            (
+                "Name the longest of these: fig melon kiwi",
+                "items = ['fig', 'melon', 'kiwi']\nresult = max(items, key=len)\nprint(result)",
+            ),
+            (
+                "How often does the letter r occur in the word 'mirror'?",
+                "letter = 'r'\nword = 'mirror'\nprint(word.count(letter))",
+            ),
+        ),
+        max_tokens=200,
+    ),
+    "general_table_program": Prompt(
+        instructions=f"{_TABLE_TASK} Look every value up in `rows`.",
+        examples=(
+            (
+                "Columns: 'Port' (str), 'Ships' (int)\nBergen | 14\nCork | 9\nVigo | 21\n\n"
+                "Which port is the busiest?",
+                "busiest = max(rows, key=lambda row: row['Ships'])\nprint(busiest['Port'])",
+            ),
+            (
+                "Columns: 'Farm' (str), 'Sheep' (int)\nHill | 120\nMoor | 310\nDale | 95\n\n"
+                "What is the standard deviation of the flocks?",
+                "values = [row['Sheep'] for row in rows]\nprint(statistics.pstdev(values))",
+            ),
+            (
+                "Columns: 'Part' (str), 'Stock' (int), 'Ordered' (int)\nhinge | 25 | 40\nbolt | 80 | 12\n\n"
+                "Does the stock of the hinge cover its orders?\n(A) covered\n(B) not covered",
+                "row = next(row for row in rows if row['Part'] == 'hinge')\n"
+                "print('covered' if row['Stock'] >= row['Ordered'] else 'not covered')",
+            ),
+            (
+                "Columns: 'Depth' (int), 'Wells' (int)\n10 | 3\n20 | 8\n30 | 5\n\n"
+                "How many wells are deeper than 10?",
+                "print(sum(row['Wells'] for row in rows if row['Depth'] > 10))",
+            ),
+        ),
+        template="{table}\n\n{question}",
+        max_tokens=200,
+    ),
+    "propose": Prompt(
+        instructions=(
+            "Write one general, typed Python function with a docstring that answers all questions like "
+            "these, then one call of it for each question. A table arrives as the first parameter, `rows`, "
+            "a list of dicts. Do not catch exceptions. Reply with code only."
+        ),
+        examples=(
+            (
+                "Question: A van carries 14 crates of 25 kg. What is its load?\nAnswer: 350\n\n"
+                "Question: A van carries 3 crates of 8 kg. What is its load?\nAnswer: 24",
+                "def load_of_van(crates: int, kg_per_crate: float) -> float:\n"
+                '    """The weight of all the crates."""\n    return crates * kg_per_crate\n\n'
+                "load_of_van(14, 25)\nload_of_van(3, 8)",
+            ),
+        ),
+        template="{examples}",
+        max_tokens=320,
+    ),
+    # Only the template is used, as a further turn after "propose".
+    "repair_proposal": Prompt(
+        instructions="", template="That failed:\n{error}\n\nWrite the corrected function and its calls."
+    ),
+    "create": Prompt(
+        instructions=(
+            "Write a general Python function for this kind of question, then call it and print the answer. "
+            "Any table is already in `rows`, a list of dicts. Reply with code only."
+        ),
+        examples=(
+            (
+                "A van carries 14 crates of 25 kg. What is its load?",
+                "def load(crates, kg_per_crate):\n    return crates * kg_per_crate\n\nprint(load(14, 25))",
+            ),
+        ),
+        template="{table}\n\n{question}",
+        max_tokens=320,
+    ),
+    "toolbox_call": Prompt(
+        instructions=(
+            "Reply with the one call that answers the question. Calls may be nested. "
+            "If the functions work out something else, reply: none"
+        ),
+        examples=(
+            (
+                "load(crates: int, kg: float)  # The weight of all crates.\n\n"
+                "Question: Each of 6 crates weighs 9 kg. What do they weigh?",
+                "load(crates=6, kg=9)",
+            ),
+            (
+                "load(crates: int, kg: float)  # The weight of all crates.\n\n"
+                "Question: 6 crates are shared by 2 vans. How many go in each?",
+                "none",
+            ),
+        ),
+        template="{tools}\n\nQuestion: {question}",
+        max_tokens=200,
+    ),
     # Only the template is used, as a further turn after one of the prompts above.
     "repair": Prompt(
         instructions="",

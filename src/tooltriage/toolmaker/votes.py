@@ -8,11 +8,11 @@ from tooltriage.core.numbers import find_numbers, parse_number
 
 def majority(answers: Sequence[str]) -> list[int]:
     """The indexes of the most common answer. A tie goes to the earliest."""
-    backers = ([at for at, other in enumerate(answers) if _agree(answer, other)] for answer in answers)
+    backers = ([at for at, other in enumerate(answers) if agree(answer, other)] for answer in answers)
     return max(backers, key=len)
 
 
-def _agree(left: str, right: str) -> bool:
+def agree(left: str, right: str) -> bool:
     """Stricter than for prose: "North" is not "North East", and the order of a list matters."""
     if left.casefold().split() == right.casefold().split():
         return True

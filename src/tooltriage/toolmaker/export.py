@@ -1,0 +1,88 @@
+"""A toolbox as an ordinary Python package, with its tests and JSON schemas."""
+
+import inspect
+import json
+import keyword
+from pathlib import Path
+
+from tooltriage.core.errors import InputError
+from tooltriage.core.files import write_atomically
+from tooltriage.sandbox import calculator
+from tooltriage.toolmaker.records import MadeTool
+from tooltriage.toolmaker.shelf import Shelf
+from tooltriage.toolmaker.signature import TABLE_PARAMETER, description, json_schema
+from tooltriage.toolmaker.verification import Check
+
+_CALCULATOR = f"from {calculator.__name__} import"
+_TESTS = '''"""Each tool gives the results that it gave when it was verified."""
+
+import datetime
+import importlib
+import json
+from pathlib import Path
+
+import pytest
+
+CASES = json.loads(Path(__file__).with_name("cases.json").read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("case", CASES, ids=[case["tool"] for case in CASES])
+def test_tool(case):
+    for row in case["arguments"].get("rows", []):
+        row.update({name: row[name] and datetime.date.fromisoformat(row[name]) for name in case["dates"]})
+    tool = getattr(importlib.import_module(__package__), case["tool"])
+    assert str(tool(**case["arguments"])) == case["result"]
+'''
+
+
+def export(shelf: Shelf, package: Path) -> list[str]:
+    """Every tool is verified again first, since outside the toolbox nothing confines it."""
+    if not package.name.isidentifier() or keyword.iskeyword(package.name):
+        raise InputError(f"{package.name!r} cannot be imported. Name the folder like a Python module.")
+    if package.exists() and (not package.is_dir() or any(package.iterdir())):
+        raise InputError(f"{package} already exists. Export to a new folder.")
+    tools = [shelf.trusted(tool.name) for tool in shelf.active]
+    if not tools:
+        raise InputError(f"The toolbox {shelf.folder.path} has no tools in use.")
+    for tool in tools:
+        if problem := shelf.flaw(tool):
+            raise InputError(f"The tool {tool.name} fails verification: {problem}.")
+    files = {
+        f"{tool.name}.py": tool.source.replace(_CALCULATOR, "from ._calculator import") for tool in tools
+    }
+    if any(_CALCULATOR in tool.source for tool in tools):
+        files["_calculator.py"] = inspect.getsource(calculator)
+    cases = [_case(tool, check, shelf) for tool in tools for check in shelf.checks(tool)]
+    names = [tool.name for tool in tools]
+    imports = "".join(f"from .{name} import {name}\n" for name in names)
+    files |= {
+        "test_tools.py": _TESTS,
+        "cases.json": json.dumps(cases, default=str) + "\n",
+        "schemas.json": json.dumps([_schema(tool) for tool in tools], indent=1) + "\n",
+        "__init__.py": f'"""Tools that a model wrote."""\n\n{imports}\n__all__ = {names!r}\n',
+    }
+    try:
+        package.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot write {package}: {error.strerror}.") from error
+    for name, text in files.items():
+        write_atomically(package / name, text)
+    return names
+
+
+def _schema(tool: MadeTool) -> dict[str, object]:
+    schema = json_schema(tool.function, takes_table=tool.record.takes_table)
+    return {"name": tool.name, "description": description(tool.function), "parameters": schema}
+
+
+def _case(tool: MadeTool, check: Check, shelf: Shelf) -> dict[str, object]:
+    table = check.question.table
+    return {
+        "tool": tool.name,
+        "question": check.question.text,
+        "arguments": {**({TABLE_PARAMETER: table.records()} if table else {}), **check.arguments},
+        "dates": [name for at, name in enumerate(table.columns) if table.column_type(at) == "date"]
+        if table
+        else [],
+        "result": str(shelf.runner.call(tool.function, check.arguments, table).value),
+    }

@@ -1,0 +1,103 @@
+"""From a program that answers one question to functions that may answer its whole family (CRAFT)."""
+
+import ast
+import copy
+from collections.abc import Iterator, Sequence
+from itertools import combinations, islice, product
+
+from tooltriage.toolmaker.making.assembly import assemble
+from tooltriage.toolmaker.making.origins import Origins
+from tooltriage.toolmaker.making.script import as_body
+from tooltriage.toolmaker.records import Function
+from tooltriage.toolmaker.wording.pattern import Source
+from tooltriage.toolmaker.wording.reading import Reading
+
+_MOST_VARIANTS = 32
+
+
+class Abstraction:
+    """A literal can have several origins, as when a 3 is in the question and in a cell.
+
+    Each choice of origins is a variant. All do the same on the program's own question.
+    """
+
+    def __init__(
+        self, code: str, reading: Reading, gaps: Sequence[str], wording: Sequence[str], *, fixed_header: bool
+    ) -> None:
+        self._reading, self._gaps, self._wording = reading, gaps, wording
+        self._origins = Origins(reading, gaps, fixed_header=fixed_header)
+        self._body = as_body(code, has_table=reading.question.table is not None)
+        self._sites: dict[int, list[str]] = {}
+        """The options for each literal, by its place in `ast.walk`."""
+        if self._body:
+            places = {id(node): at for at, node in enumerate(ast.walk(self._body))}
+            self._sites = {places[id(node)]: options for node, options in self._literals(self._body)}
+            _spread_equal_literals(self._sites)
+
+    def variants(
+        self, finish: str = "{}", returns: str = "object"
+    ) -> Iterator[tuple[Function, dict[str, Source]]]:
+        """Likeliest first. `finish` wraps each returned value, as in `round({}, 2)`."""
+        if self._body is None:
+            return
+        for choice in islice(_choices(self._sites), _MOST_VARIANTS):
+            body = copy.deepcopy(self._body)
+            nodes = list(ast.walk(body))
+            body = _Rewrite({id(nodes[at]): code for at, code in choice.items()}, finish).visit(body)
+            yield assemble(body, self._origins.sources, self._reading, self._gaps, self._wording, returns)
+
+    def _literals(self, node: ast.AST) -> Iterator[tuple[ast.AST, list[str]]]:
+        for child in ast.iter_child_nodes(node):
+            if isinstance(child, ast.JoinedStr | ast.pattern):
+                continue
+            if not isinstance(child, ast.expr) or not (options := self._origins.of(child)):
+                yield from self._literals(child)
+            elif isinstance(node, ast.Subscript | ast.Slice) and _is_whole_number(child):
+                yield child, [ast.unparse(child), *options]  # An index is rarely the question's number.
+            else:
+                yield child, [*dict.fromkeys(options), ast.unparse(child)]
+
+
+def _is_whole_number(node: ast.AST) -> bool:
+    return isinstance(node, ast.Constant) and isinstance(node.value, int)
+
+
+def _spread_equal_literals(sites: dict[int, list[str]]) -> None:
+    """Where the question says 3 twice, the program's second 3 is probably the question's second."""
+    taken: set[str] = set()
+    for options in sites.values():
+        free = [code for code in options if code.startswith("_argument") and code not in taken]
+        if free and options[0] in taken:
+            options.insert(0, options.pop(options.index(free[0])))
+        taken.add(options[0])
+
+
+def _choices(sites: dict[int, list[str]]) -> Iterator[dict[int, str]]:
+    """Each literal's likeliest origin, then every way to differ from that in one place, then in two, ..."""
+    likeliest = {at: options[0] for at, options in sites.items()}
+    for count in range(len(sites) + 1):
+        for places in combinations(sites, count):
+            for others in product(*(sites[at][1:] for at in places)):
+                yield likeliest | dict(zip(places, others, strict=True))
+
+
+class _Rewrite(ast.NodeTransformer):
+    def __init__(self, replacements: dict[int, str], finish: str) -> None:
+        self._replacements = replacements
+        self._finish = finish
+
+    def visit(self, node: ast.AST) -> ast.AST:
+        if id(node) in self._replacements:
+            return _expression(self._replacements[id(node)])
+        finish = self._finish
+        if isinstance(node, ast.FunctionDef):  # What an inner function returns is not the answer.
+            self._finish = "{}"
+        node = self.generic_visit(node)
+        self._finish = finish
+        if isinstance(node, ast.Return) and node.value:
+            node.value = _expression(finish.replace("{}", f"({ast.unparse(node.value)})"))
+        return node
+
+
+def _expression(code: str) -> ast.expr:
+    return ast.parse(code, mode="eval").body

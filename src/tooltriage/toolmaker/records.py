@@ -1,0 +1,121 @@
+"""The JSON record that stands beside each tool's source."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from tooltriage.toolmaker.table_shape import Column
+from tooltriage.toolmaker.wording.pattern import Pattern
+from tooltriage.toolmaker.wording.topic import Topic
+
+TOOL_FORMAT = 1
+TOOL_NAME = r"^[a-z][a-z0-9_]{0,63}$"
+
+Label = Literal["agreed", "labelled", "confirmed"]
+"""Where an answer came from: a vote between programs, an examples file, or a user who reviewed the tool."""
+
+
+def label_rank(label: Label) -> int:
+    """The best label sorts first."""
+    return ("confirmed", "labelled", "agreed").index(label)
+
+
+class Case(BaseModel):
+    question: str
+    choices: list[str] = []
+    table: str | None = Field(default=None, pattern=r"^[0-9a-f]+$")
+    """The name of a file in the toolbox's `tables` folder."""
+    arguments: dict[str, Any]
+    answers: list[str]
+    label: Label
+
+
+class Family(BaseModel):
+    """One kind of question that a tool was verified on."""
+
+    example: str
+    example_arguments: dict[str, Any]
+    pattern: Pattern | None = None
+    """None where the wording is irregular, so that the model writes each call."""
+    columns: list[Column] = []
+    topic: Topic
+
+
+class Record(BaseModel):
+    format: int = TOOL_FORMAT
+    name: str = Field(pattern=TOOL_NAME)
+    description: str
+    source_hash: str
+    origin: Literal["abstracted", "proposed"]
+    maker: str
+    tokens_to_make: int | None
+    program_tokens: float | None = None
+    """What one plain program cost on these questions, which is what reuse saves."""
+    quarantined: str | None = None
+    """Why the tool is not in use."""
+    families: list[Family] = Field(min_length=1)
+    cases: list[Case] = Field(min_length=1)
+
+    @property
+    def takes_table(self) -> bool:
+        return bool(self.families[0].columns)
+
+    @property
+    def verified_by(self) -> str:
+        labels = {case.label for case in self.cases}
+        return "user" if "confirmed" in labels else "labels" if "labelled" in labels else "agreement"
+
+
+class Uses(BaseModel):
+    """What became of a tool on real questions."""
+
+    format: int = TOOL_FORMAT
+    runs: int = 0
+    failures: int = 0
+    failures_in_a_row: int = 0
+    seconds: float = 0.0
+    tokens: int = 0
+    """Spent on having the model write calls."""
+    earlier_runs: int = 0
+    """Runs of other tools before this one was there to be used."""
+
+
+class Ledger(BaseModel):
+    format: int = TOOL_FORMAT
+    tokens: int | None = 0
+    """Spent on making, on families that got no tool too."""
+
+
+@dataclass(frozen=True)
+class Function:
+    """A module's text, and the function in it to call. A table tool takes `rows` first."""
+
+    name: str
+    source: str
+
+
+@dataclass(frozen=True)
+class MadeTool:
+    record: Record
+    source: str
+
+    @property
+    def name(self) -> str:
+        return self.record.name
+
+    @property
+    def function(self) -> Function:
+        return Function(self.name, self.source)
+
+    @property
+    def is_edited(self) -> bool:
+        return source_hash(self.source) != self.record.source_hash
+
+    def with_record(self, **changes: Any) -> "MadeTool":
+        return MadeTool(self.record.model_copy(update=changes), self.source)
+
+
+def source_hash(source: str) -> str:
+    return hashlib.sha256(source.encode()).hexdigest()

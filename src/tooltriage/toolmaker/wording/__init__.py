@@ -1,0 +1,1 @@
+"""How questions are worded: their values, their patterns and their families. No model is involved."""
