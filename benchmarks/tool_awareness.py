@@ -15,28 +15,31 @@ SIMILAR = 0.45
 
 # Model-written after the rules were. Do not fit the rules to these, or the figure means nothing.
 CASUAL = {
-    "action": """message the team that the demo is off | can you get me a window seat | start the dishwasher
-        | I'm running late, let Maya know | renew the domain | put the bins on my list | lock the front door
-        | pencil in lunch with Raj on Tuesday | I want to change my delivery address | merge PR 212
-        | could you chase the supplier | unsubscribe me from all of these | pay Lena back 20 quid
+    "action": """message the team that the demo is off | can you get me a window seat
+        | start the dishwasher | I'm running late, let Maya know | renew the domain
+        | put the bins on my list | lock the front door | pencil in lunch with Raj on Tuesday
+        | I want to change my delivery address | merge PR 212 | could you chase the supplier
+        | unsubscribe me from all of these | pay Lena back 20 quid
         | move everything from Monday to Wednesday | kick off a new build | add two more to the booking
-        | make the living room warmer | we need to reorder toner | accept the invite from Chen | nuke the cache
-        | please close my account | hook me up with a rental car | save this as a draft | call the dentist
-        | throw the receipts in the expenses folder""",
+        | make the living room warmer | we need to reorder toner | accept the invite from Chen
+        | nuke the cache | please close my account | hook me up with a rental car | save this as a draft
+        | call the dentist | throw the receipts in the expenses folder""",
     "private": """what's next on my agenda | did the payment go through | how did I sleep last week
         | who has access to the finance folder | when does my passport expire | what time is the retro
         | has anyone replied to the proposal | where did I park | how many open tickets are there
         | what was our churn in June | is my package late | read me the last message from Dad
-        | what do I owe Visa | track 1Z999AA10123456784 | which room is the interview in | am I due a refund
-        | what did we agree with the landlord | any meetings after lunch | how much storage am I using
-        | is the staging server up | show me last month's expenses | what's Ana working on
-        | how far is the driver | when did Leo last log in | check whether the contract was signed""",
-    "fresh": """how much is a barrel of Brent | do I need a jacket tonight | who's top of the Premier League
-        | what's the pound worth against the yen | is the M25 busy | anything good on at the cinema
-        | when's the next full moon | has the Fed cut rates | what version is Node on | how cold is it in Riga
-        | cheapest flight to Lisbon | is the museum open on Sundays | who is the mayor of Chicago
-        | what did the markets do today | is there a storm coming | how many followers does MrBeast have
-        | find a plumber in Leeds | what's the score in the cricket | has the strike ended | Nvidia share price
+        | what do I owe Visa | track 1Z999AA10123456784 | which room is the interview in
+        | am I due a refund | what did we agree with the landlord | any meetings after lunch
+        | how much storage am I using | is the staging server up | show me last month's expenses
+        | what's Ana working on | how far is the driver | when did Leo last log in
+        | check whether the contract was signed""",
+    "fresh": """how much is a barrel of Brent | do I need a jacket tonight
+        | who's top of the Premier League | what's the pound worth against the yen | is the M25 busy
+        | anything good on at the cinema | when's the next full moon | has the Fed cut rates
+        | what version is Node on | how cold is it in Riga | cheapest flight to Lisbon
+        | is the museum open on Sundays | who is the mayor of Chicago | what did the markets do today
+        | is there a storm coming | how many followers does MrBeast have | find a plumber in Leeds
+        | what's the score in the cricket | has the strike ended | Nvidia share price
         | what time is sunset | are the Alps getting snow this weekend | new phones from Samsung
         | what are people saying about the update | is the PS5 in stock anywhere""",
 }

@@ -18,7 +18,8 @@ PHRASINGS = {
         | Book a table for 2 at 7. How much is it for 3? | create an issue for this bug | “Delete the draft”
         | How do I get a refund? Actually, just cancel the order. | Hey Robot, turn on the fan
         | Can you generate a picture of a fox? | that needs to be cancelled | order 3 pizzas
-        | top up my phone | grant Tom access to the repo | add Jo to the invite | yes please | print the pass""",
+        | top up my phone | grant Tom access to the repo | add Jo to the invite | yes please
+        | print the pass""",
     "private": """what's on my calendar | what\u2019s on my calendar | where is order 4411
         | am I free on Friday? | which invoices are overdue | status of INV-2231 | was I charged twice
         | any new emails? | how much did I spend on coffee | When is my next flight? | status of ticket #88

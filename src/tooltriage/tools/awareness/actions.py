@@ -67,7 +67,10 @@ _WORDS_OR_NUMBERS = either(
     function string examples? questions? reasons? tone order simply terms summary description definition
     explanation overview breath \d+_(?:and|to|from)_\d+"""
 )
-_NAMES_A_THING = either("of in on at to for from by with is are was were has have had and or as that")
+_NOT_A_NAME = either(
+    r"""of in on at to for from by with are were have had and or as that got ran told bought found made took
+    gave won sold ate \w+(?:s|ed)"""
+)
 _OTHER_VERB = rf"(?!(?:{_THINKING}|{_NOT_A_VERB}) )[a-z]+"
 _END = r"(?=\W*$)"
 
@@ -89,16 +92,16 @@ CLEAR = rule(
     rf"{AFTER_PAUSE}(?:{_ACTING}|{_ALSO_NOUNS}|set|add) (?=an? |the |it|them|me |my |our ){up_to(3)}{_KEPT}",
     rf"{AFTER_PAUSE}(?!buy|proceed){_ACTING}",
     rf"(?:{AFTER_PAUSE}|(?:and|then) )(?:{_ACTING}|{_ALSO_NOUNS}) (?:it|me|my|our)",
-    r"(?:and|then) (?:send|e-?mail|forward|book|cancel|delete|order|schedule|notify|post) \w+",
+    r"(?:and|(?<!we )then) (?:send|e-?mail|forward|book|cancel|delete|order|schedule|notify|post) \w+",
 )
 LIKELY = rule(
-    rf"{REQUEST}{_HANDLING} (?!(?:me|us|of|an?) |{up_to(5)}{_WORDS_OR_NUMBERS}\b)\w+",
+    rf"{REQUEST}{_HANDLING} (?!(?:me|us|of|in|an?|one|two|three) |{up_to(5)}{_WORDS_OR_NUMBERS}\b)\w+",
     rf"{REQUEST}take an? (?:screenshot|photo|picture|note)",
     rf"{REQUEST}(?:note|jot|write) (?:\w+ )?down(?! an? | the )",
     rf"{REQUEST}(?:write|create|make) {up_to(4)}"
     r"(?:\w{2,40}\.(?:txt|md|csv|json)|(?:file|folder|directory) (?:called|named))",
     # An unknown verb with a name or a particle after it: "grant Tom the role", "top up my phone".
-    rf"^{_OTHER_VERB} (?!{_NAMES_A_THING} )[a-z]+ (?:an?|my|our|the|access) (?!.*\?)\w+",
+    rf"^{_OTHER_VERB} (?!{_NOT_A_NAME} )[a-z]+ (?:an?|my|our|the|access) (?!.*\?)\w+",
     rf"^(?:yes|yep|yeah|sure|ok|okay),? (?:please|do){_END}",
     rf", (?!{_THINKING} |(?:is|was|does|did|has|will|can|\w+s) )[a-z]+ it{_END}",
     rf"{REQUEST}{_ALSO_NOUNS}"
