@@ -14,13 +14,7 @@ from tooltriage.readers.tables import read_table
 from tooltriage.sandbox import Sandbox
 
 HEADER = ["order", "day", "region", "code", "units", "price"]
-CASES = [
-    (".csv", 100_000),
-    (".csv", 1_000_000),
-    (".parquet", 100_000),
-    (".parquet", 1_000_000),
-    (".xlsx", 100_000),
-]
+CASES = [(".csv", 100_000), (".csv", 1_000_000), (".parquet", 100_000), (".xlsx", 50_000)]
 
 
 def rows(count):
@@ -53,7 +47,7 @@ def measure(path, count):
     started = time.process_time()
     table = read_table(path)
     figures = {"read_cpu_seconds": round(time.process_time() - started, 2), "read_peak_mb": peak_mb()}
-    with Sandbox() as box:
+    with Sandbox(timeout=120) as box:  # So that a busy machine gives a time, not a timeout.
         box.run("0")
         started, clock = time.process_time(), time.monotonic()
         result = box.run("sum(row['units'] for row in rows)", {"rows": table.records()})

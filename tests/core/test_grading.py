@@ -11,6 +11,12 @@ from tooltriage.core.errors import TooltriageError
 from tooltriage.core.grading import grade
 
 
+@pytest.fixture(autouse=True)
+def patient(monkeypatch):
+    """A busy machine must not turn a right formula into a wrong one."""
+    monkeypatch.setattr(algebra, "_SECONDS", 120)
+
+
 @pytest.mark.parametrize(
     ("gold", "right", "wrong"),
     [

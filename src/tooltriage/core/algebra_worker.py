@@ -12,6 +12,8 @@ _MEMORY_BYTES = 2**31
 
 def forbid_evaluating_text() -> None:
     """SymPy turns strings into expressions with `eval`. LaTeX needs that for numerals only."""
+    # This module evaluates text as it loads, and `simplify` would load it too late.
+    import sympy.physics.units  # noqa: F401
     from sympy.parsing import sympy_parser
 
     translate = sympy_parser.stringify_expr

@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 from tooltriage.core.units import CURRENCY_SIGNS, UNITS
 
-_PLAIN = re.compile(r"-?(?:0|[1-9][0-9]{0,99})(\.[0-9]{1,99})?")
+# Most cells have this form, which is several times quicker to read.
+_USUAL = re.compile(rf"([{CURRENCY_SIGNS}])?(-?(?:0|[1-9]\d*|[1-9]\d{{0,2}}(?:,\d{{3}})+)(\.\d+)?)")
+_TELEPHONE = re.compile(r"\+[\d ]{9,}")
 
 
 def _pattern(mark: str, other: str) -> re.Pattern[str]:
@@ -33,13 +35,14 @@ def parse_amount(text: str, decimal: str) -> Amount | None:
     """Identifiers with leading zeros, and telephone numbers, are no amounts."""
     if len(text) > 120:
         return None
-    if decimal == "point" and (found := _PLAIN.fullmatch(text)):
-        return Amount(float(text) if found[1] else int(text))
+    if decimal == "point" and (found := _USUAL.fullmatch(text)):
+        digits = found[2].replace(",", "")
+        return Amount(float(digits) if found[3] else int(digits), found[1])
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-")
     if text.startswith("(") and text.endswith(")"):
         text = f"-{text[1:-1]}"
-    if not (found := _PATTERNS[decimal].fullmatch(text)) or re.fullmatch(r"\+[\d ]{9,}", text):
+    if not (found := _PATTERNS[decimal].fullmatch(text)) or _TELEPHONE.fullmatch(text):
         return None
     signs = [sign for sign in found.group("sign", "inner", "trailing") if sign]
     units = {UNITS.get(unit.lower(), "") for unit in found.group("before", "after", "word") if unit}

@@ -89,7 +89,7 @@ def _convert(column: _Column, reading: dict[str, Any], tell: Callable[[str], Non
     values = _values(column, reading)
     if all(text.lower() in _BOOLEANS for text in column.texts):
         values = {text: _BOOLEANS[text.lower()] for text in column.texts}
-    stored = any(cell is not None and not isinstance(cell, str) for cell in column.cells)
+    stored = bool(set(map(type, column.cells)) - {str, type(None)})
     if column.texts and not values:
         _explain_text(column, tell)
         if stored:
