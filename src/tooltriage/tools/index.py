@@ -102,7 +102,7 @@ def _parts(question: str) -> list[str]:
 
 def _combine(scores: Floats) -> Floats:
     """The whole question's score, plus that of the part which suits each tool best."""
-    whole: Floats = scores[0]
-    parts = scores[1:]
+    whole, parts = scores[0], scores[1:]
     # Parts are put on a more equal footing, or the clearest would fill every place.
-    return whole + (parts - parts.max(axis=1, keepdims=True) / 2).max(axis=0, initial=0)
+    combined: Floats = whole + (parts - parts.max(axis=1, keepdims=True) / 2).max(axis=0, initial=0)
+    return combined
