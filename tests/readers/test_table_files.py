@@ -141,6 +141,11 @@ def test_a_first_row_that_is_a_header_stays_one(file, content, columns):
     assert read_table(file("t.csv", content)).columns == columns
 
 
+def test_the_last_column_may_have_no_name(file):
+    with pytest.warns(UserWarning, match="does not name every column"):
+        assert read_table(file("t.csv", "a,b,\nx,1,2\n")).columns == ("a", "b", "column 3")
+
+
 def test_a_file_may_have_no_header(file):
     assert read_table(file("t.csv", "1,2\n3,4\n"), ReadOptions(header_row=0)).rows == ((1, 2), (3, 4))
 

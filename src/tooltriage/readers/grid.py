@@ -19,6 +19,8 @@ class Row(NamedTuple):
     """As an editor or a spreadsheet shows it."""
     cells: Sequence[Any]
     """An empty cell is "", and the last cell is filled."""
+    written: int = 0
+    """How many cells there were, with the empty ones at the end."""
 
     @property
     def filled(self) -> list[Any]:
@@ -76,10 +78,11 @@ def filled_rows(path: str | Path, numbered: Iterable[tuple[int, list[Any]]]) -> 
     rows: list[Row] = []
     width = 0
     for number, cells in numbered:
+        written = len(cells)
         while cells and cells[-1] == "":
             cells.pop()
         if cells:
-            rows.append(Row(number, tuple(cells)))
+            rows.append(Row(number, tuple(cells), written))
             if len(cells) > width or len(rows) % 1000 == 0:
                 width = max(width, len(cells))
                 limits.check_shape(path, len(rows) - 1, width)

@@ -64,8 +64,8 @@ def _from_grid(grid: Grid, options: ReadOptions) -> tuple[Table, list[str]]:
     width = max(len(row.cells) for row in [header, *rows])
     # In a sheet it is a column without a name. In a CSV file a stray separator may have shifted the cells.
     if width > len(header.cells) and options.header_row != 0:
-        if grid.separator:
-            raise grid.too_wide(next(row for row in rows if len(row.cells) == width), len(header.cells))
+        if grid.separator and width > header.written:
+            raise grid.too_wide(next(row for row in rows if len(row.cells) == width), header.written)
         grid.tell(f"{grid.place(header)} does not name every column. --header-row picks another header.")
     names = [*header.cells, *[""] * (width - len(header.cells))][start:]
 
