@@ -47,7 +47,7 @@ def measure(path, count):
     started = time.process_time()
     table = read_table(path)
     figures = {"read_cpu_seconds": round(time.process_time() - started, 2), "read_peak_mb": peak_mb()}
-    with Sandbox(timeout=120) as box:  # So that a busy machine gives a time, not a timeout.
+    with Sandbox(timeout=120, memory_mb=1024) as box:  # A million rows do not load within the defaults.
         box.run("0")
         started, clock = time.process_time(), time.monotonic()
         result = box.run("sum(row['units'] for row in rows)", {"rows": table.records()})

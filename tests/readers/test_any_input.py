@@ -148,3 +148,6 @@ def test_a_table_too_big_for_a_program_is_told_at_once(file, monkeypatch):
     monkeypatch.setattr(limits, "PROGRAM_BYTES", limits.MEGABYTE)
     with pytest.warns(UserWarning, match="about 2 MB, and a program can be given only 1 MB"):
         read_table(file("t.csv", "a,b\n" + f"{'x' * 1000},1\n" * 2200))
+    monkeypatch.setattr(limits, "PROGRAM_CELLS", 3)
+    with pytest.warns(UserWarning, match="4 cells may not load.*memory_mb"):
+        read_table(file("t.csv", "a,b\nx,1\ny,2\n"))

@@ -96,5 +96,13 @@ def test_a_bad_row_is_named_by_its_line(file, content, cause):
         read_questions(file("q.csv", content))
 
 
+def test_decimal_commas_without_semicolons_need_the_flag(file):
+    path = file("q.tsv", "question\tanswer\nHalf of 7?\t3,5\nA dozen hundred?\t1 200\n")
+    with pytest.warns(UserWarning, match="--decimal comma"):
+        assert read_questions(path)[0].answers == ("3,5",)
+    examples = read_questions(path, ReadOptions(decimal="comma"))
+    assert [example.answers for example in examples] == [("3.5",), ("1200",)]
+
+
 def test_an_answer_that_looks_like_a_list_stays_one_answer(file):
     assert read_questions(file("q.csv", 'question,answer\nRange?,"[1, 2]"\n'))[0].answers == ("[1, 2]",)

@@ -11,6 +11,7 @@ from tooltriage.core.errors import InputError, one_line
 from tooltriage.core.table import Cell, Table, distinct_names, plain_cell
 from tooltriage.core.units import CURRENCIES
 from tooltriage.readers.amounts import is_amount, parse_amounts
+from tooltriage.readers.grid import tidy
 from tooltriage.readers.options import ReadOptions
 
 _GAP = re.compile(
@@ -92,8 +93,8 @@ def _convert(column: _Column, reading: dict[str, Any], tell: Callable[[str], Non
     stored = bool(set(map(type, column.cells)) - {str, type(None)})
     if column.texts and not values:
         _explain_text(column, tell)
-        if stored:
-            column.cells = [None if cell is None else str(cell) for cell in column.cells]
+        if stored or not all(map(str.isascii, column.texts)):
+            column.cells = [None if cell is None else tidy(str(cell)) for cell in column.cells]
     elif values or stored:
         if column.gaps:
             tell(f"in the column {column.name!r}, {', '.join(column.gaps[:5])} counts as an empty cell.")

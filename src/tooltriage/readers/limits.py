@@ -17,6 +17,8 @@ NESTING = 100
 PAGES = 10_000
 PROGRAM_BYTES = 64 * MEGABYTE
 """What the sandbox takes in one call."""
+PROGRAM_CELLS = 3_000_000
+"""About what loads within the sandbox's default time and memory."""
 
 # Office's XML packs about 10 to 1, and a zip bomb 1,000 to 1.
 _PACKING_RATIO = 200

@@ -21,6 +21,7 @@ from tooltriage.readers.sources import Structured, read_source
 QuestionSource = str | Path | Iterable[Example | Mapping[str, Any]]
 
 _AFTER_WORKING = re.compile(r"(?:^|\s)#### *([^\s#][^\n#]*)\Z")
+_DECIMAL_COMMA = re.compile(r"-?\d[\d. ]*,\d\d?|-?\d{1,3}(?: \d{3})+")
 
 
 def read_questions(source: QuestionSource, options: ReadOptions = AUTOMATIC) -> list[Example]:
@@ -105,6 +106,8 @@ def _example(record: object, repeats: Counter[str], options: ReadOptions, grid: 
         answers = [_choice(answer, question.choices, options.first_choice) for answer in answers]
     elif options.decimal == "comma" or (not options.decimal and grid and grid.separator == ";"):
         answers = [_with_point(answer, sure=bool(options.decimal)) for answer in answers]
+    elif grid and not options.decimal and any(map(_DECIMAL_COMMA.fullmatch, answers)):
+        grid.tell("some answers look like 3,5 or 1 200. If they are numbers, give --decimal comma.")
     group = fields.get("group")
     return Example(str(identifier), question, tuple(answers), None if group is None else str(group))
 
@@ -142,9 +145,9 @@ def _choice(answer: str, choices: tuple[str, ...], first: int | None) -> str:
 def _with_point(answer: str, *, sure: bool) -> str:
     """Grading reads a decimal point, and files with semicolons often have decimal commas."""
     by_comma, by_point = parse_amount(answer, "comma"), parse_amount(answer, "point")
-    if by_comma is None or by_comma == by_point:
+    if by_comma is None:
         return answer
-    if by_point and not sure:
+    if by_point not in (None, by_comma) and not sure:
         raise InputError(
             f"{answer} could hold thousands or decimals. Give --decimal point or --decimal comma."
         )

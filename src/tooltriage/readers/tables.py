@@ -27,6 +27,11 @@ def read_table(path: str | Path, options: ReadOptions = AUTOMATIC) -> Table:
             f"the table holds about {size // limits.MEGABYTE:,} MB, and a program can be given only "
             f"{limits.PROGRAM_BYTES // limits.MEGABYTE} MB. Keep the rows and columns that you need."
         )
+    elif (cells := len(table.rows) * len(table.columns)) > limits.PROGRAM_CELLS:
+        notes.append(
+            f"its {cells:,} cells may not load within the sandbox's default time and memory. Keep the part "
+            "that you need, or give ProgramRoute a Sandbox with a higher timeout and memory_mb."
+        )
     for note in notes:
         warnings.warn(f"{path}: {note}", stacklevel=2)
     return table
