@@ -9,7 +9,7 @@ demo: $(VENV)/.local
 	$(BIN)/tooltriage demo
 
 test: lint
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

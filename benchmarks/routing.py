@@ -21,7 +21,9 @@ def main():
     model, retriever = load_model(), Retriever.from_path(folder / "corpus.jsonl")
     systems = {}
     for name, policy in POLICIES.items():
-        evaluation = asyncio.run(evaluate(Router(model, retriever=retriever, policy=policy), examples))
+        # With a retriever, a question that needs fresh data would retrieve under any policy.
+        router = Router(model, retriever=None if name == "closed_book" else retriever, policy=policy)
+        evaluation = asyncio.run(evaluate(router, examples))
         summary, rows = evaluation.to_dict(), evaluation.questions
         systems[name] = {
             "accuracy": mean_with_interval([row.score for row in rows]),

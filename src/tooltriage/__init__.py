@@ -7,6 +7,7 @@ from tooltriage.core.usage import Usage
 from tooltriage.decide.policy import Policy
 from tooltriage.models import load_model
 from tooltriage.router import Router
+from tooltriage.toolmaker import Toolbox
 from tooltriage.tools.record import Tool, ToolError, tool
 from tooltriage.tools.retrieval.retriever import Retriever
 
@@ -22,6 +23,7 @@ __all__ = [
     "Router",
     "Tool",
     "ToolError",
+    "Toolbox",
     "TooltriageError",
     "Usage",
     "load_model",

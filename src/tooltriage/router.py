@@ -22,8 +22,10 @@ from tooltriage.decide.solver import Solver
 from tooltriage.models.context import Context, Meter
 from tooltriage.models.prompt import Prompt
 from tooltriage.models.protocol import Model
-from tooltriage.toolmaker import ProgramRoute
+from tooltriage.toolmaker import ProgramRoute, Toolbox
+from tooltriage.toolmaker.learning import LearningRoute
 from tooltriage.toolmaker.prompts import PROMPTS as PROGRAM_PROMPTS
+from tooltriage.toolmaker.route import ToolboxRoute
 from tooltriage.tools.prompts import PROMPTS as TOOL_PROMPTS
 from tooltriage.tools.retrieval.retriever import Retriever
 from tooltriage.tools.retrieval.route import RetrieveRoute
@@ -37,7 +39,7 @@ class Router:
     """Answers each question in the cheapest way that the model's confidence allows.
 
     `confidence` names a signal, or is the user's own function of the question and the answer. With several,
-    all are measured and the first sets the confidence. `programs=False` keeps the model from running Python.
+    all are measured and the first sets the confidence. `programs=False` keeps the model from writing Python.
     A tool that acts runs only when `approve(call)` returns True.
     A calibrated policy supplies `confidence`, `limits`, `generate_then_read` and the settings of programs as
     they were when its outcomes were collected, unless they are given here.
@@ -50,6 +52,7 @@ class Router:
         retriever: Retriever | Callable[[str], Any] | None = None,
         tools: ToolRoute | Tools | None = None,
         approve: Approve | None = None,
+        toolbox: Toolbox | None = None,
         programs: ProgramRoute | bool = True,
         policy: Policy | None = None,
         confidence: SignalChoice | Sequence[SignalChoice] | None = None,
@@ -61,7 +64,7 @@ class Router:
             raise InputError(
                 f"Router takes a model, such as load_model(name) returns, not {type(model).__name__}."
             )
-        for value, kind in ((policy, Policy), (limits, Limits)):
+        for value, kind in ((policy, Policy), (limits, Limits), (toolbox, Toolbox)):
             if not isinstance(value, kind | None):
                 raise InputError(
                     f"{kind.__name__.lower()} must be a {kind.__name__}, not {type(value).__name__}."
@@ -75,11 +78,11 @@ class Router:
         if route := _tool_route(tools, approve, policy):
             helps.append(route)
         if programs:
-            helps.append(
-                ProgramRoute(**frozen.counts(policy, "program", "samples", "repairs"))
-                if programs is True
-                else programs
-            )
+            if programs is True:
+                programs = ProgramRoute(**frozen.counts(policy, "program", "samples", "repairs"))
+            helps.append(LearningRoute(programs, toolbox._shelf) if toolbox and toolbox.learn else programs)
+        elif toolbox and toolbox.learn:
+            raise InputError("A toolbox learns from programs, so they must not be switched off.")
         self._model = model
         self._prompts = _with_replacements(ROUTING_PROMPTS | PROGRAM_PROMPTS | TOOL_PROMPTS, prompts or {})
         self._limits = limits or frozen.limits(policy)
@@ -88,12 +91,14 @@ class Router:
             thresholds=frozen.thresholds(policy),
             signals=frozen.signals(policy, confidence),
             helps={route.name: route for route in helps},
+            shortcut=ToolboxRoute(toolbox._shelf) if toolbox else None,
             generate_then_read=(
                 policy.setup.get("generate_then_read") is True
                 if generate_then_read is None
                 else generate_then_read
             ),
         )
+        self._first_toolbox = self._solver.shortcut and self._solver.shortcut.setup
         mismatches = frozen.mismatches(self._solver, self._setup)
         if mismatches:
             lost = ", so it is no longer certified" if policy.certified else ""
@@ -105,6 +110,9 @@ class Router:
     @property
     def certified(self) -> bool:
         """Whether the policy carries a guarantee that holds for this router."""
+        if self._certified and self._solver.shortcut and self._solver.shortcut.setup != self._first_toolbox:
+            self._certified = False
+            warnings.warn("The toolbox has changed, so the policy is no longer certified.", stacklevel=2)
         return self._certified
 
     @property
@@ -222,7 +230,7 @@ class Router:
             "thresholds": {"low": solver.thresholds.low, "high": solver.thresholds.high},
             "limits": asdict(self._limits),
             "generate_then_read": solver.generate_then_read,
-            "help": {name: route.setup for name, route in solver.helps.items()},
+            "help": {route.name: route.setup for route in (*solver.helps.values(), solver.shortcut) if route},
         }
 
 

@@ -1,6 +1,7 @@
 """The local backend with a real small model."""
 
 import asyncio
+import sys
 from dataclasses import replace
 
 import pytest
@@ -18,6 +19,11 @@ def model():
     return load_model(f"hf:{MODEL}", cache=False, device="cpu")
 
 
+@pytest.fixture(scope="module")
+def fp32_model():
+    return load_model(f"hf:{MODEL}", cache=False, device="cpu", precision="fp32")
+
+
 def request(text="What is the capital of France?", max_tokens=12, **settings):
     return Request((Message("user", text),), max_tokens, **settings)
 
@@ -29,8 +35,8 @@ def generate(model, *requests):
     return asyncio.run(together())
 
 
-def test_fp32_gives_the_text_and_probabilities_of_transformers():
-    ours = load_model(f"hf:{MODEL}", cache=False, device="cpu", precision="fp32")
+def test_fp32_gives_the_text_and_probabilities_of_transformers(fp32_model):
+    ours = fp32_model
     theirs = AutoModelForCausalLM.from_pretrained(MODEL, dtype=torch.float32)
     requests = [
         request(logprobs=True),
@@ -58,9 +64,10 @@ def test_int8_is_the_default_and_answers_sensibly(model):
     assert "".join(token.text for token in completion.tokens) == completion.text
 
 
-def test_samples_differ_by_index_and_repeat(model):
+def test_samples_differ_by_index_and_repeat(fp32_model):
+    """Not in int8, where rounding that depends on the batch is large enough to change a sampled token."""
     story = request("Invent a name for a cat.", temperature=1.5, samples=4)
-    first, again = generate(model, story, replace(story, first_sample=2, samples=2))
+    first, again = generate(fp32_model, story, replace(story, first_sample=2, samples=2))
     assert len({completion.text for completion in first.completions}) == 4
     assert again.completions == first.completions[2:]
 
@@ -106,7 +113,10 @@ def test_passages_are_cut_to_the_window_but_a_question_is_refused(model, monkeyp
 
 
 def test_the_demo_runs(cli, model, monkeypatch):
-    monkeypatch.setattr("tooltriage.cli.options.load_model", lambda *_, **__: model)
+    monkeypatch.setattr("tooltriage.cli.model_options.load_model", lambda *_, **__: model)
+    # This model is too small to write a tool, and would take minutes to fail.
+    given = [{"question": "What is the remainder when 7 is divided by 4?", "answer": 3}]
+    monkeypatch.setattr(sys.modules["tooltriage.cli.demo"], "_EXAMPLES", given)
     known, documented, *_ = cli("demo", "--json").json["results"]
     assert "Tokyo" in known["answer"]
     assert known["confidence"] > documented["confidence"]

@@ -5,6 +5,7 @@ import warnings
 
 import typer
 
+from tooltriage.cli import toolbox
 from tooltriage.cli.ask import ask, decide
 from tooltriage.cli.calibrate import calibrate
 from tooltriage.cli.chat import chat
@@ -24,6 +25,7 @@ app = typer.Typer(
 )
 for command in (ask, decide, chat, evaluate, collect, calibrate, report, demo, doctor):
     app.command("eval" if command is evaluate else None)(command)
+app.add_typer(toolbox.app, name="toolbox")
 
 
 def main() -> None:

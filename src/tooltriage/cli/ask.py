@@ -7,26 +7,30 @@ import typer
 
 from tooltriage.cli.options import Instructions, RouterOptions, with_router_options
 from tooltriage.cli.output import JsonFlag, plain, print_json, stdout
+from tooltriage.cli.reading import with_table_flags
 from tooltriage.cli.tree import describe_route, describe_usage, print_result
 from tooltriage.core.question import Question
+from tooltriage.readers.options import ReadOptions
 from tooltriage.readers.tables import read_table
 
 QuestionText = Annotated[str, typer.Argument(help="The question.")]
-TableFile = Annotated[Path | None, typer.Option(help="A CSV, TSV, JSON or JSONL table that it is about.")]
+TableFile = Annotated[Path | None, typer.Option(help="A CSV, xlsx, Parquet or JSON table that it is about.")]
 Choices = Annotated[list[str] | None, typer.Option(help="A possible answer. Repeat it for each.")]
 
 
+@with_table_flags
 @with_router_options
 def ask(
     question: QuestionText,
     options: RouterOptions,
+    reading: ReadOptions,
     table: TableFile = None,
     choice: Choices = None,
     instructions: Instructions = None,
     json: JsonFlag = False,
 ) -> None:
     """Answer a question, and show how."""
-    extras = _checked(question, table, choice)
+    extras = _checked(question, table, choice, reading)
     result = options.build().ask(question, instructions=instructions, **extras)
     if json:
         print_json(result.to_dict())
@@ -34,17 +38,19 @@ def ask(
         print_result(result)
 
 
+@with_table_flags
 @with_router_options
 def decide(
     question: QuestionText,
     options: RouterOptions,
+    reading: ReadOptions,
     table: TableFile = None,
     choice: Choices = None,
     instructions: Instructions = None,
     json: JsonFlag = False,
 ) -> None:
     """Say which route a question would take, without taking it."""
-    extras = _checked(question, table, choice)
+    extras = _checked(question, table, choice, reading)
     decision = options.build().decide(question, instructions=instructions, **extras)
     if json:
         print_json(decision.to_dict())
@@ -53,7 +59,9 @@ def decide(
     stdout.print(plain(f"{route}\nWhy: {decision.why}\nCost: {describe_usage(decision.usage)}"))
 
 
-def _checked(text: str, table: Path | None, choices: list[str] | None) -> dict[str, Any]:
+def _checked(
+    text: str, table: Path | None, choices: list[str] | None, reading: ReadOptions
+) -> dict[str, Any]:
     """Mistakes in the question show before the model is loaded."""
-    question = Question.of(text, choices, read_table(table) if table else None)
+    question = Question.of(text, choices, read_table(table, reading) if table else None)
     return {"table": question.table, "choices": question.choices}

@@ -16,14 +16,18 @@ from tooltriage.cli.options import (
 )
 from tooltriage.cli.output import JsonFlag, plain, print_json, stdout
 from tooltriage.cli.progress import progress_bar
+from tooltriage.cli.reading import with_question_flags
 from tooltriage.evaluation import collecting
+from tooltriage.readers.options import ReadOptions
 from tooltriage.readers.questions import read_questions
 
 
+@with_question_flags
 @with_router_options
 def collect(
     data: QuestionFile,
     options: RouterOptions,
+    reading: ReadOptions,
     output: Annotated[Path, typer.Option("--output", "-o", help="The outcomes file to write, or to resume.")],
     routes: Annotated[str | None, typer.Option(help="Routes to run, with commas between them.")] = None,
     baseline: Annotated[str | None, typer.Option(help="Score agreement with this route's answer.")] = None,
@@ -33,7 +37,7 @@ def collect(
     json: JsonFlag = False,
 ) -> None:
     """Run each route on each question, and write the outcomes that calibrate learns from."""
-    examples = read_questions(data)[:limit]
+    examples = read_questions(data, reading)[:limit]
     router = options.build()
     with progress_bar("Collecting", len(examples)) as advance:
         collected = collecting.collect(

@@ -10,24 +10,28 @@ from tooltriage.cli.options import (
 )
 from tooltriage.cli.output import JsonFlag, plain, print_json, stderr, stdout
 from tooltriage.cli.progress import progress_bar
+from tooltriage.cli.reading import with_question_flags
 from tooltriage.cli.tree import describe_usage
 from tooltriage.core.concurrency import run_sync
 from tooltriage.core.usage import Usage
 from tooltriage.evaluation import live
+from tooltriage.readers.options import ReadOptions
 from tooltriage.readers.questions import read_questions
 
 
+@with_question_flags
 @with_router_options
 def evaluate(
     data: QuestionFile,
     options: RouterOptions,
+    reading: ReadOptions,
     metric: MetricName = "auto",
     limit: FirstRows = None,
     concurrency: Concurrency = 8,
     json: JsonFlag = False,
 ) -> None:
     """Run the router on a question file, and grade its answers."""
-    examples = read_questions(data)[:limit]
+    examples = read_questions(data, reading)[:limit]
     live.check_gradable(examples, metric)
     router = options.build()
     with progress_bar("Answering", len(examples)) as advance:

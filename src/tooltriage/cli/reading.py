@@ -2,14 +2,12 @@
 
 import functools
 import inspect
-from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
 
+from tooltriage.cli.model_options import Command
 from tooltriage.readers.options import ReadOptions
-
-Command = Callable[..., None]
 
 
 def _flag(kind: Any, help: str, *names: str) -> Any:

@@ -1,5 +1,7 @@
 """`tooltriage report`: accuracy against cost."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,6 +10,7 @@ from rich import box
 from rich.table import Table
 
 from tooltriage.cli.output import JsonFlag, plain, print_json, stderr, stdout
+from tooltriage.cli.toolbox import open_toolbox, print_toolbox
 from tooltriage.core.errors import InputError
 from tooltriage.core.files import write_atomically
 from tooltriage.decide.policy import Policy
@@ -29,13 +32,19 @@ def report(
     rows: Annotated[
         Path | None, typer.Option(help="Write what the policy did on each question as CSV.")
     ] = None,
+    toolbox: Annotated[Path | None, typer.Option(help="Add this toolbox's use and cost.")] = None,
     json: JsonFlag = False,
 ) -> None:
     """Compare a policy with each fixed route, random routing and the oracle. Needs no model."""
     from tooltriage import calibration
     from tooltriage.evaluation.report import curves_csv, rows_csv, to_html
 
-    wanted = [(output, to_html), (curves, curves_csv), (rows, rows_csv)]
+    tools = open_toolbox(toolbox).report() if toolbox else None
+    wanted: list[tuple[Path | None, Callable[[Report], str]]] = [
+        (output, partial(to_html, toolbox=tools)),
+        (curves, curves_csv),
+        (rows, rows_csv),
+    ]
     exports = [(path, render) for path, render in wanted if path]
     taken = {path.resolve() for path in (outcomes, policy) if path}
     for path, _ in exports:
@@ -49,9 +58,11 @@ def report(
     for warning in found.warnings:
         stderr.print(plain(f"Note: {warning}", "yellow"))
     if json:
-        print_json(found.to_dict())
+        print_json(found.to_dict() | ({"toolbox": tools.to_dict()} if tools else {}))
     else:
         _print(found)
+        if tools:
+            print_toolbox(tools)
     for path, _ in exports:
         stderr.print(plain(f"Wrote {path}."))
 

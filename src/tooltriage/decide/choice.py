@@ -1,7 +1,9 @@
 """A chosen route, and the reason in words."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
+from tooltriage.core.result import Answer
 from tooltriage.decide.draft import Draft
 from tooltriage.decide.policy import Policy
 from tooltriage.decide.signals.signal import Scores
@@ -17,6 +19,7 @@ class Choice:
     draft: Draft | None = None
     signals: Scores = field(default_factory=dict)
     confidence: float | None = None
+    shortcut: Callable[[], Awaitable[Answer]] | None = None
 
 
 def explain(policy: Policy, confidence: float | None, route: str) -> str:

@@ -1,5 +1,6 @@
 """What a kind of help must provide."""
 
+from collections.abc import Awaitable, Callable
 from typing import Protocol
 
 from pydantic import JsonValue
@@ -23,3 +24,16 @@ class Route(Protocol):
 
     async def solve(self, question: Question, context: Context) -> Answer:
         """Raises NoAnswerError when it has no answer, and ToolOutageError when its tool is down."""
+
+
+class Shortcut(Protocol):
+    """Help that knows by itself whether it fits a question, and so comes before any draft."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def setup(self) -> JsonValue: ...
+
+    async def find(self, question: Question, context: Context) -> Callable[[], Awaitable[Answer]] | None:
+        """What to run, which may raise NoAnswerError. None if it does not fit."""

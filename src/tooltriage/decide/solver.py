@@ -13,7 +13,7 @@ from tooltriage.decide.choice import Choice, explain
 from tooltriage.decide.draft import Draft, write_drafts
 from tooltriage.decide.needs import needs_computing
 from tooltriage.decide.policy import Policy
-from tooltriage.decide.route import Route
+from tooltriage.decide.route import Route, Shortcut
 from tooltriage.decide.signals import measure
 from tooltriage.decide.signals.signal import Probe, Scores, Signal
 from tooltriage.models.answering import answer_text
@@ -28,6 +28,7 @@ class Solver:
     """Routes sub-questions and stops sampling. Calibration leaves it alone, so that a replay stays true."""
     signals: Sequence[Signal]
     helps: Mapping[str, Route]
+    shortcut: Shortcut | None = None
     generate_then_read: bool
 
     @property
@@ -35,6 +36,26 @@ class Solver:
         return ["reason", "decompose", *self.helps]
 
     async def choose(self, question: Question, context: Context) -> Choice:
+        return await self.find_shortcut(question, context) or await self._choose_route(question, context)
+
+    async def find_shortcut(self, question: Question, context: Context) -> Choice | None:
+        if self.shortcut is None or (run := await self.shortcut.find(question, context)) is None:
+            return None
+        choice = Choice(self.shortcut.name, "a verified tool fits it", shortcut=run)
+        context.record("decide", choice.why, route=choice.route, confidence=None)
+        return choice
+
+    async def take_shortcut(self, choice: Choice | None, context: Context) -> Answer | None:
+        """None if there is no shortcut, or it fails."""
+        try:
+            return await choice.shortcut() if choice and choice.shortcut else None
+        except (NoAnswerError, ToolOutageError) as error:
+            if isinstance(error, ToolOutageError) and not context.survives_outages:
+                raise
+            context.note(str(error))
+            return None
+
+    async def _choose_route(self, question: Question, context: Context) -> Choice:
         policy = self.thresholds if context.ancestors else self.policy
         choice = self.forced(question, fitted=policy.fitted or policy.always is not None)
         if choice is None:
@@ -68,6 +89,11 @@ class Solver:
 
     async def act(self, question: Question, choice: Choice, context: Context) -> Answer:
         """Take the chosen route. If that fails, return the draft, marked as unsure."""
+        if answer := await self.take_shortcut(choice, context):
+            context.record("answer", answer.text, route=answer.route, unsure=False)
+            return answer
+        if choice.shortcut:
+            choice = await self._choose_route(question, context)
         if choice.unsure:
             taken = "Kept the draft" if choice.route == "reason" else f"Took {choice.route}"
             context.note(f"{taken}: {choice.why}.")

@@ -8,7 +8,7 @@ from pydantic import JsonValue
 
 from tooltriage.core.concurrency import map_limited, run_sync
 from tooltriage.core.errors import InputError, OutageError
-from tooltriage.core.grading import check_metric, grade
+from tooltriage.core.grading import Grader, check_metric, grade, metric_name
 from tooltriage.core.outcomes import Outcome
 from tooltriage.core.question import Example
 from tooltriage.decide.setup import differences
@@ -38,7 +38,7 @@ def collect(
     *,
     routes: Sequence[str] | str | None = None,
     baseline: str | None = None,
-    metric: str = "auto",
+    metric: Grader = "auto",
     concurrency: int = 8,
     advance: Callable[[], None] = lambda: None,
 ) -> Collected:
@@ -136,7 +136,7 @@ def _collected(router: Router, trial: Trial) -> JsonValue:
     return {
         "routes": [*sorted(trial.routes)],
         "signals": [signal.name for signal in router._solver.signals],
-        "scoring": f"{trial.metric}, against {trial.baseline or 'gold answers'}",
+        "scoring": f"{metric_name(trial.metric)}, against {trial.baseline or 'gold answers'}",
     }
 
 
@@ -144,7 +144,7 @@ def _not_yet_done(
     examples: Sequence[Example],
     earlier: Sequence[Outcome],
     setup: dict[str, JsonValue],
-    metric: str,
+    metric: Grader,
     output: str | Path,
 ) -> list[Example]:
     if earlier and not earlier[0].setup:
@@ -163,7 +163,7 @@ def _not_yet_done(
     return [example for example in examples if example.id not in done]
 
 
-def _still_holds(outcome: Outcome, example: Example, metric: str) -> bool:
+def _still_holds(outcome: Outcome, example: Example, metric: Grader) -> bool:
     graded = () if outcome.baseline else outcome.routes.values()
     return outcome.question == example.question.text and all(
         grade(str(route.answer or ""), example.answers, example.question.choices, metric) == route.score

@@ -9,7 +9,7 @@ from typing import Any
 
 from tooltriage.core.concurrency import map_limited
 from tooltriage.core.errors import ContextWindowError, ModelError
-from tooltriage.core.grading import check_metric
+from tooltriage.core.grading import Grader, check_metric
 from tooltriage.core.question import Example
 from tooltriage.core.usage import Usage
 from tooltriage.evaluation.scoring import require_answers, scores
@@ -53,7 +53,7 @@ class Evaluation:
         }
 
 
-def check_gradable(examples: Sequence[Example], metric: str) -> None:
+def check_gradable(examples: Sequence[Example], metric: Grader) -> None:
     check_metric(metric)
     require_answers(examples, "Grading needs them.")
 
@@ -62,7 +62,7 @@ async def evaluate(
     router: Router,
     examples: Sequence[Example],
     *,
-    metric: str = "auto",
+    metric: Grader = "auto",
     concurrency: int = 8,
     advance: Callable[[], None] = lambda: None,
 ) -> Evaluation:

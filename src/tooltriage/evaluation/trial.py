@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from tooltriage.core.answers import same_answer
 from tooltriage.core.concurrency import gather
 from tooltriage.core.failures import NO_ANSWER
+from tooltriage.core.grading import Grader
 from tooltriage.core.outcomes import Deciding, Outcome, RouteOutcome
 from tooltriage.core.question import Example, Question
 from tooltriage.core.result import Answer
@@ -28,7 +29,7 @@ class _Run:
 class Trial:
     solver: Solver
     routes: Sequence[str]
-    metric: str
+    metric: Grader
     baseline: str | None
     """If set, answers are scored by agreement with this route's, not against gold answers."""
 
@@ -39,6 +40,10 @@ class Trial:
         forced = choice.route if choice else None
         runs: dict[str, _Run] = {}
         signals = deciding = None
+        shortcut = await self.solver.find_shortcut(question, context)
+        if answer := await self.solver.take_shortcut(shortcut, context):
+            forced = answer.route
+            runs[forced] = _Run(context.meter.usage, answer)
         if forced is None:
             runs["reason"], signals, deciding, context = await self._draft_and_measure(question, context)
         wanted = [forced, self.baseline] if forced else self.routes

@@ -50,7 +50,11 @@ class ToolboxReport:
         rows = [["Tool", "Status", "Verified by", "Runs", "Failed", "ms", "Tokens to make"]]
         for tool in self.tools:
             milliseconds = tool.seconds and tool.seconds * 1000
-            figures = zip((tool.runs, tool.failure_rate, milliseconds, tool.tokens_to_make), (",", ".0%", ".0f", ","), strict=True)
+            figures = zip(
+                (tool.runs, tool.failure_rate, milliseconds, tool.tokens_to_make),
+                (",", ".0%", ".0f", ","),
+                strict=True,
+            )
             spelt = ["-" if figure is None else format(figure, style) for figure, style in figures]
             rows.append([tool.name, tool.status, tool.verified_by, *spelt])
         return rows

@@ -45,7 +45,7 @@ class ToolboxRoute:
             return None
         before = context.meter.tokens
         found = await call(self._read_call, reading, context) or await self._ask_for_call(reading, context)
-        return found and partial(self.run, found, question, context, context.meter.tokens - before)
+        return partial(self.run, found, question, context, context.meter.tokens - before) if found else None
 
     def _read_call(self, reading: Reading, context: Context) -> Call | None:
         objections = []

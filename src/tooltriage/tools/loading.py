@@ -1,9 +1,10 @@
 """From the names on a command line to tools."""
 
 import inspect
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from tooltriage.core.errors import InputError
 from tooltriage.core.plugins import load_file, load_object
@@ -37,7 +38,7 @@ def _load(spec: str) -> list[Tool]:
             "or give module:attribute or a .py file."
         )
     found = load_object(spec)
-    listed = found if isinstance(found, list | tuple) else [found]
+    listed: Sequence[Any] = found if isinstance(found, list | tuple) else [found]
     return [each if isinstance(each, Tool) else tool(each) for each in listed]
 
 

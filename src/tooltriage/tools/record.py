@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from math import isfinite
-from typing import Any, Literal, get_args, overload
+from typing import Any, Literal, cast, get_args, overload
 
 import docstring_parser
 import pydantic
@@ -99,7 +99,9 @@ def _from_function(
         if parameter.kind in (parameter.POSITIONAL_ONLY, parameter.VAR_POSITIONAL):
             raise InputError(f"Tool {name!r}: {parameter.name!r} cannot be passed by keyword.")
     try:
-        parameters = pydantic.TypeAdapter[Any](function).json_schema(schema_generator=_WithoutTitles)
+        parameters = pydantic.TypeAdapter[Any](cast(Any, function)).json_schema(
+            schema_generator=_WithoutTitles
+        )
         converting = pydantic.validate_call(function)
     except (pydantic.PydanticUserError, NameError) as error:
         raise InputError(f"Tool {name!r} has a type that JSON cannot hold: {one_line(error, 150)}") from None

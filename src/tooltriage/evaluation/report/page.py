@@ -5,9 +5,10 @@ import jinja2
 from tooltriage.calibration.assessment import Report, system_name
 from tooltriage.evaluation.report import charts
 from tooltriage.evaluation.report.cells import comparison
+from tooltriage.toolmaker.accounts import ToolboxReport
 
 
-def to_html(report: Report) -> str:
+def to_html(report: Report, *, toolbox: ToolboxReport | None = None) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
@@ -19,6 +20,7 @@ def to_html(report: Report) -> str:
     environment.globals["frame"] = charts
     return environment.get_template("page.html").render(
         report=report,
+        toolbox=toolbox,
         policy=report.systems.get("policy"),
         baseline=report.systems[system_name(report.baseline)],
         comparison=comparison(report),

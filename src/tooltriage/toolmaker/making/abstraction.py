@@ -43,7 +43,7 @@ class Abstraction:
         for choice in islice(_choices(self._sites), _MOST_VARIANTS):
             body = copy.deepcopy(self._body)
             nodes = list(ast.walk(body))
-            body = _Rewrite({id(nodes[at]): code for at, code in choice.items()}, finish).visit(body)
+            _Rewrite({id(nodes[at]): code for at, code in choice.items()}, finish).visit(body)
             yield assemble(body, self._origins.sources, self._reading, self._gaps, self._wording, returns)
 
     def _literals(self, node: ast.AST) -> Iterator[tuple[ast.AST, list[str]]]:

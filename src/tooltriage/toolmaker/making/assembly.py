@@ -96,7 +96,7 @@ def assemble(
 def _title(wording: Sequence[str]) -> list[str]:
     telling = [word for word in wording if word[0].isalpha() and word not in _UNTELLING]
     words = list(dict.fromkeys("count" if word == "how-many" else word for word in telling))
-    return words[:4] or ["evaluate", *wording]
+    return words[:4] or ["evaluate", *(word for word in wording if word not in FILLERS)]
 
 
 def _name_parameters(body: ast.Module, sources: Mapping[str, Source], reading: Reading) -> dict[str, str]:

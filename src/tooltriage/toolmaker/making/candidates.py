@@ -80,7 +80,9 @@ async def new_programs(bench: Workbench, maker: Context) -> AsyncIterator[list[C
     seeds = bench.clearest[:_SEEDS]
     prompts = ["general_table_program" if bench.members[0].question.table else "general_program", None]
     sampling = {"temperature": SAMPLING_TEMPERATURE, "samples": _SAMPLES, "first_sample": 1}
-    requests = [(at, prompt, {}) for at in seeds[:-1] for prompt in prompts]
+    requests: list[tuple[int, str | None, dict[str, Any]]] = [
+        (at, prompt, {}) for at in seeds[:-1] for prompt in prompts
+    ]
     requests += [(at, prompts[turn % len(prompts)], sampling) for turn, at in enumerate(reversed(seeds))]
     for at, prompt, options in requests:
         before = maker.meter.tokens

@@ -173,8 +173,8 @@ def _same_items(left: Sequence[Any], right: Sequence[Any]) -> bool:
 def _is_copy(copy: Sequence[Any], original: Sequence[Any], least: int = 2) -> bool:
     if min(len(copy), len(original)) < least:
         return False
-    spelt = [list(map(_spelling, each)) for each in (copy, original)]
-    return _same_items(copy, original) or SequenceMatcher(None, *spelt).ratio() >= _COPIED
+    ours, theirs = [list(map(_spelling, each)) for each in (copy, original)]
+    return _same_items(copy, original) or SequenceMatcher(None, ours, theirs).ratio() >= _COPIED
 
 
 def _spelling(item: object) -> str:

@@ -78,7 +78,7 @@ def _take_apart(tree: ast.Module) -> tuple[ast.Module, str, list[ast.Call]]:
     """The definitions, the function that is called, and those calls. Assertions count for nothing."""
     kept = [each for each in tree.body if isinstance(each, ast.FunctionDef | ast.Import | ast.ImportFrom)]
     functions = {each.name for each in kept if isinstance(each, ast.FunctionDef)}
-    needed = names_read(ast.Module(kept, [])) - {TABLE_PARAMETER}
+    needed = names_read(ast.Module([*kept], [])) - {TABLE_PARAMETER}
     constants = [
         each for each in tree.body if isinstance(each, ast.Assign) and ast.unparse(each.targets[0]) in needed
     ]
@@ -94,7 +94,7 @@ def _take_apart(tree: ast.Module) -> tuple[ast.Module, str, list[ast.Call]]:
     body = [
         each for each in tree.body if each in kept or (each in constants and not names_read(each) & functions)
     ]
-    return ast.Module(body, []), ast.unparse(calls[0].func), calls
+    return ast.Module([*body], []), ast.unparse(calls[0].func), calls
 
 
 def _documented(module: ast.Module, name: str, arguments: Mapping[str, Any], member: Member) -> Function:

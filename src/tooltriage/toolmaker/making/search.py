@@ -19,6 +19,7 @@ from tooltriage.toolmaker.wording.families import SMALLEST_FAMILY, regular_patte
 
 # The search has its own bounds, and waits for other families between its calls.
 _LIMITS = Limits(model_calls=10**4, tool_calls=10**4, tokens=10**7, seconds=10**7)
+_NOTHING_RIGHT = "the model wrote no program or function that gave the right answer"
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Search:
         self.bench = Workbench(members, regular_pattern([member.reading for member in members]), runner)
         self.makers = makers
         self.user, self._maker = makers.contexts()
-        self.reason = "the model wrote no program or function that gave the right answer"
+        self.reason = _NOTHING_RIGHT
         self.is_over = False
         self.verified: Verified | None = None
         self.parts: list[Sequence[Member]] = []
@@ -90,8 +91,8 @@ class Search:
             try:
                 self.verified = await verify(candidate, self.bench, self.user, try_all=rank == 0)
             except RejectedError as error:
-                if rank == 0:
-                    self.reason = f"the last function was rejected, as {error}"
+                if self.reason == _NOTHING_RIGHT:
+                    self.reason = f"a function was rejected, as {error}"
                 if word := separating_word(self.bench, error.passed):
                     self._split(word)
             if self.verified or self.parts:

@@ -45,7 +45,7 @@ class Workshop:
                     self.charge(search.user.meter.spent)
                     searches += [Search(members, self.makers, self.shelf.runner) for members in search.parts]
                 elif not await self._merge(search):
-                    self._close(search, search.verified and self._shelve(search, search.verified))
+                    self._close(search, self._shelve(search, search.verified) if search.verified else None)
 
     def charge(self, usage: Usage) -> None:
         if usage.model_calls:

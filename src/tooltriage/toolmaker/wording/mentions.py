@@ -21,7 +21,7 @@ _NUMBER = (
     r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d{1,300}(?!\d)|(?=\.\d))(?:\.\d{1,300})?(?:/[1-9]\d{0,20})?"
 )
 _NUMBERS = re.compile(rf"\[?{_NUMBER}(?:(?:,? and |[,;] ?| ){_NUMBER}){{2,}}\]?")
-_ONE_NUMBER = re.compile(rf"{_NUMBER}|\b(?:{'|'.join(NUMBER_WORDS)})\b", re.IGNORECASE)
+_ONE_NUMBER = re.compile(rf"{_NUMBER}|\b(?ai:{'|'.join(NUMBER_WORDS)})\b")
 _DATE = re.compile(r"\b\d{1,4}([-/.])\d{1,2}\1\d{1,4}\b|\b\d{1,2}:\d\d(?::\d\d)?\b")
 _ARITHMETIC = re.compile(r"(?<![\w.])[-(]*\d(?:[\d +*/^()\N{MULTIPLICATION SIGN}÷-]|\.\d)*(?<=[\d)])(?!\w)")
 _OPERATION = re.compile(r"[\d)] ?[+*^\N{MULTIPLICATION SIGN}÷]|[\d)] [-/] |\)[-/]|[-/]\(")

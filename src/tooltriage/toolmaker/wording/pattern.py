@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import cached_property, reduce
+from itertools import combinations
 from typing import Any
 
 from pydantic import BaseModel, Field
@@ -52,6 +53,8 @@ class Pattern(BaseModel):
     parts: list[str | Gap]
     constants: dict[int, Any] = {}
     """Mentions with one value in every example. Nothing shows that the tool is right for another."""
+    twins: list[tuple[int, int]] = []
+    """Mentions that are equal in every example. Nothing shows that the tool tells them apart."""
     scene: bool = False
     """Whether sentences may introduce the table."""
     arguments: dict[str, Source] = {}
@@ -79,6 +82,8 @@ class Pattern(BaseModel):
             return None
         values = dict(enumerate(mention.value for mention in reading.mentions))
         if any(values.get(at) != value for at, value in self.constants.items()):
+            return None
+        if any(values.get(left) != values.get(right) for left, right in self.twins):
             return None
         # For each number of tokens read so far, one way to have filled the gaps.
         ways: dict[int, list[str]] = {0: []}
@@ -115,7 +120,14 @@ def learn_pattern(readings: Sequence[Reading]) -> Pattern:
         for at, mention in enumerate(readings[0].mentions)
         if all(each.mentions[at].value == mention.value for each in readings)
     }
-    return Pattern(parts=parts, constants=constants, scene=any(each.has_scene for each in readings))
+    twins = [
+        (left, right)
+        for left, right in combinations(range(len(readings[0].mentions)), 2)
+        if all(each.mentions[left].value == each.mentions[right].value for each in readings)
+    ]
+    return Pattern(
+        parts=parts, constants=constants, twins=twins, scene=any(each.has_scene for each in readings)
+    )
 
 
 def _stretches(reading: Reading) -> list[list[Token]]:

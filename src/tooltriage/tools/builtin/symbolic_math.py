@@ -25,7 +25,7 @@ def symbolic_math() -> Tool:
         """Solve equations, or do algebra and calculus with variables.
 
         Args:
-            expression: Such as x^2 - 5x + 6 = 0. Put commas between equations.
+            expression: A formula or an equation from the question. Put commas between equations.
             at: The point of a limit or derivative, or an integral's bounds, such as 0, 1
         """
         return call_in_sandbox(sandbox, source, "work_out", operation, expression, variable, at)

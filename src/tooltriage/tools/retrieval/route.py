@@ -30,7 +30,7 @@ class RetrieveRoute:
 
     async def solve(self, question: Question, context: Context) -> Answer:
         async with context.tool_call(self.name):
-            passages = await self._retriever.asearch(question.text)
+            passages = await self._retriever.asearch(question.query)
         ids = [passage.id for passage in passages]
         context.record("retrieve", ", ".join(ids) or "nothing", passages=ids)
         if not passages:

@@ -1,0 +1,3 @@
+def count_rows(rows: list[dict]) -> float:
+    """Answers: How many rows does the table have?"""
+    return len(rows)
