@@ -115,8 +115,9 @@ def test_passages_are_cut_to_the_window_but_a_question_is_refused(model, monkeyp
 def test_the_demo_runs(cli, model, monkeypatch):
     monkeypatch.setattr("tooltriage.cli.model_options.load_model", lambda *_, **__: model)
     # This model is too small to write a tool, and would take minutes to fail.
-    given = [{"question": "What is the remainder when 7 is divided by 4?", "answer": 3}]
-    monkeypatch.setattr(sys.modules["tooltriage.cli.demo"], "_EXAMPLES", given)
+    demo = sys.modules["tooltriage.cli.demo"]
+    monkeypatch.setattr(demo, "_EXAMPLES", demo._EXAMPLES[:1])
+    monkeypatch.setattr(demo, "_TOUR", dict(list(demo._TOUR.items())[:2]))
     known, documented, *_ = cli("demo", "--json").json["results"]
     assert "Tokyo" in known["answer"]
     assert known["confidence"] > documented["confidence"]

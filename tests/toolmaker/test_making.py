@@ -229,3 +229,20 @@ def test_a_table_tool_records_what_it_expects(box):
     assert box.call(name, "North", table=SALES) == 180
     with pytest.raises(InputError, match="'Region' has no 'Atlantis'"):
         box.call(name, "Atlantis", table=SALES)
+
+
+def test_a_correction_outlasts_the_next_vote(box):
+    box.make(loads(answers=False), maker(), review=lambda result: "999" if "14" in result.question else None)
+    box.make(loads(answers=False), maker())
+    assert box.names == []
+
+
+def test_the_opposite_of_a_tool_needs_no_model(box):
+    lists = [[4, 9, 6], [12, 7, 30], [15, 8, 11]]
+    highest, lowest = (
+        examples((f"Pick the {word} of {each}", pick(each)) for each in lists)
+        for word, pick in (("highest", max), ("lowest", min))
+    )
+    box.make(highest, maker(lambda asked: f"print(max({asked.partition(' of ')[2]}))"))
+    assert box.make(lowest, maker()).usage.model_calls == 0
+    assert answer(box, "Pick the lowest of 40,20,30,100,200") == "20"

@@ -108,6 +108,8 @@ def changed(old, new):
         (changed("Revenue", "Turnover"), "no column 'Revenue'"),
         (changed("340", '"n/a"'), "'Revenue' to be number"),
         (changed("paid", "settled"), "'Status' has no 'paid'"),
+        (changed("340", "null"), "an empty cell"),
+        (changed("void", "paid in full"), "the new value 'paid in full'"),
         (changed("void", "Paid"), "both 'paid' and 'Paid'"),
     ],
 )

@@ -20,6 +20,7 @@ def reading(text, table=None):
     [
         ("Pay $1,250.50 for three of -4 or 3/4", [1250.5, 3, -4, 0.75]),
         ("Mean of 3, 5.5, 9 and 12?", [[3, 5.5, 9, 12]]),
+        ("Median of 10,20,30,100,200?", [[10, 20, 30, 100, 200]]),
         ("What is (2 + 3) * -4.5?", ["(2 + 3) * -4.5"]),
         ("From 2024-03-01 to 12/31/2025", [[2024, 3, 1], [12, 31, 2025]]),
         ("Spell 'it is' and \"so\", won't you", ["it is", "so"]),
@@ -69,6 +70,14 @@ def test_a_gap_is_open_only_where_the_examples_keep_bringing_new_words():
     pattern = regular_pattern([reading(text) for text in texts])
     assert pattern.match(reading("Mei has 8 pens and gets 2. How many now?")) == ["Mei", "gets"]
     assert pattern.match(reading("Mei has 8 pens and loses 2. How many now?")) is None
+
+
+def test_one_plural_does_not_open_a_gap_to_other_units():
+    pattern = regular_pattern([reading(f"Seconds in {span}?") for span in ("1 hour", "3 hours", "5 hours")])
+    assert [pattern.match(reading(f"Seconds in 4 {unit}?")) for unit in ("hours", "days")] == [
+        ["hours"],
+        None,
+    ]
 
 
 def test_a_value_that_never_varied_is_part_of_the_wording():

@@ -3,6 +3,7 @@
 import ast
 import re
 import textwrap
+import threading
 import warnings
 
 _FENCED = re.compile(r"^[ \t]*(?:```|~~~)[ \t]*([\w+]*)[ \t]*\n(.*?)(?:```|~~~|\Z)", re.DOTALL | re.MULTILINE)
@@ -14,6 +15,8 @@ _IMPORTS = {
     "Fraction": "from fractions import Fraction",
 }
 _FILENAME = "<program>"
+# In Python 3.11, two threads that parse at once can raise SystemError.
+_PARSING = threading.Lock()
 
 # Not catch_warnings: it would also silence other threads, such as one that reports a weak sandbox.
 warnings.filterwarnings("ignore", module=_FILENAME)
@@ -77,6 +80,18 @@ def names_read(tree: ast.AST) -> set[str]:
 
 def parse_code(code: str) -> ast.Module | None:
     try:
-        return ast.parse(code, _FILENAME)
+        with _PARSING:
+            return ast.parse(code, _FILENAME)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
+
+
+def parse_statement(code: str) -> ast.stmt:
+    """For code that we put together. Raises SyntaxError."""
+    with _PARSING:
+        return ast.parse(code, _FILENAME).body[0]
+
+
+def parse_expression(code: str) -> ast.expr:
+    with _PARSING:
+        return ast.parse(code, _FILENAME, mode="eval").body

@@ -69,7 +69,7 @@ def _has_the_values(entry: Entry, reading: Reading) -> bool:
     needed = {"<expression>", "<words>"}.intersection(
         entry.family.pattern.words if entry.family.pattern else ()
     )
-    return bool(entry.family.columns) == bool(reading.question.table) and needed <= set(reading.words)
+    return bool(entry.family.columns) == bool(reading.question.table) and needed <= reading.vocabulary
 
 
 def explain_question(entries: Sequence[Entry], reading: Reading) -> bool:

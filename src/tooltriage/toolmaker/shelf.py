@@ -124,7 +124,7 @@ class Shelf:
             uses.seconds += seconds
             uses.tokens += tokens
             uses.failures += error is not None
-            uses.failures_in_a_row = 0 if error is None else uses.failures_in_a_row + 1
+            uses.failures_in_a_row = 0 if error is None else uses.failures_in_a_row + judge
             self._save_uses(name, uses)
             if judge and uses.failures_in_a_row >= _FAILURES_TO_QUARANTINE:
                 self.extend(

@@ -21,6 +21,9 @@ class Column(BaseModel):
     kind: ColumnKind
     values: list[str] = []
     """Cells that the tool's code names."""
+    categories: list[str] = []
+    """If it names any, all that the examples had: a new one may be meant to count too."""
+    has_blanks: bool = False
     filters: list[str] = []
     """Parameters whose argument is one of this column's cells."""
 
@@ -34,6 +37,7 @@ def expected_columns(
     columns = []
     for at, kind in enumerate(column_kinds(first)):
         cells = [{row[at] for row in table.rows} for table in tables]
+        seen = set.union(*cells)
         filters = [
             name
             for name in arguments[0]
@@ -43,7 +47,14 @@ def expected_columns(
             cell for cell in set.intersection(*cells) if isinstance(cell, str) and cell in literals
         )
         columns.append(
-            Column(name=first.columns[at] if named else None, kind=kind, values=values, filters=filters)
+            Column(
+                name=first.columns[at] if named else None,
+                kind=kind,
+                values=values,
+                filters=filters,
+                categories=sorted(map(str, seen - {None})) if values else [],
+                has_blanks=None in seen,
+            )
         )
     return columns
 
@@ -65,7 +76,8 @@ def table_problem(columns: Sequence[Column], table: Table | None, arguments: Map
         if kinds[at] != column.kind:
             return f"it expects the column {name!r} to be {column.kind}, and it is {kinds[at]}"
         wanted = [*column.values, *(arguments[each] for each in column.filters if each in arguments)]
-        if wanted and (problem := _filter_problem(wanted, {row[at] for row in table.rows})):
+        cells = {row[at] for row in table.rows}
+        if problem := _filter_problem(wanted, cells) or _new_cell(column, cells):
             return f"the column {name!r} {problem}"
     return None
 
@@ -78,6 +90,13 @@ def _filter_problem(wanted: Sequence[object], cells: Collection[object]) -> str 
             if cell != value and str(cell).casefold() == str(value).casefold():
                 return f"has both {value!r} and {cell!r}"
     return None
+
+
+def _new_cell(column: Column, cells: Collection[object]) -> str | None:
+    if column.kind == "number" and None in cells and not column.has_blanks:
+        return "has an empty cell"
+    new = sorted({str(cell) for cell in cells if cell is not None}.difference(column.categories))
+    return f"has the new value {new[0]!r}" if column.categories and new else None
 
 
 def _is_among(value: object, cells: Collection[object]) -> bool:

@@ -5,6 +5,7 @@ import copy
 from collections.abc import Iterator, Sequence
 from itertools import combinations, islice, product
 
+from tooltriage.toolmaker.code import parse_expression
 from tooltriage.toolmaker.making.assembly import assemble
 from tooltriage.toolmaker.making.origins import Origins
 from tooltriage.toolmaker.making.script import as_body
@@ -88,16 +89,12 @@ class _Rewrite(ast.NodeTransformer):
 
     def visit(self, node: ast.AST) -> ast.AST:
         if id(node) in self._replacements:
-            return _expression(self._replacements[id(node)])
+            return parse_expression(self._replacements[id(node)])
         finish = self._finish
         if isinstance(node, ast.FunctionDef):  # What an inner function returns is not the answer.
             self._finish = "{}"
         node = self.generic_visit(node)
         self._finish = finish
         if isinstance(node, ast.Return) and node.value:
-            node.value = _expression(finish.replace("{}", f"({ast.unparse(node.value)})"))
+            node.value = parse_expression(finish.replace("{}", f"({ast.unparse(node.value)})"))
         return node
-
-
-def _expression(code: str) -> ast.expr:
-    return ast.parse(code, mode="eval").body

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from tooltriage.core.errors import one_line
-from tooltriage.toolmaker.code import names_read
+from tooltriage.toolmaker.code import names_read, parse_statement
 from tooltriage.toolmaker.making.script import assigned_name
 from tooltriage.toolmaker.records import Function
 from tooltriage.toolmaker.signature import TABLE_PARAMETER, annotation_for
@@ -77,10 +77,10 @@ def assemble(
         listed.insert(0, f"{TABLE_PARAMETER}: list[dict]")
     needed = names_read(body)
     if "columns" in needed:
-        body.body.insert(0, ast.parse("columns = list(rows[0])").body[0])
+        body.body.insert(0, parse_statement("columns = list(rows[0])"))
     imports = [each for each in body.body if isinstance(each, ast.Import | ast.ImportFrom)]
-    name = identifier(_title(wording), {*needed, *arguments})
-    function = ast.parse(f"def {name}({', '.join(listed)}) -> {returns}: ...").body[0]
+    name = identifier(title(wording), {*needed, *arguments})
+    function = parse_statement(f"def {name}({', '.join(listed)}) -> {returns}: ...")
     assert isinstance(function, ast.FunctionDef)
     docstring = ast.Expr(ast.Constant(_describe(reading, arguments, gaps)))
     function.body = [docstring, *(each for each in body.body if each not in imports)]
@@ -93,7 +93,7 @@ def assemble(
     return Function(name, "\n\n\n".join(filter(None, sections)) + "\n"), arguments
 
 
-def _title(wording: Sequence[str]) -> list[str]:
+def title(wording: Sequence[str]) -> list[str]:
     telling = [word for word in wording if word[0].isalpha() and word not in _UNTELLING]
     words = list(dict.fromkeys("count" if word == "how-many" else word for word in telling))
     return words[:4] or ["evaluate", *(word for word in wording if word not in FILLERS)]

@@ -56,6 +56,7 @@ class MakeReport:
 
 async def make(examples: Sequence[Example], workshop: Workshop, review: Review | None) -> MakeReport:
     members = [Member(read(example.question), example.answers) for example in examples]
+    members = await call(_with_earlier_answers, members, workshop.shelf)
     # A question that is given twice is no unseen example of itself.
     members = list({each.question: each for each in sorted(members, key=lambda m: bool(m.answers))}.values())
     await _make_from(members, workshop)
@@ -69,6 +70,22 @@ async def make(examples: Sequence[Example], workshop: Workshop, review: Review |
         results=tuple(results),
         usage=workshop.usage,
     )
+
+
+def _with_earlier_answers(members: Sequence[Member], shelf: Shelf) -> list[Member]:
+    """What a user once confirmed is not put to a vote again, even if its tool is now quarantined."""
+    confirmed = {
+        shelf.folder.question_of(case): tuple(case.answers)
+        for tool in shelf.folder.tools()
+        for case in tool.record.cases
+        if case.label == "confirmed"
+    }
+    return [
+        replace(each, answers=confirmed[each.question], label="confirmed")
+        if not each.answers and each.question in confirmed
+        else each
+        for each in members
+    ]
 
 
 async def _make_from(members: Sequence[Member], workshop: Workshop) -> None:

@@ -9,7 +9,7 @@ from tooltriage.core.errors import one_line
 from tooltriage.models.context import Context
 from tooltriage.models.protocol import Message
 from tooltriage.toolmaker.calls import read_call
-from tooltriage.toolmaker.code import completed, extract_code, names_read, parse_code
+from tooltriage.toolmaker.code import completed, extract_code, names_read, parse_code, parse_expression
 from tooltriage.toolmaker.making.assembly import identifier, renamed
 from tooltriage.toolmaker.making.candidates import Candidate, Member, Workbench
 from tooltriage.toolmaker.program import AFTER_CODE
@@ -104,7 +104,7 @@ def _documented(module: ast.Module, name: str, arguments: Mapping[str, Any], mem
     values = {TABLE_PARAMETER: [{}], **arguments}
     for parameter in node.args.args:
         kind = annotation_for(values.get(parameter.arg))
-        parameter.annotation = parameter.annotation or ast.parse(kind, mode="eval").body
+        parameter.annotation = parameter.annotation or parse_expression(kind)
     node.returns = node.returns or ast.Name("object")
     if not ast.get_docstring(node):
         node.body.insert(

@@ -1,7 +1,9 @@
 """The search for one family's tool, one model call at a time."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import product
 from statistics import fmean
 
 from tooltriage.core.errors import ContextWindowError, ModelError, NoAnswerError
@@ -9,10 +11,11 @@ from tooltriage.core.limits import Limits
 from tooltriage.models.context import Context, Meter
 from tooltriage.models.protocol import Model
 from tooltriage.toolmaker.making.candidates import Candidate, Member, Workbench, known_programs, new_programs
+from tooltriage.toolmaker.making.opposites import opposites
 from tooltriage.toolmaker.making.proposal import proposals
 from tooltriage.toolmaker.making.trial import RejectedError, Verified, separating_word, verify
 from tooltriage.toolmaker.prompts import PROMPTS
-from tooltriage.toolmaker.records import MadeTool
+from tooltriage.toolmaker.records import Function, MadeTool
 from tooltriage.toolmaker.running import Runner
 from tooltriage.toolmaker.table_shape import table_problem
 from tooltriage.toolmaker.wording.families import SMALLEST_FAMILY, regular_pattern
@@ -64,18 +67,30 @@ class Search:
 
     async def adopt(self, tool: MadeTool) -> Verified | None:
         """The family under a tool that exists, if that behaves as the family needs."""
+        return await self._first_to_pass([tool.function], tool)
+
+    async def adapt(self, tool: MadeTool) -> Verified | None:
+        """The family under an opposite of a tool that exists. It takes no model call."""
+        if self.bench.pattern is None or len(self.bench.members) < SMALLEST_FAMILY:
+            return None
+        example = self.bench.members[0].question.text
+        return await self._first_to_pass(opposites(tool.function, self.bench.pattern.words, example), tool)
+
+    async def _first_to_pass(self, functions: Iterable[Function], like: MadeTool) -> Verified | None:
+        """The arguments are read from the same places as for the tool."""
         first = self.bench.members[0]
-        slots = [word for word in first.reading.skeleton if word.startswith("<")]
-        for family in tool.record.families if self.bench.pattern else ():
-            pattern = family.pattern
-            if not pattern or slots != [word for word in pattern.skeleton if word.startswith("<")]:
-                continue
-            candidate = Candidate(tool.function, tool.record.origin, pattern.arguments, {})
-            if self._is_new(candidate) and not table_problem(family.columns, first.question.table, {}):
-                try:
+        sources = [
+            family.pattern.arguments
+            for family in like.record.families
+            if self.bench.pattern
+            and family.pattern
+            and _slots(family.pattern.skeleton) == _slots(first.reading.skeleton)
+            and not table_problem(family.columns, first.question.table, {})
+        ]
+        for function, arguments in product(functions if sources else (), sources):
+            if self._is_new(candidate := Candidate(function, like.record.origin, arguments, {})):
+                with suppress(RejectedError):
                     return await verify(candidate, self.bench, self.user)
-                except RejectedError:
-                    pass
         return None
 
     def _is_new(self, candidate: Candidate) -> bool:
@@ -121,3 +136,7 @@ class Search:
         for way in ways:
             async for candidates in way:
                 yield candidates
+
+
+def _slots(skeleton: Sequence[str]) -> list[str]:
+    return [word for word in skeleton if word.startswith("<")]

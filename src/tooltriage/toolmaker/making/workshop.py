@@ -37,14 +37,14 @@ class Workshop:
     async def make(self, families: Sequence[Sequence[Member]]) -> None:
         """In rounds, so that a local model can batch, and the result does not depend on timing."""
         searches = [Search(members, self.makers, self.shelf.runner) for members in families]
-        while searches := [search for search in searches if not await self._merge(search)]:
+        while searches := [search for search in searches if not await self._build_on_shelf(search)]:
             await map_limited(Search.step, searches, CONCURRENCY)
             for search in [each for each in searches if each.is_over]:
                 searches.remove(search)
                 if search.parts:
                     self.charge(search.user.meter.spent)
                     searches += [Search(members, self.makers, self.shelf.runner) for members in search.parts]
-                elif not await self._merge(search):
+                elif not await self._build_on_shelf(search):
                     self._close(search, self._shelve(search, search.verified) if search.verified else None)
 
     def charge(self, usage: Usage) -> None:
@@ -59,13 +59,17 @@ class Workshop:
         self.families.append(family)
         self.progress(family)
 
-    async def _merge(self, search: Search) -> bool:
-        """Two functions that pass the same examples are one tool, whatever their code."""
+    async def _build_on_shelf(self, search: Search) -> bool:
+        """Whether a tool that exists, or its opposite, serves the family. So duplicates are never kept."""
         for tool in self.shelf.active:
             if not tool.is_edited and (verified := await search.adopt(tool)):
                 cases = [self.shelf.case(check, member.label) for member, check in verified.cases]
                 self.shelf.extend(tool.name, cases, verified.family)
                 self._close(search, tool.name)
+                return True
+        for tool in self.shelf.active:
+            if not tool.is_edited and (verified := await search.adapt(tool)):
+                self._close(search, self._shelve(search, verified))
                 return True
         return False
 

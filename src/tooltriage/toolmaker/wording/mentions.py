@@ -66,7 +66,10 @@ def _candidates(question: Question) -> Iterator[Mention]:
         yield Mention("date", [int(part) for part in _RUN.findall(found[0])], found[0], *found.span())
     yield from _expressions(text)
     for found in _NUMBERS.finditer(text):
-        numbers = [_number(each) for each in re.findall(_NUMBER, found[0])]
+        items = re.findall(_NUMBER, found[0])
+        if re.search(r"\d,\d", re.sub(r"(?<=\d),(?=\d{3}(?!\d))", "", found[0])):
+            items = re.findall(_NUMBER, found[0].replace(",", " "))  # Bare commas part this list.
+        numbers = [_number(each) for each in items]
         yield Mention("numbers", numbers, found[0], *found.span())
     if not question.table:
         yield from _word_lists(text)

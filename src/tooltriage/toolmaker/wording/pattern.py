@@ -78,6 +78,8 @@ class Pattern(BaseModel):
 
     def match(self, reading: Reading) -> list[str] | None:
         """The text in each gap, if the question has this wording."""
+        if not reading.vocabulary.issuperset(self.words):
+            return None
         if reading.skeleton != self.skeleton or (reading.has_scene and not self.scene):
             return None
         values = dict(enumerate(mention.value for mention in reading.mentions))
@@ -161,7 +163,9 @@ def _gap(readings: Sequence[Reading], fillings: Sequence[list[Token]]) -> Gap:
     seen = Counter(" ".join(token.word for token in filling) for filling in fillings)
     shortest, longest = min(map(len, fillings)), max(map(len, fillings))
     names = all(_text(each, filling).istitle() for each, filling in zip(readings, fillings, strict=True))
-    if min(seen.values()) > 1 and not names:
+    # With no table to say what a question is about, even one stray, as in "1 hour", leaves a gap closed.
+    strays = sum(count == 1 for count in seen.values())
+    if strays <= (readings[0].question.table is None) and not names:
         return Gap(shortest=shortest, longest=longest, only=sorted(seen))
     # Slack only where lengths already vary: one word more in a one-word gap could be a qualifier.
     return Gap(shortest=min(shortest, 1), longest=longest + (longest - shortest))

@@ -10,6 +10,7 @@ from tooltriage.toolmaker.wording.mentions import Mention, find_mentions
 from tooltriage.toolmaker.wording.vocabulary import CONDITIONS, CUES, PHRASES, SAME_AS, topic_stems
 
 _TOKEN = re.compile(r"\w+n['\u2019]t|\w+(?:-\w+)*|[^\w\s,;:'\"\u2019\u201c\u201d()$]")
+_NO_SCENE = CONDITIONS | {"most", "least", "than"}
 _SENTENCE_ENDS = (".", "?")
 
 
@@ -45,6 +46,15 @@ class Reading:
     def skeleton(self) -> tuple[str, ...]:
         """The cues and the kinds of value, in order. A family's questions share it."""
         return tuple(token.word for token in self.tokens if token.is_structural)
+
+    @cached_property
+    def vocabulary(self) -> frozenset[str]:
+        return frozenset(self.words)
+
+    @cached_property
+    def cues(self) -> frozenset[str]:
+        """Without those that open or close a question and do not change it."""
+        return (self.vocabulary & CUES) - {"=", "how-much"}
 
     @cached_property
     def stems(self) -> frozenset[str]:
@@ -96,4 +106,4 @@ def _sets_the_scene(sentence: list[Token], question: Question) -> bool:
             return question.text[mention.end : mention.end + 2] in ("'s", "\u2019s")
         return mention.kind == "column" or (mention.value == size and mention.text[0].isalnum())
 
-    return all(describes(each.mention) if each.mention else each.word not in CONDITIONS for each in sentence)
+    return all(describes(each.mention) if each.mention else each.word not in _NO_SCENE for each in sentence)

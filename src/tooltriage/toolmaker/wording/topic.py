@@ -6,10 +6,6 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 
 from tooltriage.toolmaker.wording.reading import Reading
-from tooltriage.toolmaker.wording.vocabulary import CUES
-
-# These open or close a question without changing it.
-_LOOSE_CUES = {"=", "how-much"}
 
 
 class Topic(BaseModel):
@@ -25,13 +21,13 @@ class Topic(BaseModel):
 
     def overlap(self, reading: Reading) -> float:
         """The share of the topic that a question has, or 0 if it lacks one of the cues."""
-        if not set(self.cues) <= _cues(reading):
+        if not reading.cues.issuperset(self.cues):
             return 0
         return len(reading.stems.intersection(self.stems)) / len(self.stems) if self.stems else 1
 
 
 def learn_topic(readings: Sequence[Reading]) -> Topic:
-    cues = [_cues(reading) for reading in readings]
+    cues = [set(reading.cues) for reading in readings]
     counts = Counter(stem for reading in readings for stem in reading.stems)
     stems = {stem for stem, count in counts.items() if count >= 0.8 * len(readings)}
     return Topic(
@@ -49,8 +45,4 @@ def accounts_for(topics: Sequence[Topic], reading: Reading, known: frozenset[str
     new = reading.stems.difference(known, *([*topic.stems, *topic.optional_stems] for topic in topics))
     # One of the topic's words gone and a new one in its place is how a look-alike reads.
     swapped = new and any(topic.overlap(reading) < 1 for topic in topics)
-    return _cues(reading) <= cues and not swapped and len(new) <= max(topic.novelty for topic in topics)
-
-
-def _cues(reading: Reading) -> set[str]:
-    return set(reading.words) & (CUES - _LOOSE_CUES)
+    return reading.cues <= cues and not swapped and len(new) <= max(topic.novelty for topic in topics)

@@ -41,7 +41,8 @@ CONDITIONS = _words(
     not only except unless if suppose assume assuming instead double triple tripled half halved quarter dozen
     hundred thousand thousands million millions percent reverse round discount tax tip off free add added
     subtract subtracted multiply multiplied divide divided remove removed drop dropped plus minus squared
-    cubed mean median wrong mistake should actually consider convert express give use
+    cubed mean median wrong mistake should actually consider convert express give use leave above below
+    dozens hundreds halves quarters billion billions
     """
 )
 """These change the answer from any sentence, even one that only seems to set the scene."""
