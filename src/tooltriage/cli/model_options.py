@@ -6,18 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-import typer
-
+from tooltriage.cli.flags import Command, option, with_flags
 from tooltriage.core.errors import InputError
 from tooltriage.models import Model, load_model
 from tooltriage.models.loading import DEFAULT_MODEL
-
-Command = Callable[..., None]
-
-
-def option(panel: str, help: str, *names: str, **settings: Any) -> Any:
-    return typer.Option(*names, help=help, rich_help_panel=panel, **settings)
-
 
 _model = functools.partial(option, "Model")
 
@@ -41,21 +33,7 @@ class ModelOptions:
 
 def with_options(kind: type[ModelOptions]) -> Callable[[Command], Command]:
     """Show typer the fields of `kind` in place of a command's `options` parameter."""
-    shared = inspect.signature(kind).parameters
-
-    def decorate(command: Command) -> Command:
-        own = [each for each in inspect.signature(command).parameters.values() if each.name != "options"]
-
-        @functools.wraps(command)
-        def run(**arguments: Any) -> None:
-            command(options=kind(**{name: arguments.pop(name) for name in shared}), **arguments)
-
-        parameters = sorted([*own, *shared.values()], key=lambda each: each.kind)
-        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        run.__annotations__ = {each.name: each.annotation for each in parameters}
-        return run
-
-    return decorate
+    return lambda command: with_flags(command, "options", kind, inspect.signature(kind).parameters.values())
 
 
 def without_none(values: dict[str, Any]) -> dict[str, Any]:

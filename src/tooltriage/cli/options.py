@@ -9,7 +9,8 @@ import typer
 
 from tooltriage import Policy, Retriever, Router
 from tooltriage.cli.approval import ask_user
-from tooltriage.cli.model_options import ModelOptions, option, with_options, without_none
+from tooltriage.cli.flags import option
+from tooltriage.cli.model_options import ModelOptions, with_options, without_none
 from tooltriage.cli.toolbox import open_toolbox
 from tooltriage.core.errors import InputError
 from tooltriage.core.plugins import load_function

@@ -2,10 +2,13 @@
 
 import json
 import re
+from collections.abc import Sequence
 from typing import Annotated
 
 import typer
+from rich import box
 from rich.console import Console
+from rich.table import Table
 from rich.text import Text
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
@@ -24,3 +27,14 @@ def plain(text: str, style: str = "") -> Text:
 
 def print_json(document: object) -> None:
     print(json.dumps(document, indent=2, allow_nan=False))
+
+
+def print_table(cells: Sequence[Sequence[str]], *, text_columns: int = 1) -> None:
+    """The first row is the header. Columns after those of text hold figures."""
+    header, *lines = cells
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for position, title in enumerate(header):
+        table.add_column(title, justify="left" if position < text_columns else "right", overflow="fold")
+    for line in lines:
+        table.add_row(*map(plain, line))
+    stdout.print(table)

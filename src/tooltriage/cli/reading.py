@@ -1,17 +1,14 @@
 """The flags that say how to read a table or a question file."""
 
-import functools
 import inspect
 from typing import Annotated, Any
 
-import typer
-
-from tooltriage.cli.model_options import Command
+from tooltriage.cli.flags import Command, option, with_flags
 from tooltriage.readers.options import ReadOptions
 
 
 def _flag(kind: Any, help: str, *names: str) -> Any:
-    return Annotated[kind, typer.Option(*names, help=help, rich_help_panel="Reading the file")]
+    return Annotated[kind, option("Reading the file", help, *names)]
 
 
 _SHARED = {
@@ -43,14 +40,6 @@ def with_question_flags(command: Command) -> Command:
 
 
 def _with_flags(command: Command, flags: dict[str, Any]) -> Command:
-    own = [each for each in inspect.signature(command).parameters.values() if each.name != "reading"]
     fields = inspect.signature(ReadOptions).parameters
-
-    @functools.wraps(command)
-    def run(**arguments: Any) -> None:
-        command(reading=ReadOptions(**{name: arguments.pop(name) for name in flags}), **arguments)
-
-    parameters = [*own, *(fields[name].replace(annotation=flag) for name, flag in flags.items())]
-    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    run.__annotations__ = {each.name: each.annotation for each in parameters}
-    return run
+    shown = [fields[name].replace(annotation=flag) for name, flag in flags.items()]
+    return with_flags(command, "reading", ReadOptions, shown)

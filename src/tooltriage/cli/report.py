@@ -6,10 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from rich import box
-from rich.table import Table
 
-from tooltriage.cli.output import JsonFlag, plain, print_json, stderr, stdout
+from tooltriage.cli.output import JsonFlag, plain, print_json, print_table, stderr, stdout
 from tooltriage.cli.toolbox import open_toolbox, print_toolbox
 from tooltriage.core.errors import InputError
 from tooltriage.core.files import write_atomically
@@ -73,13 +71,7 @@ def _print(found: "Report") -> None:
     headline, *details = found.verdict
     stdout.print(plain(headline, "bold"))
     stdout.print(plain(" ".join(details)))
-    header, *lines = comparison(found, brief=True)
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for position, title in enumerate(header):
-        table.add_column(title, justify="right" if position else "left", overflow="fold")
-    for line in lines:
-        table.add_row(*map(plain, line))
-    stdout.print(table)
+    print_table(comparison(found, brief=True))
     if "policy" in found.systems:
         mix = ", ".join(f"{route} {share:.0%}" for route, share in found.systems["policy"].route_mix.items())
         stdout.print(plain(f"Routes: {mix}."))

@@ -5,10 +5,8 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from rich import box
-from rich.table import Table
 
-from tooltriage.cli.output import JsonFlag, plain, print_json, stderr, stdout
+from tooltriage.cli.output import JsonFlag, plain, print_json, print_table, stderr, stdout
 from tooltriage.cli.reading import with_table_flags
 from tooltriage.cli.toolbox_make import make
 from tooltriage.core.errors import InputError, one_line
@@ -33,13 +31,7 @@ def open_toolbox(folder: Path, *, learn: bool = False) -> Toolbox:
 
 
 def print_toolbox(report: ToolboxReport) -> None:
-    header, *lines = report.cells()
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for position, title in enumerate(header):
-        table.add_column(title, justify="right" if position > 2 else "left", overflow="fold")
-    for line in lines:
-        table.add_row(*map(plain, line))
-    stdout.print(table)
+    print_table(report.cells(), text_columns=3)
     stdout.print(report.in_words())
 
 

@@ -8,7 +8,8 @@ from functools import partial
 from pydantic import JsonValue
 
 from tooltriage.core.concurrency import call
-from tooltriage.core.errors import ContextWindowError, InputError, ModelError, NoAnswerError, one_line
+from tooltriage.core.errors import InputError, NoAnswerError, one_line
+from tooltriage.core.failures import NO_ANSWER
 from tooltriage.core.question import Question
 from tooltriage.core.result import Answer
 from tooltriage.models.context import Context
@@ -65,7 +66,7 @@ class ToolboxRoute:
             return None
         try:
             written = await write_call(reading, [entry.offer for entry in offered], context)
-        except (ModelError, ContextWindowError, NoAnswerError) as error:
+        except NO_ANSWER as error:
             context.note(str(error))
             return None
         if written and call_fits(written, offered, reading):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import product
 from statistics import fmean
 
-from tooltriage.core.errors import ContextWindowError, ModelError, NoAnswerError
+from tooltriage.core.failures import NO_ANSWER
 from tooltriage.core.limits import Limits
 from tooltriage.models.context import Context, Meter
 from tooltriage.models.protocol import Model
@@ -62,7 +62,7 @@ class Search:
             await self._try([each for each in candidates if self._is_new(each)])
         except StopAsyncIteration:
             self.is_over = True
-        except (ModelError, ContextWindowError, NoAnswerError) as error:
+        except NO_ANSWER as error:
             self.reason, self.is_over = str(error), True
 
     async def adopt(self, tool: MadeTool) -> Verified | None:
