@@ -112,7 +112,7 @@ def main():
     async def both(row):  # Side by side, they share the prompt's forward pass.
         return await gather(attempt(model, planner, row) for planner in PLANNERS.values())
 
-    pairs = asyncio.run(map_limited(both, rows, 6))
+    pairs = asyncio.run(map_limited(both, rows, 12))
     systems = {
         name: summarise(column) for name, column in zip(PLANNERS, zip(*pairs, strict=True), strict=True)
     }

@@ -1,7 +1,8 @@
 """Athena's experiment on mmlu_stem: no tools, always tools, and routed. --rows counts each field.
 
-The tools are those that need no service: the calculator and symbolic math. The routed system makes the same
-requests as the other two, so the reply cache replays it from their runs.
+The tools are those that need no service: the calculator and symbolic math. A question gets one call: on dev
+rows, the default model's further calls were repeats or made up. The routed system makes the same requests as
+the other two, so the reply cache replays it from their runs.
 """
 
 import asyncio
@@ -11,9 +12,10 @@ from benchmarks.support import mean_with_interval, parse_arguments, publish
 from tooltriage import Limits, Policy, Router, load_model
 from tooltriage.evaluation.live import Evaluation, evaluate
 from tooltriage.readers.questions import read_questions
+from tooltriage.tools import ToolRoute
 from tooltriage.tools.loading import load_tools
 
-ROWS_A_STEP = 10
+ROWS_A_STEP = 25
 
 
 def by_field(path, rows):
@@ -29,7 +31,7 @@ def by_field(path, rows):
 
 def routers(model):
     shared = {"programs": False, "limits": Limits(seconds=3600)}
-    tools = load_tools(["calculator", "symbolic_math"])
+    tools = ToolRoute(load_tools(["calculator", "symbolic_math"]), rounds=1, calls_a_round=1)
     return {
         "no_tools": Router(model, policy=Policy(always="reason"), **shared),
         "always_tools": Router(model, tools=tools, policy=Policy(always="tool"), **shared),
@@ -60,7 +62,7 @@ def main():
     for start in range(0, min(map(len, fields.values())), ROWS_A_STEP):
         steps = [(field, each) for field in fields for each in fields[field][start : start + ROWS_A_STEP]]
         for name, router in systems.items():
-            evaluation = asyncio.run(evaluate(router, [each for _, each in steps], concurrency=20))
+            evaluation = asyncio.run(evaluate(router, [each for _, each in steps], concurrency=32))
             for (field, _), row in zip(steps, evaluation.questions, strict=True):
                 graded[field][name].append(row)
         figures = {

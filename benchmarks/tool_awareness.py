@@ -1,17 +1,17 @@
 """The check for outside needs: on MetaTool, on questions that mostly need nothing, and on casual requests."""
 
+import asyncio
 import json
 import time
 
 import numpy as np
 
 from benchmarks.support import mean_with_interval, parse_arguments, publish
+from tooltriage.core.concurrency import map_limited
+from tooltriage.core.question import Question
 from tooltriage.models.embeddings import load_embedder
-from tooltriage.tools import Tool, ToolIndex
+from tooltriage.tools import Tool, ToolRoute
 from tooltriage.tools.awareness import outside_need
-
-SIMILAR = 0.45
-"""Chosen on dev, for the default embedder."""
 
 # Model-written after the rules were. Do not fit the rules to these, or the figure means nothing.
 CASUAL = {
@@ -67,9 +67,9 @@ def on_metatool(folder, split, count):
     start = time.process_time()
     said = fired(questions)
     seconds = time.process_time() - start
-    tools = [Tool(row["name"], row["description"]) for row in read(folder / "tools.jsonl")]
-    index = ToolIndex(tools, embedder=load_embedder())
-    similar = np.array([index.similarity(question) >= SIMILAR for question in questions])
+    tools = [Tool(row["name"], row["description"], function=dict) for row in read(folder / "tools.jsonl")]
+    route = ToolRoute(tools, embedder=load_embedder())
+    similar = np.array(asyncio.run(map_limited(route.is_called_for, list(map(Question, questions)), 1)))
     return {
         "split": split,
         "rows": len(rows),

@@ -3,6 +3,8 @@
 import json
 
 from chat_server import Response
+from scripts import calls
+from service_server import ServiceServer
 
 from tooltriage import Router
 from tooltriage.models import ScriptedModel
@@ -28,3 +30,21 @@ def test_a_key_reaches_neither_the_model_nor_the_trace_nor_the_cache(api, tmp_pa
     stored = b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
     assert b"a.test" in stored
     assert KEY not in repr([refused, found, cached, model.requests, stored])
+
+
+def searching(api):
+    model = ScriptedModel(lambda request, index: calls(("web_search", {"query": "gold"})))
+    return Router(model, tools=[serper(KEY, base_url=api.url)]).ask("What is the price of gold today?")
+
+
+def test_a_service_that_is_down_is_not_retried_twice_over(api):
+    api.script(*[Response(503, {})] * 6)
+    assert "Serper is busy or down" in searching(api).answer
+    assert len(api.requests) == 3
+
+
+def test_two_servers_do_not_share_cached_results(api):
+    with ServiceServer() as other:
+        for server, title in ((api, "First"), (other, "Second")):
+            server.script(Response(200, {"organic": [{"title": title, "link": ""}]}))
+        assert [searching(server).answer for server in (api, other)] == ["First", "Second"]

@@ -99,3 +99,12 @@ def test_the_command_line_asks_before_acting(
         "ask", asked, "--model", "openai:tiny", "--tools", tmp_path / "mail.py", *flags, "--json"
     ).json
     assert ((tmp_path / "sent").exists(), result["unsure"]) == (acts, not acts)
+
+
+def test_the_retriever_gets_what_a_follow_up_refers_to():
+    queries = []
+    router = Router(
+        scripted(draft=("?", LOST), read="Lom"), retriever=lambda q: queries.append(q) or ["Lom."]
+    )
+    router.ask("Where was he born?", history=HISTORY)
+    assert queries == ["Who wrote Hunger? Knut Hamsun Where was he born?"]

@@ -1,7 +1,8 @@
+import json
 import unicodedata
 
 import pytest
-from scripts import write_lines
+from scripts import LOST, scripted, write_lines
 
 from tooltriage import Retriever
 from tooltriage.core.result import Passage
@@ -58,3 +59,12 @@ def test_an_embedder_adds_meaning_and_is_part_of_the_version(tmp_path, topics):
     assert hybrid.search("my puppy")[0].text == "Dogs stay on a lead."
     assert hybrid.search("bicycle") == plain.search("bicycle")
     assert hybrid.version == f"{plain.version} topics"
+
+
+def test_the_command_line_searches_by_meaning(tmp_path, cli, embedding_server, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", embedding_server.url)
+    model = scripted(draft=("?", LOST), read="Wet")
+    monkeypatch.setattr("tooltriage.cli.model_options.load_model", lambda *_, **__: model)
+    docs = corpus(tmp_path, ["A puppy barks.", "An umbrella helps."])
+    done = cli("ask", "Why rain?", "--docs", docs, "--passages", 1, "--embeddings", "openai:topics", "--json")
+    assert [source["text"] for source in json.loads(done.out)["sources"]] == ["An umbrella helps."]

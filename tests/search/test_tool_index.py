@@ -1,9 +1,12 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from scripts import SURE, scripted
 
+from tooltriage import Router
 from tooltriage.core.errors import InputError, MissingExtraError
 from tooltriage.models.embeddings import loading, local
+from tooltriage.tools import ToolRoute
 from tooltriage.tools.index import ToolIndex
 from tooltriage.tools.record import Tool
 
@@ -48,10 +51,11 @@ def test_a_weak_part_of_the_question_keeps_its_place():
     assert names(index, "Where to sleep? Will it be wet?", 2) == ["inn", "sky"]
 
 
-def test_similarity_is_to_the_closest_tool(topics):
+def test_the_closest_tool_comes_with_its_cosine(topics):
     index = ToolIndex(TOOLS, embedder=topics)
-    assert [index.similarity(text) for text in ("rain", "a dog", "")] == [1, 0, None]
-    assert ToolIndex(TOOLS, embedder=None).similarity("weather") is None
+    assert index.closest("rain") == (index.search("rain")[0], 1)
+    assert (index.closest("a dog")[1], index.closest("")) == (0, None)
+    assert ToolIndex(TOOLS, embedder=None).closest("weather") is None
 
 
 def test_the_default_model_finds_a_tool_that_shares_no_word():
@@ -106,3 +110,18 @@ def test_an_embedder_that_returns_too_few_rows_is_named(topics):
     topics.embed = lambda texts: [[1.0]]
     with pytest.raises(InputError, match="topics must return one row"):
         ToolIndex(TOOLS, embedder=topics).search("rain")
+
+
+@pytest.mark.parametrize(
+    ("kind", "close_fit", "question", "route"),
+    [
+        ("perceives", 0.45, "Is an umbrella a good idea?", "tool"),
+        ("perceives", None, "Is an umbrella a good idea?", "reason"),
+        ("computes", 0.45, "Is an umbrella a good idea?", "reason"),
+        ("perceives", 0.45, "Is a puppy a good idea?", "reason"),
+    ],
+)
+def test_a_tool_that_fits_closely_overrules_confidence(topics, kind, close_fit, question, route):
+    tools = [Tool(name, name, function=dict, kind=kind) for name in ("weather", "currency")]
+    searched = ToolRoute(tools, offered=1, embedder=topics, close_fit=close_fit)
+    assert Router(scripted(draft=("Yes", SURE)), tools=searched).decide(question).route == route

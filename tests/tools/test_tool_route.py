@@ -143,7 +143,7 @@ def test_a_tools_error_lets_the_model_try_again():
 
 def test_a_tool_that_stays_down_is_replaced():
     (weather, tries), (backup, _) = spy("weather", ToolOutageError("503")), spy("backup", "rain")
-    model = scripted(call={"weather: The weather": OSLO, "": calls(("backup", {}))})
+    model = scripted(call={"weather: The weather": OSLO, "": calls(("backup", {}))}, respond="rain")
     result = Router(model, tools=[weather, backup]).ask(FRESH)
     assert (result.answer, len(tries), result.notes) == ("rain", 2, ("weather is unavailable: 503.",))
 
@@ -273,3 +273,10 @@ def test_an_outage_is_never_scored(tmp_path):
     router = Router(scripted(call=OSLO), tools=ToolRoute([spy("weather", ConnectionError())[0]], retries=0))
     with pytest.raises(OutageError, match="weather is unavailable"):
         collect(router, [{"question": FRESH, "answers": ["rain"]}], tmp_path / "out.jsonl")
+
+
+def test_calls_can_be_held_to_one_at_a_time():
+    weather, seen = spy("weather", "rain")
+    model = scripted(call={"at most 1": OSLO, "": calls(("weather", {}), ("weather", {"days": 2}))})
+    Router(model, tools=ToolRoute([weather], rounds=1, calls_a_round=1)).ask(FRESH)
+    assert (seen, model.requests[0].schema["maxItems"]) == (["Oslo"], 1)

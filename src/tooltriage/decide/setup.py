@@ -40,7 +40,7 @@ def counts(policy: Policy, route: str, *names: str) -> dict[str, Any]:
 
 
 def tool_settings(policy: Policy) -> dict[str, Any]:
-    return counts(policy, "tool", "rounds", "offered", "result_characters")
+    return counts(policy, "tool", "rounds", "calls_a_round", "offered", "result_characters")
 
 
 def signals(policy: Policy, chosen: SignalChoice | Sequence[SignalChoice] | None) -> list[Signal]:

@@ -27,6 +27,8 @@ class Calling:
     steps: list[Step] = field(default_factory=list)
     _started: list[tuple[Call, asyncio.Task[Ran]]] = field(default_factory=list)
     _one_action_at_a_time: asyncio.Lock = field(default_factory=asyncio.Lock)
+    _an_action_failed: bool = False
+    _left_undone: list[str] = field(default_factory=list)
 
     @property
     def acted(self) -> bool:
@@ -40,13 +42,12 @@ class Calling:
     def problems(self) -> list[str]:
         """Failures that no later round made up for. Nothing makes up for an action."""
         last_success = max((step.round for step in self.steps if step.ran.ok), default=0)
-        return list(
-            dict.fromkeys(
-                step.ran.problem
-                for step in self.steps
-                if not step.ran.ok and (step.round >= last_success or step.ran.call.tool.kind == "acts")
-            )
-        )
+        failures = [
+            step.ran.problem
+            for step in self.steps
+            if not step.ran.ok and (step.round >= last_success or step.ran.call.tool.kind == "acts")
+        ]
+        return list(dict.fromkeys(failures + self._left_undone))
 
     async def go(self, planner: Planner, tools: Sequence[Tool], rounds: int) -> None:
         """Until the model makes no new call, or a call meets a refusal or a limit."""
@@ -61,6 +62,7 @@ class Calling:
                 if not self.steps:
                     raise
                 self.context.note(str(error))
+                self._left_undone.append("a further call could not be made")
                 return
             before = len(self._started)
             await self._run_all([each for each in calls if self._may_run(each)], references=planner.one_step)
@@ -81,8 +83,11 @@ class Calling:
         """An action gets one round, or the model could do it again in other words."""
         if not self._has_acted(call.tool):
             return True
-        if all(call != started for started, _ in self._started):
-            self.context.note(f"Did not run {call}: a tool acts in one round only.")
+        if not any(
+            call.repeats(started) or str(call).casefold() == str(started).casefold()
+            for started, _ in self._started
+        ):
+            self._left_undone.append(f"{call} was not run, as a tool acts in one round only")
         return False
 
     async def _run_all(self, calls: Sequence[Call], *, references: bool) -> None:
@@ -97,7 +102,7 @@ class Calling:
                 if not problems:
                     call = call.filled({number: ran.value for number, ran in earlier.items()})
                     problems = argument_problems(call.tool, call.arguments)
-            task = next((task for started, task in self._started if started == call), None)
+            task = next((task for started, task in self._started if started.repeats(call)), None)
             if task is None:
                 task = asyncio.create_task(self._run(call, problems))
                 self._started.append((call, task))
@@ -107,12 +112,19 @@ class Calling:
         await gather(tasks)
 
     async def _run(self, call: Call, problems: Sequence[str]) -> Ran:
+        if call.tool.kind != "acts":
+            return await self._run_unless(problems, call)
+        async with self._one_action_at_a_time:
+            # A deletion must not follow a backup that failed.
+            earlier = ["an earlier action was not done"] * self._an_action_failed
+            ran = await self._run_unless([*problems, *earlier], call)
+            self._an_action_failed = not ran.ok
+            return ran
+
+    async def _run_unless(self, problems: Sequence[str], call: Call) -> Ran:
         if problems:
             return Ran(call, "not run", problem=f"{call.tool.name} was not run, as {problems[0]}")
-        if call.tool.kind != "acts":
-            return await self.runner.run(call, self.context)
-        async with self._one_action_at_a_time:
-            return await self.runner.run(call, self.context)
+        return await self.runner.run(call, self.context)
 
     async def _keep(self, ran: Ran, round_: int) -> None:
         name = ran.call.tool.name

@@ -52,12 +52,12 @@ class ToolIndex:
         scores = self._use_ranker(lambda ranker: ranker.scores([question, *_parts(question)]))
         return [self._tools[at] for at in best(_combine(scores), k)]
 
-    def similarity(self, question: str) -> float | None:
-        """The cosine between the question and the closest tool, or None without embeddings."""
+    def closest(self, question: str) -> tuple[Tool, float] | None:
+        """The tool nearest in meaning and its cosine with the question, or None without embeddings."""
         if not self._can_compare(question):
             return None
         cosines = self._use_ranker(lambda ranker: ranker.cosines([question]))
-        return None if cosines is None else float(cosines.max())
+        return None if cosines is None else (self._tools[cosines.argmax()], float(cosines.max()))
 
     def _can_compare(self, question: str) -> bool:
         if not isinstance(question, str):

@@ -1,7 +1,9 @@
 """From the names on a command line to tools."""
 
 import inspect
-from collections.abc import Iterable, Sequence
+import re
+import sys
+from collections.abc import Iterable
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -11,11 +13,22 @@ from tooltriage.core.plugins import load_file, load_object
 from tooltriage.tools import builtin
 from tooltriage.tools.record import Tool, tool
 
+_REMOTE = re.compile(r"(?:^|,)\s*(?=mcp:)")
+
 
 def load_tools(specs: Iterable[str]) -> list[Tool]:
-    """Each spec holds built-in names, `module:attribute` references or Python files, between commas."""
-    parts = (part.strip() for spec in specs for part in ([spec] if _names_a_file(spec) else spec.split(",")))
+    """Each spec holds built-in names, `module:attribute` references or Python files, between commas.
+
+    It may end in MCP servers, each as `mcp:URL` or `mcp:COMMAND`.
+    """
+    parts = (part.strip() for spec in specs for part in _split(spec))
     return [each for part in dict.fromkeys(parts) if part for each in _load(part)]
+
+
+def _split(spec: str) -> list[str]:
+    """A URL or a command may hold a comma."""
+    local, *remote = _REMOTE.split(spec)
+    return [*([local] if _names_a_file(local) else local.split(",")), *remote]
 
 
 def _names_a_file(spec: str) -> bool:
@@ -28,6 +41,12 @@ def _names_a_file(spec: str) -> bool:
 
 
 def _load(spec: str) -> list[Tool]:
+    if spec.startswith("mcp:"):
+        from tooltriage.tools.remote import MCPTools
+
+        if tools := list(MCPTools(spec.removeprefix("mcp:"))):
+            return tools
+        raise InputError("The MCP server has no tools.")
     if spec.partition("=")[0] in builtin.NAMES:
         return builtin.load(spec)
     if spec.endswith(".py"):
@@ -35,16 +54,23 @@ def _load(spec: str) -> list[Tool]:
     if ":" not in spec:
         raise InputError(
             f"There is no built-in tool {spec!r}. Choose from {', '.join(builtin.NAMES)}, "
-            "or give module:attribute or a .py file."
+            "or give module:attribute, a .py file or mcp:URL."
         )
     found = load_object(spec)
-    listed: Sequence[Any] = found if isinstance(found, list | tuple) else [found]
+    listed: Any = found if isinstance(found, list | tuple) or _is_remote(found) else [found]
     return [each if isinstance(each, Tool) else tool(each) for each in listed]
+
+
+def _is_remote(value: object) -> bool:
+    """Without importing MCP, which is slow."""
+    remote = sys.modules.get("tooltriage.tools.remote")
+    return remote is not None and isinstance(value, remote.MCPTools)
 
 
 def _defined_in(module: ModuleType, path: str) -> list[Tool]:
     """Its Tool records or, if it has none, its public functions that have a docstring."""
     public = [value for name, value in vars(module).items() if not name.startswith("_")]
+    public += [each for value in public if _is_remote(value) for each in value]
     tools = list(dict.fromkeys(each for each in public if isinstance(each, Tool))) or [
         tool(each)
         for each in public

@@ -12,7 +12,7 @@ from tooltriage.models.context import Context
 from tooltriage.models.protocol import Message
 from tooltriage.tools.calls import BadCallsError, Call, read_calls
 from tooltriage.tools.record import Tool
-from tooltriage.tools.schemas import calls_schema, describe
+from tooltriage.tools.schemas import MOST_CALLS, calls_schema, describe
 
 _LONGEST_NAME = 60
 
@@ -23,6 +23,7 @@ class Planner:
 
     one_step: bool = False
     """Plan every call at once, with references to earlier results."""
+    most_calls: int = MOST_CALLS
     repairs: int = 1
     constrained: bool = True
     _calls_natively: bool = field(default=False, init=False)
@@ -53,7 +54,9 @@ class Planner:
             {**fields, "tools": "\n".join(map(describe, tools))},
             {tool.name: tool for tool in tools},
             context,
-            schema=calls_schema(tools, references=self.one_step) if self.constrained else None,
+            schema=calls_schema(tools, references=self.one_step, most=self.most_calls)
+            if self.constrained
+            else None,
         )
 
     async def _ask(
@@ -68,7 +71,7 @@ class Planner:
         for _ in range(self.repairs + 1):
             (reply,) = await context.generate(prompt, fields, later_turns=turns, **options)
             try:
-                return read_calls(reply, named, references=self.one_step)
+                return read_calls(reply, named, references=self.one_step, most=self.most_calls)
             except BadCallsError as error:
                 problem = str(error)
             written = json.dumps([asdict(call) for call in reply.calls]) if reply.calls else reply.text

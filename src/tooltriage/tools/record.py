@@ -11,7 +11,7 @@ import docstring_parser
 import pydantic
 from pydantic.json_schema import GenerateJsonSchema
 
-from tooltriage.core.errors import InputError, TooltriageError, one_line
+from tooltriage.core.errors import InputError, ToolOutageError, TooltriageError, one_line
 
 Kind = Literal["perceives", "computes", "acts"]
 
@@ -20,12 +20,17 @@ class ToolError(TooltriageError):
     """An expected failure of a tool, such as an unknown city. The model and the user see the message."""
 
 
+class RetriedOutageError(ToolOutageError):
+    """The tool has done its own retrying, so more would only add to the service's load."""
+
+
 @dataclass(frozen=True)
 class Tool:
     """A function that the model may call by keyword arguments, which `parameters` gives as a JSON schema.
 
     A tool that acts changes the world, so it needs approval and is never retried or cached. `price` is the
-    cost of one call, in the unit of the model's prices. A result is reused for `cache_seconds`.
+    cost of one call, in the unit of the model's prices. A result is reused for `cache_seconds`. `cache_scope`
+    keeps apart the results of tools that differ only in what they were built with, such as a server.
     """
 
     name: str
@@ -37,6 +42,7 @@ class Tool:
     kind: Kind = "perceives"
     price: float = 0.0
     cache_seconds: float = 0
+    cache_scope: str = field(default="", repr=False)
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name.strip():
@@ -76,6 +82,7 @@ def tool(
     kind: Kind = "perceives",
     price: float = 0.0,
     cache_seconds: float = 0,
+    cache_scope: str = "",
 ) -> Callable[[Callable[..., Any]], Tool]: ...
 def tool(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     """Make a Tool of a typed, documented function, sync or async. Use it bare or with options.

@@ -75,6 +75,9 @@ def _simple_result(question: Question, steps: Sequence[Step]) -> str | None:
     done = [step for step in steps if step.ran.ok]
     if len(done) != 1 or type(done[0].ran.value) not in (str, int, float):
         return None
+    # After one tool has failed, another's result may answer something else.
+    if any(step.ran.call.tool is not done[0].ran.call.tool for step in steps):
+        return None
     text = done[0].shown.strip()
     if not 0 < len(text) <= _SIMPLE_CHARACTERS or "\n" in text:
         return None

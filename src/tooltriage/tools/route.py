@@ -16,6 +16,7 @@ from tooltriage.core.question import Question
 from tooltriage.core.result import Answer
 from tooltriage.models.context import Context
 from tooltriage.models.embeddings.protocol import Embedder
+from tooltriage.tools.awareness import outside_need
 from tooltriage.tools.calling import Calling
 from tooltriage.tools.excerpts import terms
 from tooltriage.tools.index import ToolIndex
@@ -23,7 +24,7 @@ from tooltriage.tools.planning import Planner
 from tooltriage.tools.record import Tool, tool
 from tooltriage.tools.responding import report, respond, sources
 from tooltriage.tools.running import Approve, Runner
-from tooltriage.tools.schemas import check_schema
+from tooltriage.tools.schemas import MOST_CALLS, check_schema
 
 Tools = Iterable[Tool | Callable[..., Any]]
 
@@ -36,8 +37,11 @@ class ToolRoute:
         approve: Called with each call of a tool that acts, which runs only if this returns True.
         rounds: How often the model may make calls, seeing the results so far. With 1 it plans them all at
             once, and later calls can refer to the results of earlier ones.
+        calls_a_round: The most calls at a time, up to 8. A small model may call every tool unless it is 1.
         offered: The most tools in a prompt. Among more, the best are found by search.
         embedder: For that search, as in ToolIndex.
+        close_fit: Where tools are searched with embeddings, a question whose cosine with a tool that
+            perceives or acts is at least this goes to tools, however confident the model is. None is never.
         timeout: Seconds for one attempt at a call.
         retries: Further attempts while a tool is down. A tool that acts gets none.
         result_characters: A longer result is cut down to what the question is about.
@@ -52,8 +56,10 @@ class ToolRoute:
         *,
         approve: Approve | None = None,
         rounds: int = 3,
+        calls_a_round: int = MOST_CALLS,
         offered: int = 6,
         embedder: str | Embedder | None = "auto",
+        close_fit: float | None = 0.45,
         timeout: float = 30.0,
         retries: int = 1,
         result_characters: int = 2000,
@@ -63,17 +69,22 @@ class ToolRoute:
                 "rounds, offered and timeout must be positive; retries, 0 or more; "
                 "result_characters, 400 or more."
             )
+        if calls_a_round not in range(1, MOST_CALLS + 1):
+            raise InputError(f"calls_a_round must be from 1 to {MOST_CALLS}, not {calls_a_round!r}.")
+        if close_fit is not None and not 0 < close_fit <= 1:
+            raise InputError(f"close_fit is a cosine above 0 and at most 1, or None, not {close_fit!r}.")
         if approve is not None and not callable(approve):
             raise InputError("approve must be a function from a call to True or False.")
         self.tools = _checked(tools)
         self._rounds = rounds
+        self._calls_a_round = calls_a_round
         self._offered = offered
+        self._close_fit = close_fit
         self._result_characters = result_characters
         self._runner = Runner(approve, timeout, retries)
         self._index = ToolIndex(self.tools, embedder=embedder) if len(self.tools) > offered else None
-        if (
-            self._index is None
-        ):  # Checking thousands would take seconds, so those wait until they are offered.
+        # Checking thousands would take seconds, so those wait until they are offered.
+        if self._index is None:
             for each in self.tools:
                 check_schema(each)
 
@@ -82,13 +93,22 @@ class ToolRoute:
         return {
             "tools": digest([(t.name, t.description, repr(t.parameters), t.kind) for t in self.tools])[:16],
             "rounds": self._rounds,
+            "calls_a_round": self._calls_a_round,
             "offered": self._offered,
+            "close_fit": self._close_fit,
             "result_characters": self._result_characters,
         }
 
     @cached_property
     def kinds(self) -> frozenset[str]:
         return frozenset(each.kind for each in self.tools)
+
+    async def is_called_for(self, question: Question) -> bool:
+        """Whether a tool that reaches the outside world fits the question closely."""
+        if self._index is None or self._close_fit is None or question.table:
+            return False
+        closest = await call(self._index.closest, question.query)
+        return closest is not None and closest[0].kind != "computes" and closest[1] >= self._close_fit
 
     def mentions(self, question: Question) -> bool:
         """Whether some tool's name or description shares a word with the question."""
@@ -102,17 +122,30 @@ class ToolRoute:
         calling = Calling(question, context, self._runner, self._result_characters)
         try:
             offered = await self._select(question, context)
-            await calling.go(Planner(one_step=self._rounds == 1), offered, self._rounds)
+            one_step = self._rounds == 1 and self._calls_a_round > 1
+            await calling.go(
+                Planner(one_step=one_step, most_calls=self._calls_a_round), offered, self._rounds
+            )
             if not any(step.ran.ok for step in calling.steps):
                 raise NoAnswerError("The model found no tool that fits.")
             answer = await respond(question, calling.steps, context)
         except (*NO_ANSWER, OutageError) as error:
+            if (
+                isinstance(error, NO_ANSWER)
+                and not calling.steps
+                and self._is_asked_to_act(question, context)
+            ):
+                # A draft might well say that it is done.
+                raise ToolFailedError(f"I could not do that. {error}") from error
             answer = _salvage(calling, error, context)
         # Without signals, no policy can prefer a draft to the news of an action or a failure.
         if calling.problems:
             text = answer.text if question.choices else f"{answer.text} (But {'; '.join(calling.problems)}.)"
             return replace(answer, text=text, signals={}, unsure=True, acted=calling.acted)
         return replace(answer, signals={}, acted=True) if calling.acted else answer
+
+    def _is_asked_to_act(self, question: Question, context: Context) -> bool:
+        return "acts" in self.kinds and not context.ancestors and outside_need(question.text) == "action"
 
     async def _select(self, question: Question, context: Context) -> Sequence[Tool]:
         found = self.tools

@@ -2,10 +2,9 @@
 
 import asyncio
 import json
-import os
-import re
-from collections.abc import Callable
-from dataclasses import dataclass
+import time
+from collections.abc import AsyncIterator, Callable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Literal
 
@@ -13,19 +12,19 @@ import pydantic
 import pydantic_core
 
 from tooltriage.core import concurrency
-from tooltriage.core.errors import LimitError, OutageError, ToolOutageError, TooltriageError, one_line
+from tooltriage.core.errors import LimitError, OutageError, ToolOutageError
 from tooltriage.core.files import cache_dir, digest
 from tooltriage.core.store import DiskStore
 from tooltriage.models.context import Context
 from tooltriage.tools.calls import Call
+from tooltriage.tools.record import RetriedOutageError, ToolError
+from tooltriage.tools.redaction import redacted
 
 Approve = Callable[[Call], Any]
 """Sync or async. Only True lets the call run."""
 
 _FORMAT = 1
 _FIRST_WAIT = 0.25
-_SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)
-_SECRET_IN_URL = re.compile(r"(?<=://)[^/\s@]+(?=@)|(?<=\?)\w+=[^\s'\"]+")
 
 
 @dataclass(frozen=True)
@@ -37,6 +36,9 @@ class Ran:
     problem: str = ""
     """A whole clause that names the tool."""
     cached: bool = False
+    retried: bool = False
+    expected: bool = False
+    """The tool refused the call in so many words, so it did nothing."""
 
     @property
     def ok(self) -> bool:
@@ -63,23 +65,35 @@ class Runner:
         name = call.tool.name
         if not context.may_act:
             return Ran(call, "not run", problem=f"{name} acts, so it does not run while answers are scored")
-        if self.approve is None or await concurrency.call(self.approve, call) is not True:
-            return Ran(call, "not run", problem=f"{name} needs approval, which was not given")
+        if refusal := await self._refusal(call, context):
+            return Ran(call, "not run", problem=f"{name} needs approval, {refusal}")
         ran = await self._attempt(call, context)
-        if ran.status == "down":
-            return Ran(call, "down", problem=f"{ran.problem}. It may have acted, so it was not tried again")
-        return ran
+        if ran.ok or ran.expected:
+            return ran
+        return replace(ran, problem=f"{ran.problem}. It may have acted, so it was not tried again")
+
+    async def _refusal(self, call: Call, context: Context) -> str | None:
+        asked = time.monotonic()
+        try:
+            approved = self.approve is not None and await concurrency.call(self.approve, call) is True
+        except Exception as error:  # Raising it would hide the actions that are done already.
+            return f"and asking for it failed: {redacted(error)}"
+        # A person may take their time.
+        limits = context.meter.limits
+        context.meter.limits = replace(limits, seconds=limits.seconds + time.monotonic() - asked)
+        return None if approved else "which was not given"
 
     async def _read(self, call: Call, context: Context) -> Ran:
         tool = call.tool
         origin = [getattr(tool.function, name, "") for name in ("__module__", "__qualname__")]
-        key = digest([_FORMAT, origin, tool.name, tool.description, tool.cache_seconds, call.arguments])
+        identity = [origin, tool.name, tool.description, tool.cache_seconds, str(tool.cache_scope)]
+        key = digest([_FORMAT, identity, call.arguments])
         if tool.cache_seconds and (stored := self._stored(key)):
             async with context.tool_call("tool"):  # It counts, so that costs do not depend on the cache.
                 return Ran(call, "ok", stored[0], cached=True)
         ran = await self._attempt(call, context)
         for retry in range(self.retries):
-            if ran.status != "down":
+            if ran.status != "down" or ran.retried:
                 break
             await asyncio.sleep(_FIRST_WAIT * 2**retry)
             ran = await self._attempt(call, context)
@@ -98,9 +112,11 @@ class Runner:
             except TimeoutError:
                 return Ran(call, "down", problem=f"{name} did not answer in time")
             except (OutageError, ConnectionError) as error:
-                return Ran(call, "down", problem=f"{name} is unavailable: {_describe(error)}")
+                problem = f"{name} is unavailable: {redacted(error)}"
+                return Ran(call, "down", problem=problem, retried=isinstance(error, RetriedOutageError))
             except (Exception, SystemExit) as error:  # This is the user's code.
-                return Ran(call, "failed", problem=f"{name} failed: {_describe(error)}")
+                expected = isinstance(error, ToolError | pydantic.ValidationError)
+                return Ran(call, "failed", problem=f"{name} failed: {redacted(error)}", expected=expected)
 
     @cached_property
     def _store(self) -> DiskStore:
@@ -118,7 +134,12 @@ class Runner:
 async def _value(call: Call) -> Any:
     # A copy, so that the function cannot change what was approved and traced.
     value = await concurrency.call(partial(call.tool, **json.loads(json.dumps(call.arguments))))
-    return await concurrency.call(_as_json, value)  # A generator does its work only now.
+    # A generator does its work only now.
+    if isinstance(value, AsyncIterator):
+        value = [each async for each in value]
+    elif isinstance(value, Iterator):
+        value = await concurrency.call(list, value)
+    return await concurrency.call(_as_json, value)
 
 
 def _as_json(value: Any) -> Any:
@@ -131,17 +152,3 @@ def _as_json(value: Any) -> Any:
 
 def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else str(value)
-
-
-def _describe(error: BaseException) -> str:
-    """Errors that nobody wrote for showing often quote a URL or a header, key and all."""
-    if isinstance(error, pydantic.ValidationError):
-        text = "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
-    elif isinstance(error, TooltriageError):
-        text = str(error)
-    else:
-        text = _SECRET_IN_URL.sub("***", f"{type(error).__name__}: {error}".removesuffix(": "))
-    for name, secret in os.environ.items():
-        if _SECRET_NAME.search(name) and len(secret) >= 8:
-            text = text.replace(secret, "***")
-    return one_line(text).rstrip(".")

@@ -32,7 +32,7 @@ def _type(schema: dict[str, Any]) -> str:
     return f"{kind} {json.dumps(rest, ensure_ascii=False) if rest else ''}".strip()
 
 
-def calls_schema(tools: Sequence[Tool], *, references: bool) -> dict[str, Any]:
+def calls_schema(tools: Sequence[Tool], *, references: bool, most: int = MOST_CALLS) -> dict[str, Any]:
     """The schema of a list of calls to these tools."""
     definitions, calls = {}, []
     for number, tool in enumerate(tools):
@@ -52,7 +52,7 @@ def calls_schema(tools: Sequence[Tool], *, references: bool) -> dict[str, Any]:
                 "additionalProperties": False,
             }
         )
-    return {"type": "array", "items": {"anyOf": calls}, "maxItems": MOST_CALLS, "$defs": definitions}
+    return {"type": "array", "items": {"anyOf": calls}, "maxItems": most, "$defs": definitions}
 
 
 def _closed(tool: Tool) -> dict[str, Any]:

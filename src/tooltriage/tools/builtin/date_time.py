@@ -11,6 +11,8 @@ from tooltriage.tools.record import Tool, ToolError, tool
 
 _DAYS_FROM_TODAY = {"yesterday": -1, "today": 0, "tomorrow": 1}
 _OFFSET = re.compile(r"(?:utc|gmt)?([-+])([01]?\d)(?::?([0-5]\d))?")
+_ONE_DIGIT_HOUR = re.compile(r"(?<=[ T])\d:")
+_TIME_RANGE = re.compile(r" \d\d:\d\d ?- ?\d\d?:\d\d$")
 _WRITTEN_DATES = ("%B %d %Y", "%d %B %Y", "%b %d %Y", "%d %b %Y")
 
 
@@ -83,6 +85,9 @@ def parse_moment(text: str, zone: tzinfo | None) -> date:
         return now(zone).replace(microsecond=0)
     if word in _DAYS_FROM_TODAY:
         written = f"{now(zone).date() + timedelta(_DAYS_FROM_TODAY[word])} {rest}".strip()
+    written = _ONE_DIGIT_HOUR.sub(r"0\g<0>", written)
+    if _TIME_RANGE.search(written):
+        raise ToolError(f"{text!r} looks like a range. Give one time, or write an offset as T09:00-05:00.")
     with contextlib.suppress(ValueError):
         return date.fromisoformat(written)
     with contextlib.suppress(ValueError, OverflowError):

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from tooltriage.core.errors import InputError, OutageError, ToolOutageError, one_line
 from tooltriage.core.http import HttpClient, is_transient, retry_after
-from tooltriage.tools.record import ToolError
+from tooltriage.tools.record import RetriedOutageError, ToolError
 
 Value = TypeVar("Value")
 Page = Annotated[int, Field(ge=1)]
@@ -94,7 +94,7 @@ class Service:
                 method, url, headers={"User-Agent": USER_AGENT, **(headers or {})}, **body
             )
         except OutageError as error:
-            failure: Exception = ToolOutageError(f"{self._name} is unavailable. {self.hide(str(error))}")
+            failure: Exception = RetriedOutageError(f"{self._name} is unavailable. {self.hide(str(error))}")
         except (httpx2.InvalidURL, UnicodeError):
             failure = ToolError(f"The request to {self._name} is too long or is not valid text.")
         raise failure
@@ -115,7 +115,7 @@ class Service:
         status = response.status_code
         said = f"HTTP {status}: {one_line(self.hide(message or _message(response)) or 'no details', 200)}"
         if status == 429 or response.is_server_error or self._is_busy(response):
-            return ToolOutageError(f"{self._name} is busy or down ({said})")
+            return RetriedOutageError(f"{self._name} is busy or down ({said})")
         if status in (401, 403) and self._variable:
             return ToolError(f"{self._name} refused access; check {self._variable} ({said})")
         return ToolError(f"{self._name} refused the request ({said})")

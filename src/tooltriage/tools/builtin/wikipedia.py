@@ -38,6 +38,7 @@ def wikipedia(language: str = "en", *, contact: str | None = None, base_url: str
     @tool(
         description=f"Look up facts about people, places, events and things in Wikipedia ({language}).",
         cache_seconds=24 * 3600,
+        cache_scope=base_url,
     )
     async def wikipedia(query: str, page: Page = 1) -> str:
         search = dict(_SEARCH)

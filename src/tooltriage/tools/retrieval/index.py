@@ -4,13 +4,17 @@ import json
 import shutil
 import tempfile
 import warnings
+import zlib
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
 from tooltriage.core.errors import InputError, one_line
 from tooltriage.core.result import Passage
 from tooltriage.tools.ranking.keywords import Keywords
+
+_CHECKSUM = "checksum"
 
 
 class Index:
@@ -28,11 +32,11 @@ class Index:
     @classmethod
     def cached(cls, folder: Path, read: Callable[[], Sequence[Passage]]) -> "Index":
         """The index saved in `folder`; if that is missing or damaged, a new one, which is saved there."""
-        try:
-            passages = [Passage(**fields) for fields in json.loads((folder / "passages.json").read_bytes())]
-            return cls(passages, Keywords.load(folder))
-        except (OSError, ValueError, TypeError, KeyError, EOFError):
-            shutil.rmtree(folder, ignore_errors=True)
+        with suppress(OSError, ValueError, TypeError, KeyError, EOFError):
+            if (folder / _CHECKSUM).read_bytes() == _checksum(folder):
+                stored = json.loads((folder / "passages.json").read_bytes())
+                return cls([Passage(**fields) for fields in stored], Keywords.load(folder))
+        shutil.rmtree(folder, ignore_errors=True)
         index = cls.build(read())
         try:
             index._save(folder)
@@ -47,4 +51,13 @@ class Index:
             staged = Path(scratch, "index")
             self.keywords.save(staged)
             (staged / "passages.json").write_text(json.dumps([asdict(passage) for passage in self.passages]))
+            (staged / _CHECKSUM).write_bytes(_checksum(staged))
             staged.rename(folder)
+
+
+def _checksum(folder: Path) -> bytes:
+    """A changed byte in an array would load, and then rank wrongly or fail in every search."""
+    total = 0
+    for file in sorted([*folder.rglob("*.json"), *folder.rglob("*.npy")]):
+        total = zlib.crc32(file.read_bytes(), total)
+    return b"%d" % total

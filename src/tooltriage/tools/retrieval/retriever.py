@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from tooltriage.core.concurrency import call, run_sync
 from tooltriage.core.errors import InputError, ToolOutageError, one_line
@@ -15,6 +15,7 @@ from tooltriage.core.result import Passage
 from tooltriage.models.embeddings.loading import choose_embedder
 from tooltriage.models.embeddings.protocol import Embedder
 from tooltriage.readers.documents import document_files, read_documents
+from tooltriage.tools.redaction import redacted
 from tooltriage.tools.retrieval.chunking import chunk
 
 DEFAULT_PASSAGES = 2
@@ -22,23 +23,38 @@ _INDEX_FORMAT = 2
 _KEYWORD_WEIGHT = 0.4
 
 
+class _LlamaIndexRetriever(Protocol):
+    def retrieve(self, query: str, /) -> Any: ...
+
+
+class _LangChainRetriever(Protocol):
+    def invoke(self, query: str, /) -> Any: ...
+
+
+Search = Callable[[str], Any] | _LlamaIndexRetriever | _LangChainRetriever
+
+
 class Retriever:
     """Finds the `k` best passages for a query.
 
     `search` is a sync or async function from a query to passages, best first: strings, or dicts with `text`
-    and optionally `id` and `title`. Change `version` when its corpus changes, so that policies notice.
+    and optionally `id` and `title`. A LlamaIndex or LangChain retriever serves too. Change `version` when
+    its corpus changes, so that policies notice.
     """
 
-    def __init__(self, search: Callable[[str], Any], *, k: int = DEFAULT_PASSAGES, version: str = "") -> None:
-        if not callable(search):
+    def __init__(self, search: Search, *, k: int = DEFAULT_PASSAGES, version: str = "") -> None:
+        # The frameworks' sync methods, since their async ones block or belong to a single event loop.
+        ways: list[Any] = [search, getattr(search, "retrieve", None), getattr(search, "invoke", None)]
+        if not any(map(callable, ways)):
             raise InputError(
-                "A retriever is a function from a query to passages. For files, use Retriever.from_path."
+                "A retriever is a function from a query to passages, or one of LlamaIndex or LangChain. "
+                "For files, use Retriever.from_path."
             )
         if k < 1:
             raise InputError(f"The number of passages must be at least 1, not {k}.")
-        self._search = search
+        self._search = next(filter(callable, ways))
         self.k = k
-        self.version = version or function_name(search)
+        self.version = version or function_name(ways[0])
 
     @classmethod
     def from_path(
@@ -79,7 +95,7 @@ class Retriever:
             found = await call(self._search, query)
             items = await call(_first, found, self.k)  # A generator does its work only now.
         except Exception as error:
-            raise ToolOutageError(f"The retriever failed: {one_line(error)}") from error
+            raise ToolOutageError(f"The retriever failed: {redacted(error)}.") from error
         return [passage for passage in map(_as_passage, items) if passage.text.strip()]
 
 
@@ -102,8 +118,19 @@ def _as_passage(item: object) -> Passage:
         item = Passage(text=item)
     elif isinstance(item, Mapping) and isinstance(item.get("text"), str):
         item = Passage(text=item["text"], id=str(item.get("id", "")), title=str(item.get("title") or ""))
+    elif isinstance(text := getattr(item, "page_content", None), str):  # LangChain
+        item = _from_framework(text, getattr(item, "id", None), getattr(item, "metadata", {}))
+    elif hasattr(item, "get_content") and hasattr(item, "node_id"):  # LlamaIndex
+        item = _from_framework(item.get_content(), item.node_id, getattr(item, "metadata", {}))
     if not isinstance(item, Passage):
         raise InputError(
             f'The retriever must return strings or dicts with a "text", not {one_line(repr(item), 60)}.'
         )
     return item if item.id else replace(item, id=digest(item.text)[:8])
+
+
+def _from_framework(text: str, own_id: object, metadata: Mapping[str, Any]) -> Passage:
+    """Their ids are mostly random, so the name of the source makes the better citation."""
+    source = metadata.get("source") or metadata.get("file_name")
+    name = f"{source}#{digest(text)[:8]}" if source else str(own_id or "")
+    return Passage(text=text, id=name, title=str(metadata.get("title") or ""))

@@ -1,0 +1,120 @@
+"""A connection to an MCP server that can be used from any thread and event loop.
+
+A client belongs to the loop that opened it, while every sync `ask` runs a new loop. So all clients live on
+one loop in the background.
+"""
+
+import asyncio
+import atexit
+import threading
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import cache
+from typing import TypeVar
+
+from mcp import Client
+from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
+
+from tooltriage.core.errors import InputError, ToolOutageError, TooltriageError, one_line
+from tooltriage.tools.record import ToolError
+from tooltriage.tools.remote.target import Target
+
+Value = TypeVar("Value")
+
+_SECONDS_TO_CLOSE = 10
+
+
+class Connection:
+    """Connects on first use, and again on the next request after the server has gone."""
+
+    def __init__(self, target: Target, timeout: float) -> None:
+        self._target = target
+        self._timeout = timeout
+        self._loop = _background_loop()
+        self._sessions: list[_Session] = []
+        self._closed = False
+        atexit.register(self.close)
+
+    async def request(self, send: Callable[[Client], Awaitable[Value]]) -> Value:
+        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(self._request(send), self._loop))
+
+    def close(self) -> None:
+        """Also stops a server that was started from a command."""
+        atexit.unregister(self.close)
+        with suppress(TimeoutError):
+            asyncio.run_coroutine_threadsafe(self._close(), self._loop).result(_SECONDS_TO_CLOSE)
+
+    async def _request(self, send: Callable[[Client], Awaitable[Value]], *, again: bool = True) -> Value:
+        session = self._session()
+        client = await session.client()
+        try:
+            return await send(client)
+        except (ConnectionClosedError, SessionNotFoundError) as error:
+            session.ending.set()
+            # Only a server that has forgotten the session is known not to have acted.
+            if again and isinstance(error, SessionNotFoundError):
+                return await self._request(send, again=False)
+            raise ToolOutageError(f"Lost the connection to the MCP server {self._target.label}.") from error
+        except MCPError as error:
+            raise ToolError(f"The MCP server {self._target.label} said: {one_line(error.message)}") from error
+
+    def _session(self) -> "_Session":
+        if self._closed:
+            raise ToolError(f"The connection to the MCP server {self._target.label} was closed.")
+        self._sessions = [each for each in self._sessions if not each.task.done()]
+        if not self._sessions or self._sessions[-1].ending.is_set():
+            self._sessions.append(_Session(self._target, self._timeout))
+        return self._sessions[-1]
+
+    async def _close(self) -> None:
+        self._closed = True
+        for session in self._sessions:
+            session.ending.set()
+        await asyncio.gather(*(session.task for session in self._sessions))
+
+
+class _Session:
+    """One task opens, holds and closes a client, as the client requires."""
+
+    def __init__(self, target: Target, timeout: float) -> None:
+        self.ending = asyncio.Event()
+        self._settled = asyncio.Event()
+        self._outcome: Client | TooltriageError = ToolOutageError(f"The MCP server {target.label} has gone.")
+        self.task = asyncio.create_task(self._hold(target, timeout))
+
+    async def client(self) -> Client:
+        await self._settled.wait()
+        if isinstance(self._outcome, TooltriageError):
+            raise self._outcome
+        return self._outcome
+
+    async def _hold(self, target: Target, timeout: float) -> None:
+        try:
+            async with asyncio.timeout(timeout) as connecting, target.open() as client:
+                connecting.reschedule(None)
+                self._outcome = client
+                self._settled.set()
+                await self.ending.wait()
+        except Exception as error:  # Transports raise anything at all, often in groups.
+            self._outcome = _explained(error, target.label, timeout)
+        finally:
+            self.ending.set()
+            self._settled.set()
+
+
+def _explained(error: BaseException, label: str, timeout: float) -> TooltriageError:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    if isinstance(error, FileNotFoundError | PermissionError):
+        return InputError(f"Cannot start the MCP server {label}: {error.strerror}.")
+    if isinstance(error, TimeoutError):
+        return ToolOutageError(f"The MCP server {label} did not answer in {timeout:g} seconds.")
+    reason = one_line(error.message if isinstance(error, MCPError) else error).rstrip(".")
+    return ToolOutageError(f"Cannot connect to the MCP server {label}: {reason}.")
+
+
+@cache
+def _background_loop() -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="tooltriage-mcp", daemon=True).start()
+    return loop

@@ -1,0 +1,70 @@
+"""From what the user says of a server to a way of reaching it."""
+
+import os
+import shlex
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import httpx2
+from mcp import Client, StdioServerParameters
+from mcp.client.streamable_http import streamable_http_client
+from mcp.server import MCPServer, Server
+
+from tooltriage.core.errors import InputError
+
+
+@dataclass(frozen=True)
+class Target:
+    label: str
+    """For messages. It leaves out paths and arguments, which may hold a key."""
+    open: Callable[[], AbstractAsyncContextManager[Client]]
+
+
+def read_target(server: object, headers: Mapping[str, str] | None, env: Mapping[str, str] | None) -> Target:
+    if isinstance(server, str) and server.strip().lower().startswith(("http://", "https://")):
+        if env:
+            raise InputError("env goes with a command. For a URL, give headers.")
+        return Target(_host(server.strip()), partial(_over_http, server.strip(), dict(headers or {})))
+    if headers:
+        raise InputError("headers go with a URL. For a command, give env.")
+    if isinstance(server, Server | MCPServer):
+        return Target(server.name, partial(Client, server))
+    program, *arguments = _words(server)
+    # The folder is fixed now, since a server that dies is started again later.
+    command = StdioServerParameters(command=program, args=arguments, env=dict(env or {}), cwd=Path.cwd())
+    return Target(Path(program).name, partial(Client, command))
+
+
+def _host(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+        if parts.hostname:
+            return f"{parts.hostname}:{parts.port}" if parts.port else parts.hostname
+    except ValueError:
+        pass
+    raise InputError("The MCP server's URL needs a host and a valid port, as in http://127.0.0.1:8000/mcp.")
+
+
+def _words(command: object) -> list[str]:
+    """No shell is involved."""
+    if isinstance(command, str):
+        try:
+            command = shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
+        except ValueError as error:
+            raise InputError(f"Cannot read the MCP server's command: {str(error).lower()}.") from None
+    if not (isinstance(command, Sequence) and command):
+        raise InputError("An MCP server is given by its http(s) URL, or by the command that starts it.")
+    return [str(word) for word in command]
+
+
+@asynccontextmanager
+async def _over_http(url: str, headers: dict[str, str]) -> AsyncIterator[Client]:
+    # Callers have time limits of their own.
+    async with httpx2.AsyncClient(headers=headers, timeout=httpx2.Timeout(30, read=None)) as http:
+        transport = streamable_http_client(url, http_client=http, keep_open_on_network_error=True)
+        async with Client(transport) as client:
+            yield client
