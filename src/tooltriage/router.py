@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import JsonValue
 
+from tooltriage.agents.gate import Gate
 from tooltriage.core.concurrency import map_limited, run_sync
 from tooltriage.core.errors import InputError
 from tooltriage.core.files import digest
@@ -213,6 +214,10 @@ class Router:
             usage=context.meter.usage,
             trace=tuple(context.events),
         )
+
+    @property
+    def _gate(self) -> Gate:
+        return Gate(self._solver, self._context, lambda: self._setup, lambda: self.certified)
 
     def _context(self, *, scored: bool = False) -> Context:
         return Context(

@@ -14,6 +14,7 @@ from tooltriage.tools.route import ToolRoute
 
 Helps = Mapping[str, Route]
 
+AGENT = "agent"
 NEEDS = {"fresh": "fresh data", "private": "private data", "action": "an action"}
 _MEETING = {"fresh": ("tool", "retrieve"), "private": ("tool", "retrieve"), "action": ("tool",)}
 """The routes that can meet each need, best first."""

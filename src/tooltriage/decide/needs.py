@@ -25,7 +25,7 @@ _ASKS_AMOUNT = re.compile(
     r"\b(?:how (?:many|much|long|far|old|fast|tall|high)"
     r"|total|altogether|cost|price|profit|balance|height|weight|distance|maximum number)\b"
 )
-_STATEMENT = re.compile(r"[a-z\d%]{2}[.:]\s+\w|\d[.:]\s+\w|^if\b|\bif\b[^?]*\d")
+_STATEMENT = re.compile(r"[a-z\d%]{2}[.:]\s+\w|\d[.:]\s+\w|^if\b|\bif\b(?:(?!\bif\b)[^?])*\d")
 _TIME_SPAN = re.compile(
     r"\bhow many (?:days|weeks|months|years|hours|minutes)\b.{0,30}\b(?:between|from|after|before)\b"
 )

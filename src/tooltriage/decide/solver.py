@@ -57,7 +57,7 @@ class Solver:
 
     async def _choose_route(self, question: Question, context: Context) -> Choice:
         policy = self.thresholds if context.ancestors else self.policy
-        choice = self.forced(question, fitted=policy.fitted or policy.always is not None)
+        choice = await self.forced(question, fitted=policy.fitted or policy.always is not None)
         if choice is None:
             choice = await self._choose_by_policy(question, context, policy)
             if need := helping.need_of(question):
@@ -66,7 +66,7 @@ class Solver:
         context.record("decide", choice.why, route=choice.route, confidence=choice.confidence)
         return choice
 
-    def forced(self, question: Question, *, fitted: bool) -> Choice | None:
+    async def forced(self, question: Question, *, fitted: bool) -> Choice | None:
         """The route for a question not worth a draft. Only calibration can vouch for reading a table."""
         if (need := helping.need_of(question)) and (route := helping.help_for_need(self.helps, need)):
             return Choice(route.name, f"it needs {helping.NEEDS[need]}")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from tooltriage.core.answers import same_answer
-from tooltriage.core.concurrency import gather
+from tooltriage.core.concurrency import call, gather
 from tooltriage.core.failures import NO_ANSWER
 from tooltriage.core.grading import Grader
 from tooltriage.core.outcomes import Deciding, Outcome, RouteOutcome
@@ -36,7 +36,7 @@ class Trial:
     async def outcome(self, example: Example, context: Context) -> Outcome:
         """Raises OutageError, since an outage is no score."""
         question, context = example.question, context.about(example.question)
-        choice = self.solver.forced(question, fitted=True)
+        choice = await self.solver.forced(question, fitted=True)
         forced = choice.route if choice else None
         runs: dict[str, _Run] = {}
         signals = deciding = None
@@ -60,7 +60,7 @@ class Trial:
             signals=signals,
             deciding=deciding,
             forced_route=forced,
-            routes={route: self._score(run, example, reference) for route, run in runs.items()},
+            routes={route: await call(self._score, run, example, reference) for route, run in runs.items()},
         )
 
     async def _draft_and_measure(

@@ -1,0 +1,6 @@
+"""Standing in front of an agent that the user already has."""
+
+from tooltriage.agents.audit import DriftWarning
+from tooltriage.agents.shadow import ShadowLog
+
+__all__ = ["DriftWarning", "ShadowLog"]

@@ -1,0 +1,52 @@
+"""Which turns must reach the agent, however confident the model is. None of this takes a model call."""
+
+import re
+from collections.abc import Sequence
+
+from tooltriage.agents.general import objection
+from tooltriage.core.conversation import referred_to
+from tooltriage.core.question import Question
+from tooltriage.decide.helping import NEEDS, need_of
+from tooltriage.decide.needs import needs_computing
+from tooltriage.tools.awareness import can_tell, outside_need
+from tooltriage.tools.excerpts import terms
+from tooltriage.tools.record import Tool
+
+# Words of a tool's name that say nothing about what it handles. A search tool is what the gate saves.
+_GENERIC = """get fetch find look lookup up search query retrieve read list check run call use make ask tool api
+data info information web internet online wiki wikipedia google knowledge fact answer question result detail
+name number calculate calculator compute math python code"""
+
+
+def reason_to_defer(question: Question, tools: Sequence[Tool] = ()) -> str | None:
+    """Why this turn must reach the agent, or None if a confident answer may stand in for it.
+
+    The rules for needs miss many casual requests, so a turn must also look like a general question.
+    """
+    if need := need_of(question):
+        return f"it needs {NEEDS[need]}"
+    if not can_tell(question.text):
+        return "its wording cannot be read as English"
+    if question.table:
+        return None
+    if found := objection(question.text, has_history=bool(question.history)):
+        return found
+    earlier = referred_to(question.text, question.history)
+    for text in (turn.content for turn in earlier if turn.role == "user"):
+        if outside_need(text) or not can_tell(text) or objection(text, has_history=True):
+            return "it follows up on a turn that needed the agent"
+    if named := _named_tool(question, tools):
+        return f"it names what the tool {named.name} handles"
+    return None
+
+
+def _named_tool(question: Question, tools: Sequence[Tool]) -> Tool | None:
+    """A word problem may speak of orders and tickets, and needs neither."""
+    if not tools or (needs_computing(question) and re.search(r"\.\s", question.text)):
+        return None
+    asked = terms(question.query) - terms(_GENERIC)
+    for tool in tools:
+        name = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", tool.name)
+        if tool.kind != "computes" and asked & terms(name):
+            return tool
+    return None

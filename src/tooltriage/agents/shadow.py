@@ -1,0 +1,161 @@
+"""The shadow log: what the gate would have done beside what the agent did, in the outcomes format."""
+
+import json
+import math
+import os
+import threading
+import uuid
+from collections.abc import Mapping
+from pathlib import Path
+
+from pydantic import JsonValue
+
+from tooltriage.agents.gate import Verdict
+from tooltriage.agents.meaning import Judge
+from tooltriage.agents.turn import AgentTurn as AgentTurn
+from tooltriage.core.concurrency import call
+from tooltriage.core.errors import InputError
+from tooltriage.core.files import digest
+from tooltriage.core.outcomes import Deciding, Outcome, RouteOutcome
+from tooltriage.core.question import Question
+from tooltriage.decide.helping import AGENT
+from tooltriage.decide.setup import differences
+from tooltriage.models.embeddings.protocol import Embedder
+from tooltriage.readers.outcomes import read_outcomes
+from tooltriage.readers.text import read_json_lines
+
+DEFAULT_MAX_TOKENS = 1_000_000
+_CONVERSATIONS_KEPT = 10_000
+
+
+class ShadowLog:
+    """An outcomes file that `calibrate` and `report` read. It holds the users' words, so it is private.
+
+    Deciding stops once it has used `max_tokens`, or `max_cost` at the model's prices, counting what the file
+    already holds. Turns under way finish. `embedder` compares long answers, as in ToolIndex.
+    """
+
+    def __init__(
+        self,
+        path: str | Path,
+        max_tokens: int | None = DEFAULT_MAX_TOKENS,
+        max_cost: float | None = None,
+        *,
+        embedder: str | Embedder | None = "auto",
+    ) -> None:
+        for name, cap in (("max_tokens", max_tokens), ("max_cost", max_cost)):
+            if cap is not None and not (isinstance(cap, int | float) and cap >= 0):
+                raise InputError(f"The shadow log's {name} must be a number from 0 up, not {cap!r}.")
+        self.path = Path(path).absolute()
+        self._max_tokens = math.inf if max_tokens is None else max_tokens
+        self._max_cost = math.inf if max_cost is None else max_cost
+        self._judge = Judge(embedder)
+        self._lock = threading.Lock()
+        self._groups: dict[str, str] = {}
+        self._append("")
+        earlier = read_outcomes(self.path)
+        if earlier and (earlier[0].metric, earlier[0].baseline) != ("agreement", AGENT):
+            raise InputError(f"{path} holds outcomes that are not a shadow log's. Choose another file.")
+        self._setup = earlier[0].setup if earlier else None
+        spent = [line.get("spent", {}) for _, line in read_json_lines(self.path) if isinstance(line, dict)]
+        self.tokens: int = sum(each.get("tokens", 0) for each in spent)
+        self.cost: float = sum(each.get("cost", 0.0) for each in spent)
+
+    @property
+    def has_budget(self) -> bool:
+        return self.tokens < self._max_tokens and self.cost < self._max_cost
+
+    def charge(self, verdict: Verdict) -> None:
+        """Count what a verdict cost. `record` does so itself; this is for one that will not be recorded."""
+        with self._lock:
+            self.tokens += verdict.tokens
+            self.cost += verdict.usage.cost or 0.0
+
+    def check(self, setup: Mapping[str, JsonValue]) -> dict[str, JsonValue]:
+        """The file's setup. One file holds one, so another raises InputError."""
+        with self._lock:
+            self._setup = dict(setup) if self._setup is None else self._setup
+        if changes := list(differences(self._setup, setup)):
+            raise InputError(f"Cannot add to {self.path}: {'; '.join(changes)}. Choose another file.")
+        return self._setup
+
+    async def record(
+        self,
+        question: Question,
+        verdict: Verdict,
+        turn: AgentTurn,
+        *,
+        setup: Mapping[str, JsonValue],
+        group: str | None = None,
+    ) -> Outcome | None:
+        """Add one line, unless deciding failed. Without a `group`, conversations are told by their history."""
+        self.charge(verdict)
+        if verdict.failed:
+            return None
+        routes = {AGENT: _agent_outcome(turn)}
+        if verdict.skip or not verdict.forced:
+            agreed = await call(self._judge.agree, question, verdict.answer or "", turn.answer)
+            routes[verdict.route if verdict.forced else "reason"] = _own_outcome(verdict, agreed)
+        outcome = Outcome(
+            id=uuid.uuid4().hex[:16],
+            question=question.text,
+            group=group or self.conversation(question, turn.answer),
+            metric="agreement",
+            baseline=AGENT,
+            setup=self.check(setup),
+            signals=dict(verdict.signals) or None,
+            # The draft's row carries all that deciding cost, since a live skip pays for both.
+            deciding=None if verdict.forced else Deciding(tokens=0, model_calls=0, seconds=0),
+            forced_route=verdict.route if verdict.forced else None,
+            routes=routes,
+        )
+        notes = {
+            "would": {"route": verdict.route, "why": verdict.why},
+            "spent": {"tokens": verdict.tokens, "cost": verdict.usage.cost or 0.0, "agent_cost": turn.cost},
+        }
+        await call(self._append, json.dumps(json.loads(outcome.to_line()) | notes) + "\n")
+        return outcome
+
+    def conversation(self, question: Question, answer: str) -> str:
+        """Turns of one conversation are not independent evidence, so they share a group."""
+        said = [turn.content.strip() for turn in question.history]
+        with self._lock:
+            group = self._groups.get(digest(said)) or (digest(said[:2]) if said else uuid.uuid4().hex)[:16]
+            self._groups[digest([*said, question.text, answer.strip()])] = group
+            if len(self._groups) > _CONVERSATIONS_KEPT:
+                del self._groups[next(iter(self._groups))]
+        return group
+
+    def _append(self, line: str) -> None:
+        """One write to the end, so that several processes can share a file."""
+        try:
+            with open(self.path, "ab", 0, opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+                file.write(line.encode())
+        except OSError as error:
+            raise InputError(f"Cannot write {self.path}: {error.strerror}.") from error
+
+
+def _agent_outcome(turn: AgentTurn) -> RouteOutcome:
+    return RouteOutcome(
+        score=1,
+        answer=turn.answer,
+        tool_calls=turn.tool_calls,
+        tool_calls_by_kind={AGENT: turn.tool_calls} if turn.tool_calls else {},
+        tokens=turn.tokens,
+        model_calls=turn.model_calls,
+        seconds=None if turn.seconds is None else round(turn.seconds, 3),
+    )
+
+
+def _own_outcome(verdict: Verdict, agreed: bool) -> RouteOutcome:
+    usage = verdict.usage
+    return RouteOutcome(
+        score=agreed,
+        answer=verdict.answer,
+        tool_calls=usage.tool_calls,
+        tool_calls_by_kind=dict(usage.tool_calls_by_kind),
+        tokens=usage.tokens,
+        model_calls=usage.model_calls,
+        seconds=round(usage.seconds, 3),
+        error=verdict.why if verdict.answer is None else None,
+    )
