@@ -61,7 +61,12 @@ def _start() -> "subprocess.Popen[bytes]":
     # -P keeps this folder off the path, where our numbers.py would hide Python's.
     command = [sys.executable, "-P", str(Path(__file__).with_name("algebra_worker.py"))]
     worker = _workers[os.getpid()] = subprocess.Popen(
-        command, bufsize=0, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        command,
+        bufsize=0,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,  # If Ctrl-C reached it, its silence would be recorded as a wrong answer.
     )
     if not (worker.stdout and worker.stdout.readline()):
         raise TooltriageError('math-verify did not start. To see why, run: python -c "import math_verify"')

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, replace
 from statistics import fmean
 from typing import Any
 
-from tooltriage.core.concurrency import map_limited
+from tooltriage.core.concurrency import call, map_limited
 from tooltriage.core.errors import ContextWindowError, ModelError
 from tooltriage.core.grading import Grader, check_metric
 from tooltriage.core.question import Example
@@ -77,7 +77,7 @@ async def evaluate(
             return Graded(id=example.id, usage=context.meter.usage, error=str(error))
         finally:
             advance()
-        marks = scores(result.answer, example.answers, example.question.choices, metric)
+        marks = await call(scores, result.answer, example.answers, example.question.choices, metric)
         return Graded(
             id=example.id,
             answer=result.answer,

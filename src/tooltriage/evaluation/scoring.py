@@ -16,6 +16,6 @@ def require_answers(examples: Sequence[Example], advice: str) -> None:
 
 
 def scores(answer: str, golds: Sequence[str], choices: Sequence[str], metric: Grader) -> dict[str, float]:
-    """The chosen metric's score, with exact match and F1 beside it."""
+    """The chosen metric's score, with exact match and F1 beside it. It may block for seconds."""
     metrics: dict[str, Grader] = {"score": metric, "exact_match": "exact_match", "f1": "f1"}
     return {label: grade(answer, golds, choices, name) for label, name in metrics.items()}
