@@ -8,6 +8,13 @@ from real_server import real_server_url  # noqa: F401
 from tooltriage.cli import main
 
 
+@pytest.fixture(autouse=True, scope="session")
+def private_cache_of_shared_fixtures(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TOOLTRIAGE_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture(autouse=True)
 def private_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("TOOLTRIAGE_CACHE_DIR", str(tmp_path / "cache"))

@@ -6,6 +6,7 @@ import pytest
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
+from tooltriage.core.files import cache_dir
 from tooltriage.models.local import attention, int8, loading, packed
 from tooltriage.models.local.packed import PackedRunner
 from tooltriage.models.local.plain import PlainRunner
@@ -81,7 +82,7 @@ def test_int8_survives_outlier_channels_and_keeps_rows_independent():
     weight, bias, inputs = torch.randn(96, 128), torch.randn(96), torch.randn(40, 128)
     inputs[:, 7] *= 300
     weight[:, 7] /= 300
-    layer = int8.Int8Linear(weight, bias, inputs[:20])
+    layer = int8.Int8Linear(int8.round_layer(weight, bias, inputs[:20]))
     expected = inputs[20:] @ weight.T + bias
     assert (layer(inputs[20:]) - expected).norm() < 0.03 * expected.norm()
     torch.testing.assert_close(layer(torch.cat([inputs[20:21], inputs * 1000]))[:1], layer(inputs[20:21]))
@@ -107,3 +108,41 @@ def test_a_kernel_that_gives_wrong_results_falls_back_to_fp32(tmp_path, monkeypa
     with pytest.warns(UserWarning, match="runs in fp32.*differ"):
         model, precision = loading.load_weights(str(tmp_path), "cpu", "auto", PROBE)
     assert (precision, type(model.lm_head)) == ("fp32", torch.nn.Linear)
+
+
+@torch.inference_mode()
+def loaded_logits(folder):
+    model, _ = loading.load_weights(str(folder), "cpu", "int8", PROBE)
+    return model(torch.tensor([PROBE])).logits
+
+
+@pytest.mark.parametrize("kind", ["llama", "qwen2", "gpt2"])
+def test_a_second_load_converts_nothing_and_predicts_the_same(kind, tmp_path, monkeypatch):
+    tiny(kind).to(torch.bfloat16).save_pretrained(tmp_path)
+    first = loaded_logits(tmp_path)
+    monkeypatch.delattr(int8, "round_layer")
+    assert torch.equal(loaded_logits(tmp_path), first)
+
+
+@pytest.mark.parametrize("damage", [lambda old: old[:-99], lambda old: old[:-50_000] + b"\x55" * 50_000])
+def test_damaged_weights_are_converted_again(damage, tmp_path):
+    tiny().save_pretrained(tmp_path)
+    first = loaded_logits(tmp_path)
+    (file,) = cache_dir("weights").glob("*.safetensors")
+    file.write_bytes(damage(file.read_bytes()))
+    assert torch.equal(loaded_logits(tmp_path), first)
+
+
+def test_changed_weights_replace_the_converted_ones(tmp_path):
+    tiny().save_pretrained(tmp_path)
+    first = loaded_logits(tmp_path)
+    tiny("qwen2").save_pretrained(tmp_path)
+    assert not torch.equal(loaded_logits(tmp_path), first)
+    assert len(list(cache_dir("weights").glob("*.safetensors"))) == 1
+
+
+def test_a_cache_that_cannot_be_written_only_warns(tmp_path):
+    tiny().save_pretrained(tmp_path)
+    cache_dir("").write_text("A file is in the way.")
+    with pytest.warns(UserWarning, match="Cannot keep the converted weights"):
+        assert loaded_logits(tmp_path).isfinite().all()

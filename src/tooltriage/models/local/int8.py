@@ -10,6 +10,8 @@ of it stays in this file, and the caller falls back to fp32 if `quantize` fails.
 
 import math
 import warnings
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 import torch
@@ -20,6 +22,11 @@ _BLOCK = 64
 _ACTIVATION_LEVELS = 127
 _WEIGHT_LEVELS = 63
 _MAX_DIVERGENCE = 0.25
+_RECHECKED_TOKENS = 6
+_PREDICTIONS = "predictions"
+
+Rounded = dict[str, Tensor]
+"""One layer's int8 rows, and the scales and offset that go with them."""
 
 
 class QuantizationError(Exception):
@@ -27,72 +34,102 @@ class QuantizationError(Exception):
 
 
 @torch.inference_mode()
-def quantize(model: nn.Module, probe: list[int]) -> None:
-    """Convert in place, fitting the scales on `probe`. After an error the model is unusable."""
+def quantize(model: nn.Module, probe: list[int]) -> dict[str, Tensor]:
+    """Convert in place, fitting the scales on `probe`, and return what `restore` needs.
+
+    After an error the model is unusable.
+    """
     # Layers are widened to fp32 one at a time, so the whole model is never in memory at that size.
-    pending = {name: _Pending(layer) for name, layer in model.named_modules() if type(layer) is nn.Linear}
+    pending = {name: _Pending(layer) for name, layer in _linear_layers(model).items()}
     for name, layer in pending.items():
         model.set_submodule(name, layer)
     model.float()
     expected = _log_probabilities(model, probe)
-    for name, layer in pending.items():
-        model.set_submodule(name, layer.finished())
-    found = _log_probabilities(model, probe)
+    used = {name: layer.rounded for name, layer in pending.items() if layer.rounded}
+    for name in pending.keys() - used.keys():
+        model.set_submodule(name, pending[name].originals[0])
+    _install(model, used)
+    found = _checked(model, probe, expected)
+    stored = {f"{name}:{part}": tensor for name, parts in used.items() for part, tensor in parts.items()}
+    return {**stored, _PREDICTIONS: found[:_RECHECKED_TOKENS].clone()}
+
+
+@torch.inference_mode()
+def restore(model: nn.Module, probe: list[int], stored: dict[str, Tensor]) -> None:
+    """Put in place what `quantize` made of this model, and check that it predicts what it did then."""
+    layers: dict[str, Rounded] = defaultdict(dict)
+    for key in stored.keys() - {_PREDICTIONS}:
+        name, part = key.split(":")
+        layers[name][part] = stored[key]
+    _install(model, layers)
+    _checked(model, probe[:_RECHECKED_TOKENS], stored[_PREDICTIONS])
+
+
+def _linear_layers(model: nn.Module) -> dict[str, nn.Linear]:
+    return {name: layer for name, layer in model.named_modules() if type(layer) is nn.Linear}
+
+
+def _install(model: nn.Module, layers: dict[str, Rounded]) -> None:
+    # The kernel lays out each layer's weights on one core, and that is most of a warm load.
+    with warnings.catch_warnings(action="ignore"), ThreadPoolExecutor(torch.get_num_threads()) as pool:
+        for name, layer in zip(layers, pool.map(Int8Linear, layers.values()), strict=True):
+            model.set_submodule(name, layer)
+    model.float()
+
+
+def _checked(model: nn.Module, tokens: list[int], expected: Tensor) -> Tensor:
+    found = _log_probabilities(model, tokens)
     divergence = float((expected.exp() * (expected - found)).sum(-1).mean())
     if not divergence <= _MAX_DIVERGENCE:
         raise QuantizationError(f"its predictions differ from fp32 by {divergence:.2f} nats")
+    return found
 
 
 def _log_probabilities(model: nn.Module, tokens: list[int]) -> Tensor:
     return torch.log_softmax(model(torch.tensor([tokens]), use_cache=False).logits[0], -1)
 
 
+def round_layer(weight: Tensor, bias: Tensor | None, typical_input: Tensor) -> Rounded:
+    balance = _balance(weight, typical_input)
+    rows, scale = _scale_rows(_rotate(weight * balance), _WEIGHT_LEVELS)
+    rounded = {"rows": rows.round_().to(torch.int8), "scale": scale[:, 0].double(), "balance": balance}
+    return rounded if bias is None else {**rounded, "offset": bias.float().clone()}
+
+
 class Int8Linear(nn.Module):
-    def __init__(self, weight: Tensor, bias: Tensor | None, typical_input: Tensor) -> None:
+    def __init__(self, rounded: Rounded) -> None:
         super().__init__()
-        self.balance = _balance(weight, typical_input)
-        self.rotation = _hadamard(math.gcd(weight.shape[1], _BLOCK))
-        self.offset = None if bias is None else bias.float()
-        rows, scale = _scale_rows(self._rotate(weight * self.balance), _WEIGHT_LEVELS)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            rounded = torch._make_per_channel_quantized_tensor(
-                rows.round_().to(torch.int8),
-                scale[:, 0].double(),
-                torch.zeros(len(rows), dtype=torch.long),
-                0,
-            )
-            self.packed = torch.ops.quantized.linear_prepack(rounded, None)
+        # Copies, or they would keep the whole stored file mapped.
+        self.balance = rounded["balance"].clone()
+        self.offset = rounded["offset"].clone() if "offset" in rounded else None
+        rows, zeros = rounded["rows"], torch.zeros(len(rounded["rows"]), dtype=torch.long)
+        weight = torch._make_per_channel_quantized_tensor(rows, rounded["scale"].clone(), zeros, 0)
+        self.packed = torch.ops.quantized.linear_prepack(weight, None)
 
     def forward(self, inputs: Tensor) -> Tensor:
         # A scale per token, not per batch, keeps each row's result independent of its neighbours.
-        rows, scale = _scale_rows(self._rotate(inputs / self.balance), _ACTIVATION_LEVELS)
+        rows, scale = _scale_rows(_rotate(inputs / self.balance), _ACTIVATION_LEVELS)
         outputs: Tensor = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32(
             rows, 1.0, 128, self.packed
         )
         outputs.mul_(scale)
         return outputs if self.offset is None else outputs.add_(self.offset)
 
-    def _rotate(self, rows: Tensor) -> Tensor:
-        return (rows.reshape(-1, len(self.rotation)) @ self.rotation).view(rows.shape)
-
 
 class _Pending(nn.Module):
-    """Computes in fp32, and builds the int8 layer from the input that it sees."""
+    """Computes in fp32, and rounds the layer to suit the input that it sees."""
 
     def __init__(self, original: nn.Linear) -> None:
         super().__init__()
-        # In a list, the layers are out of reach of `Module.float`.
-        self.stages: list[nn.Module] = [original]
+        # In a list, the layer is out of reach of `Module.float`.
+        self.originals = [original]
+        self.rounded: Rounded = {}
         self.weight, self.bias = original.weight.data, getattr(original.bias, "data", None)
 
     def forward(self, inputs: Tensor) -> Tensor:
         weight = self.weight.float()
-        self.stages.append(Int8Linear(weight, self.bias, inputs))
+        self.rounded = round_layer(weight, self.bias, inputs)
         return nn.functional.linear(inputs, weight, None if self.bias is None else self.bias.float())
-
-    def finished(self) -> nn.Module:
-        return self.stages[-1].float()
 
 
 def _balance(weight: Tensor, inputs: Tensor) -> Tensor:
@@ -103,6 +140,11 @@ def _balance(weight: Tensor, inputs: Tensor) -> Tensor:
     size = weight[:: max(1, len(weight) // 512)].square().mean(0).sqrt()
     # The medians keep a channel that the short probe left idle from being magnified.
     return ((activity + activity.median() / 2 + 1e-8) / (size + size.median() / 8 + 1e-8)).sqrt()
+
+
+def _rotate(rows: Tensor) -> Tensor:
+    rotation = _hadamard(math.gcd(rows.shape[-1], _BLOCK))
+    return (rows.reshape(-1, len(rotation)) @ rotation).view(rows.shape)
 
 
 def _scale_rows(rows: Tensor, levels: int) -> tuple[Tensor, Tensor]:

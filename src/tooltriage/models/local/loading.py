@@ -11,6 +11,7 @@ from transformers import AutoModelForCausalLM, PreTrainedModel
 from tooltriage.core.errors import one_line
 from tooltriage.models.local import attention, int8, packed
 from tooltriage.models.local.plain import PlainRunner
+from tooltriage.models.local.weight_cache import WeightCache
 
 Precision = Literal["auto", "int8", "fp32"]
 
@@ -33,15 +34,28 @@ def load_weights(
     if device != "cpu" and precision == "auto":
         model = _pretrained(name, "auto", device)
         return model, str(model.dtype).removeprefix("torch.")
-    if precision != "fp32":
-        model = _pretrained(name, "auto", device)
-        try:
-            int8.quantize(model, probe)
-        except Exception as error:  # A missing kernel or an unusual architecture can fail in any way.
-            warnings.warn(f"{name} runs in fp32, as int8 failed: {one_line(error, 120)}", stacklevel=2)
-        else:
-            return model, "int8"
+    if precision != "fp32" and (converted := _in_int8(name, device, probe)) is not None:
+        return converted, "int8"
     return _pretrained(name, torch.float32, device), "fp32"
+
+
+def _in_int8(name: str, device: str, probe: list[int]) -> PreTrainedModel | None:
+    """A missing kernel, an unusual architecture or a damaged file can fail in any way."""
+    model, cache = _pretrained(name, "auto", device), WeightCache(name)
+    if stored := cache.read():
+        try:
+            int8.restore(model, probe, stored)
+            return model
+        except Exception:
+            cache.discard()
+            model = _pretrained(name, "auto", device)
+    try:
+        stored = int8.quantize(model, probe)
+    except Exception as error:
+        warnings.warn(f"{name} runs in fp32, as int8 failed: {one_line(error, 120)}", stacklevel=2)
+        return None
+    cache.write(stored)
+    return model
 
 
 def _pretrained(name: str, dtype: str | torch.dtype, device: str) -> PreTrainedModel:

@@ -8,16 +8,15 @@ from pathlib import Path
 from typing import get_args
 
 from transformers.utils import logging as transformers_logging
-from transformers.utils.hub import cached_file
 
 from tooltriage.core.errors import ContextWindowError, InputError, one_line
-from tooltriage.core.files import digest
 from tooltriage.core.usage import Usage
 from tooltriage.models.local.batcher import Batcher
 from tooltriage.models.local.chat import ChatFormat
 from tooltriage.models.local.constraint import Constraints
 from tooltriage.models.local.loading import Precision, best_device, best_runner, load_weights
 from tooltriage.models.local.sampling import Sample
+from tooltriage.models.local.weight_cache import revision
 from tooltriage.models.protocol import Abilities, Message, Reply, Request
 
 _MIN_REPLY_TOKENS = 32
@@ -52,7 +51,7 @@ class LocalModel:
         self._constraints = Constraints(self._chat.tokenizer, config.vocab_size, self._end_tokens)
         window = getattr(config, "max_position_embeddings", None)
         self.abilities = Abilities(logprobs=True, context_window=window)
-        self.cache_identity = f"{self.name} {_revision(source)} {self.precision}"
+        self.cache_identity = f"{self.name} {revision(source)} {self.precision}"
 
     async def generate(self, request: Request) -> Reply:
         prompt = self._chat.encode(request.messages)
@@ -101,11 +100,3 @@ def _loading(name: str) -> Iterator[None]:
     finally:
         if had_bars:
             transformers_logging.enable_progress_bar()
-
-
-def _revision(source: str) -> str:
-    """Changes when the weights do: the hub's commit, or the state of a folder's files."""
-    if not Path(source).is_dir():
-        return Path(str(cached_file(source, "config.json", local_files_only=True))).parent.name
-    files = [file for file in sorted(Path(source).iterdir()) if file.is_file()]
-    return digest([(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files])
