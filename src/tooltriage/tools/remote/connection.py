@@ -54,7 +54,7 @@ class Connection:
             # Only a server that has forgotten the session is known not to have acted.
             if again and isinstance(error, SessionNotFoundError):
                 return await self._request(send, again=False)
-            raise ToolOutageError(f"Lost the connection to the MCP server {self._target.label}.") from error
+            raise ToolOutageError(f"Lost the MCP server {self._target.label}: {_reason(error)}.") from error
         except MCPError as error:
             raise ToolError(f"The MCP server {self._target.label} said: {one_line(error.message)}") from error
 
@@ -109,8 +109,12 @@ def _explained(error: BaseException, label: str, timeout: float) -> TooltriageEr
         return InputError(f"Cannot start the MCP server {label}: {error.strerror}.")
     if isinstance(error, TimeoutError):
         return ToolOutageError(f"The MCP server {label} did not answer in {timeout:g} seconds.")
-    reason = one_line(error.message if isinstance(error, MCPError) else error).rstrip(".")
-    return ToolOutageError(f"Cannot connect to the MCP server {label}: {reason}.")
+    return ToolOutageError(f"Cannot connect to the MCP server {label}: {_reason(error)}.")
+
+
+def _reason(error: BaseException) -> str:
+    cause = error.__cause__ if isinstance(error, ConnectionClosedError) else None
+    return one_line(cause or error).rstrip(".")
 
 
 @cache

@@ -16,6 +16,8 @@ from mcp.server import MCPServer, Server
 
 from tooltriage.core.errors import InputError
 
+_UNAVAILABLE = (401, 403, 429, 502, 503, 504)
+
 
 @dataclass(frozen=True)
 class Target:
@@ -64,7 +66,19 @@ def _words(command: object) -> list[str]:
 @asynccontextmanager
 async def _over_http(url: str, headers: dict[str, str]) -> AsyncIterator[Client]:
     # Callers have time limits of their own.
-    async with httpx2.AsyncClient(headers=headers, timeout=httpx2.Timeout(30, read=None)) as http:
+    timeout = httpx2.Timeout(30, read=None)
+    async with httpx2.AsyncClient(
+        headers=headers, timeout=timeout, event_hooks={"response": [_check]}
+    ) as http:
         transport = streamable_http_client(url, http_client=http, keep_open_on_network_error=True)
         async with Client(transport) as client:
             yield client
+
+
+async def _check(response: httpx2.Response) -> None:
+    """The client would hide the status, and an outage would pass for a failure of the tool."""
+    request = response.request
+    # An older server may refuse this probe in any way, and the client then tries the older handshake.
+    is_probe = request.headers.get("mcp-method") == "server/discover"
+    if response.status_code in _UNAVAILABLE and request.method == "POST" and not is_probe:
+        raise httpx2.RequestError(f"HTTP {response.status_code} {response.reason_phrase}", request=request)

@@ -1,0 +1,37 @@
+"""`tooltriage mcp`."""
+
+import signal
+from typing import Annotated
+
+import typer
+
+from tooltriage.cli.options import Instructions, RouterOptions, with_router_options
+from tooltriage.cli.output import stderr
+from tooltriage.cli.toolbox import open_toolbox
+
+Port = Annotated[
+    int | None,
+    typer.Option(
+        min=0, max=65535, help="Serve streamable HTTP on 127.0.0.1, not stdio. 0 takes a free port."
+    ),
+]
+
+
+@with_router_options
+def mcp(options: RouterOptions, instructions: Instructions = None, port: Port = None) -> None:
+    """Serve ask, decide and the toolbox's tools to an MCP client."""
+    from tooltriage.integrations.mcp import mcp_server, transports
+
+    # The port comes first: the model is slow to load, and a port in use should show at once.
+    listener = None if port is None else transports.listen(port)
+    with transports.away_from_stdio():
+        router = options.build()
+    toolbox = open_toolbox(options.toolbox, learn=options.learn) if options.toolbox else None
+    server = mcp_server(router, toolbox, instructions=instructions or "")
+    if listener:
+        stderr.print(f"Serving MCP at http://{transports.HOST}:{listener.getsockname()[1]}/mcp")
+        transports.serve_http(server, listener)
+    else:
+        # A thread blocks on stdin, so Python's own handling of Ctrl-C would wait for another line.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        transports.serve_stdio(server)
