@@ -3,33 +3,35 @@
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from pydantic import JsonValue
 
+from tooltriage import assembly
 from tooltriage.agents.gate import Gate
+from tooltriage.agents.options import wrap
+from tooltriage.agents.route import AgentRoute
+from tooltriage.agents.shadow import ShadowLog
+from tooltriage.agents.wrapping import SkippedTurn, Wrapped
 from tooltriage.core.concurrency import map_limited, run_sync
 from tooltriage.core.errors import InputError
 from tooltriage.core.files import digest
 from tooltriage.core.limits import Limits
 from tooltriage.core.question import Question
 from tooltriage.core.result import Decision, Result
+from tooltriage.core.tracing import traced
 from tooltriage.decide import setup as frozen
+from tooltriage.decide.helping import AGENT
 from tooltriage.decide.policy import Policy
-from tooltriage.decide.prompts import PROMPTS as ROUTING_PROMPTS
-from tooltriage.decide.route import Route
 from tooltriage.decide.signals import SignalChoice
 from tooltriage.decide.solver import Solver
 from tooltriage.models.context import Context, Meter
 from tooltriage.models.prompt import Prompt
 from tooltriage.models.protocol import Model
 from tooltriage.toolmaker import ProgramRoute, Toolbox
-from tooltriage.toolmaker.learning import LearningRoute
-from tooltriage.toolmaker.prompts import PROMPTS as PROGRAM_PROMPTS
 from tooltriage.toolmaker.route import ToolboxRoute
-from tooltriage.tools.prompts import PROMPTS as TOOL_PROMPTS
 from tooltriage.tools.retrieval.retriever import Retriever
-from tooltriage.tools.retrieval.route import RetrieveRoute
 from tooltriage.tools.route import ToolRoute, Tools
 from tooltriage.tools.running import Approve
 
@@ -41,7 +43,8 @@ class Router:
 
     `confidence` names a signal, or is the user's own function of the question and the answer. With several,
     all are measured and the first sets the confidence. `programs=False` keeps the model from writing Python.
-    A tool that acts runs only when `approve(call)` returns True.
+    A tool that acts runs only when `approve(call)` returns True. `agent` is the user's own, as the help
+    to get; only if it is `side_effect_free` is it run for scoring, or on a sub-question.
     A calibrated policy supplies `confidence`, `limits`, `generate_then_read` and the settings of programs as
     they were when its outcomes were collected, unless they are given here.
     """
@@ -53,6 +56,8 @@ class Router:
         retriever: Retriever | Callable[[str], Any] | None = None,
         tools: ToolRoute | Tools | None = None,
         approve: Approve | None = None,
+        agent: Callable[..., Any] | None = None,
+        side_effect_free: bool = False,
         toolbox: Toolbox | None = None,
         programs: ProgramRoute | bool = True,
         policy: Policy | None = None,
@@ -71,27 +76,22 @@ class Router:
                     f"{kind.__name__.lower()} must be a {kind.__name__}, not {type(value).__name__}."
                 )
         policy = policy or Policy()
-        helps: list[Route] = []
-        if retriever is not None:
-            helps.append(
-                RetrieveRoute(retriever if isinstance(retriever, Retriever) else Retriever(retriever))
-            )
-        if route := _tool_route(tools, approve, policy):
-            helps.append(route)
-        if programs:
-            if programs is True:
-                programs = ProgramRoute(**frozen.counts(policy, "program", "samples", "repairs"))
-            helps.append(LearningRoute(programs, toolbox._shelf) if toolbox and toolbox.learn else programs)
-        elif toolbox and toolbox.learn:
-            raise InputError("A toolbox learns from programs, so they must not be switched off.")
+        self._agent = None if agent is None else AgentRoute(agent, side_effect_free=side_effect_free)
+        helps = (
+            assembly.retrieve_route(retriever),
+            assembly.tool_route(tools, approve, policy),
+            assembly.program_route(programs, toolbox, policy),
+            self._agent,
+        )
         self._model = model
-        self._prompts = _with_replacements(ROUTING_PROMPTS | PROGRAM_PROMPTS | TOOL_PROMPTS, prompts or {})
+        self._prompts = assembly.prompts(prompts or {})
         self._limits = limits or frozen.limits(policy)
         self._solver = Solver(
             policy=policy,
             thresholds=frozen.thresholds(policy),
             signals=frozen.signals(policy, confidence),
-            helps={route.name: route for route in helps},
+            helps={route.name: route for route in helps if route},
+            unguarded=frozenset() if side_effect_free else frozenset({AGENT}),
             shortcut=ToolboxRoute(toolbox._shelf) if toolbox else None,
             generate_then_read=(
                 policy.setup.get("generate_then_read") is True
@@ -110,7 +110,14 @@ class Router:
 
     @property
     def certified(self) -> bool:
-        """Whether the policy carries a guarantee that holds for this router."""
+        """Whether the policy carries a guarantee that holds for this router's `ask`."""
+        return self._fits_policy() and not self._lacks_agent
+
+    @property
+    def _lacks_agent(self) -> bool:
+        return self._agent is None and frozen.expects_agent(self._solver.policy)
+
+    def _fits_policy(self) -> bool:
         if self._certified and self._solver.shortcut and self._solver.shortcut.setup != self._first_toolbox:
             self._certified = False
             warnings.warn("The toolbox has changed, so the policy is no longer certified.", stacklevel=2)
@@ -171,6 +178,7 @@ class Router:
             self.adecide(question, table=table, choices=choices, history=history, instructions=instructions)
         )
 
+    @traced("decide")
     async def adecide(
         self,
         question: str,
@@ -194,12 +202,52 @@ class Router:
             usage=context.meter.usage,
         )
 
+    def wrap(
+        self,
+        agent: Callable[..., Any],
+        *,
+        instructions: str | None = None,
+        tools: Tools = (),
+        returns: Callable[[str], Any] | None = None,
+        read: Callable[[Any], str] | None = None,
+        on_skip: Callable[[SkippedTurn], Any] | None = None,
+        shadow: ShadowLog | str | Path | None = None,
+        audit: float = 0.0,
+        side_effect_free: bool = False,
+    ) -> Wrapped:
+        """The agent, sync or async, less the turns that a made tool or a confident draft can answer.
+
+        Args:
+            instructions: The agent's system text, where neither its input nor its attributes show it.
+            tools: The agent's tools. A turn that names what one handles always reaches the agent.
+            returns: The agent's return type, or a function that makes one of an answer's text.
+            read: The reverse, for shadow mode and audits: from what the agent returns to its text.
+            on_skip: Called with each turn that the agent never saw, to add it to the agent's memory.
+            shadow: Skip nothing, and log to this file what would have been skipped.
+            audit: The share of skipped turns to put to the agent as well, to notice drift.
+            side_effect_free: Running the agent changes nothing. Audits need it.
+        """
+        return wrap(
+            self._gate,
+            agent,
+            instructions=instructions,
+            tools=tools,
+            returns=returns,
+            read=read,
+            on_skip=on_skip,
+            shadow=shadow,
+            audit=audit,
+            side_effect_free=side_effect_free,
+        )
+
     # The rest is shared with tooltriage.evaluation, and is not public.
 
+    @traced("ask")
     async def _answer(self, question: Question, context: Context) -> Result:
         context = context.about(question)
-        choice = await self._solver.choose(question, context)
-        answer = await self._solver.act(question, choice, context)
+        if self._lacks_agent:
+            context.note("The policy was fitted with an agent, and this router has none.")
+        choice, answer = await self._solver.solve(question, context)
         return Result(
             question=question.text,
             answer=answer.text,
@@ -217,12 +265,15 @@ class Router:
 
     @property
     def _gate(self) -> Gate:
-        return Gate(self._solver, self._context, lambda: self._setup, lambda: self.certified)
+        return _TracedGate(self._solver, self._new_context, lambda: self._setup, self._fits_policy)
 
     def _context(self, *, scored: bool = False) -> Context:
-        return Context(
-            self._model, self._prompts, Meter(self._limits), survives_outages=not scored, may_act=not scored
-        )
+        if scored and self._agent:
+            self._agent.check_scorable()
+        return self._new_context(scored)
+
+    def _new_context(self, scored: bool) -> Context:
+        return Context(self._model, self._prompts, Meter(self._limits), scored=scored)
 
     @property
     def _setup(self) -> dict[str, JsonValue]:
@@ -239,23 +290,5 @@ class Router:
         }
 
 
-def _tool_route(tools: ToolRoute | Tools | None, approve: Approve | None, policy: Policy) -> ToolRoute | None:
-    if isinstance(tools, ToolRoute):
-        if approve is not None:
-            raise InputError("With a ToolRoute, give approve to the ToolRoute.")
-    else:
-        tools = ToolRoute(() if tools is None else tools, approve=approve, **frozen.tool_settings(policy))
-    return tools if tools.tools else None
-
-
-def _with_replacements(
-    prompts: Mapping[str, Prompt], replacements: Mapping[str, Prompt]
-) -> dict[str, Prompt]:
-    for name, prompt in replacements.items():
-        if name not in prompts:
-            raise InputError(f"There is no prompt named {name!r}. Choose from {', '.join(prompts)}.")
-        if not isinstance(prompt, Prompt):
-            raise InputError(f"The {name!r} prompt must be a Prompt, not {type(prompt).__name__}.")
-        if missing := prompts[name].fields - prompt.fields:
-            raise InputError(f"The template of the {name!r} prompt must contain {{{min(missing)}}}.")
-    return {**prompts, **replacements}
+class _TracedGate(Gate):
+    consider = traced("gate")(Gate.consider)

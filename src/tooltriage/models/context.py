@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from tooltriage.core import tracing
 from tooltriage.core.conversation import Turn
 from tooltriage.core.errors import LimitError
 from tooltriage.core.limits import Limits
@@ -45,14 +46,12 @@ class Context:
     model: Model
     prompts: Mapping[str, Prompt]
     meter: Meter
-    survives_outages: bool = True
-    """Whether to fall back when a tool is down. Runs that are scored must not."""
+    scored: bool = False
+    """A scored run changes nothing in the world, and does not fall back when a tool is down."""
     ancestors: tuple[str, ...] = ()
     """The questions that were split to arrive here."""
     events: list[Event] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    may_act: bool = False
-    """Whether tools may change the world, given approval. In runs that are scored they must not."""
     history: tuple[Turn, ...] = ()
     instructions: str = ""
 
@@ -74,7 +73,7 @@ class Context:
         meter.model_calls += request.samples
         async with self.time_limit():
             try:
-                reply = await self.model.generate(request)
+                reply = await tracing.generate(self.model, request, prompt)
             except asyncio.CancelledError:
                 # It was sent, and nobody will say what it used.
                 meter.spent += Usage(
@@ -87,12 +86,13 @@ class Context:
         return reply.completions
 
     @asynccontextmanager
-    async def tool_call(self, kind: str, price: float = 0.0) -> AsyncIterator[None]:
+    async def tool_call(self, kind: str, price: float = 0.0, name: str = "") -> AsyncIterator[None]:
         if self.meter.spent.tool_calls >= self.meter.limits.tool_calls:
             raise LimitError(f"Reached the limit of {self.meter.limits.tool_calls} tool calls.")
         async with self.time_limit():
             self.meter.spent += Usage(tool_calls=1, tool_calls_by_kind={kind: 1}, cost=price)
-            yield
+            with tracing.tool_call(kind, name):
+                yield
 
     @asynccontextmanager
     async def time_limit(self) -> AsyncIterator[None]:

@@ -11,7 +11,7 @@ from typing import Any, Literal
 import pydantic
 import pydantic_core
 
-from tooltriage.core import concurrency
+from tooltriage.core import concurrency, tracing
 from tooltriage.core.errors import LimitError, OutageError, ToolOutageError
 from tooltriage.core.files import cache_dir, digest
 from tooltriage.core.store import DiskStore
@@ -63,7 +63,7 @@ class Runner:
 
     async def _act(self, call: Call, context: Context) -> Ran:
         name = call.tool.name
-        if not context.may_act:
+        if context.scored:
             return Ran(call, "not run", problem=f"{name} acts, so it does not run while answers are scored")
         if refusal := await self._refusal(call, context):
             return Ran(call, "not run", problem=f"{name} needs approval, {refusal}")
@@ -89,7 +89,8 @@ class Runner:
         identity = [origin, tool.name, tool.description, tool.cache_seconds, str(tool.cache_scope)]
         key = digest([_FORMAT, identity, call.arguments])
         if tool.cache_seconds and (stored := self._stored(key)):
-            async with context.tool_call("tool"):  # It counts, so that costs do not depend on the cache.
+            # It counts, so that costs do not depend on the cache.
+            async with context.tool_call("tool", name=tool.name):
                 return Ran(call, "ok", stored[0], cached=True)
         ran = await self._attempt(call, context)
         for retry in range(self.retries):
@@ -97,7 +98,7 @@ class Runner:
                 break
             await asyncio.sleep(_FIRST_WAIT * 2**retry)
             ran = await self._attempt(call, context)
-        if ran.status == "down" and not context.survives_outages:
+        if ran.status == "down" and context.scored:
             raise ToolOutageError(f"{ran.problem}.")
         if ran.ok and tool.cache_seconds:
             self._store.set(key, json.dumps([ran.value]).encode(), seconds=tool.cache_seconds)
@@ -105,10 +106,11 @@ class Runner:
 
     async def _attempt(self, call: Call, context: Context) -> Ran:
         name = call.tool.name
-        async with context.tool_call("tool", call.tool.price):
+        async with context.tool_call("tool", call.tool.price, name):
             try:
-                async with asyncio.timeout(self.timeout):
-                    return Ran(call, "ok", await _value(call))
+                with tracing.noting_errors():
+                    async with asyncio.timeout(self.timeout):
+                        return Ran(call, "ok", await _value(call))
             except TimeoutError:
                 return Ran(call, "down", problem=f"{name} did not answer in time")
             except (OutageError, ConnectionError) as error:
