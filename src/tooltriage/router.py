@@ -265,7 +265,7 @@ class Router:
 
     @property
     def _gate(self) -> Gate:
-        return _TracedGate(self._solver, self._new_context, lambda: self._setup, self._fits_policy)
+        return Gate(self._solver, self._new_context, lambda: self._setup, self._fits_policy)
 
     def _context(self, *, scored: bool = False) -> Context:
         if scored and self._agent:
@@ -288,7 +288,3 @@ class Router:
             "generate_then_read": solver.generate_then_read,
             "help": {route.name: route.setup for route in (*solver.helps.values(), solver.shortcut) if route},
         }
-
-
-class _TracedGate(Gate):
-    consider = traced("gate")(Gate.consider)

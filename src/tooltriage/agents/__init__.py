@@ -2,5 +2,6 @@
 
 from tooltriage.agents.audit import DriftWarning
 from tooltriage.agents.shadow import ShadowLog
+from tooltriage.agents.wrapping import SkippedTurn
 
-__all__ = ["DriftWarning", "ShadowLog"]
+__all__ = ["DriftWarning", "ShadowLog", "SkippedTurn"]

@@ -68,8 +68,8 @@ class Audit:
             began = self.drifted and not was
         if began:
             message = (
-                f"The policy has drifted: {misses} of the last {count} audited turns disagree with the agent, "
-                f"where it allows {allowed:.0%}. Run in shadow mode and calibrate again."
+                f"The policy has drifted: {misses} of the last {count} audited turns disagree with the "
+                f"agent, where it allows {allowed:.0%}. Run in shadow mode and calibrate again."
             )
             logging.getLogger("tooltriage").warning(message)
             warnings.warn(message, DriftWarning, stacklevel=2)

@@ -7,8 +7,9 @@ from pydantic import JsonValue
 
 from tooltriage.agents.fitness import flaw
 from tooltriage.agents.screening import reason_to_defer
-from tooltriage.core.errors import TooltriageError
+from tooltriage.core.errors import one_line
 from tooltriage.core.question import Question
+from tooltriage.core.tracing import traced
 from tooltriage.core.usage import Usage
 from tooltriage.decide.choice import explain
 from tooltriage.decide.helping import AGENT, need_of
@@ -45,7 +46,7 @@ class Verdict:
 @dataclass(frozen=True)
 class Gate:
     solver: Solver
-    new_context: Callable[..., Context]
+    new_context: Callable[[bool], Context]
     read_setup: Callable[[], dict[str, JsonValue]]
     is_certified: Callable[[], bool]
 
@@ -66,6 +67,7 @@ class Gate:
             return False
         return fit.metric == "agreement" or self.policy.routes <= {"reason", AGENT}
 
+    @traced("gate")
     async def consider(
         self,
         question: Question,
@@ -76,15 +78,15 @@ class Gate:
     ) -> Verdict:
         """Calls neither the agent nor its tools. `model` stands in for the router's own.
 
-        With `shadow`, it drafts and measures even where the policy would not, and leaves the toolbox as it is.
+        With `shadow`, it drafts and measures even where the policy would not, and changes no toolbox.
         """
-        context = self.new_context(scored=shadow).about(question)
+        context = self.new_context(shadow).about(question)
         context = replace(context, model=model or context.model)
         try:
             verdict = await self._without_draft(question, tools, context)
             verdict = verdict or await self._by_policy(question, context, shadow)
-        except TooltriageError as error:
-            verdict = Verdict(why=f"deciding failed: {error}", failed=True)
+        except Exception as error:  # The user's own backend or signal may raise anything.
+            verdict = Verdict(why=f"deciding failed: {one_line(error)}", failed=True)
         return replace(verdict, usage=context.meter.usage, tokens=context.meter.tokens)
 
     async def _without_draft(

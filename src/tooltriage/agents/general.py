@@ -10,7 +10,8 @@ _QUOTED = re.compile(
     r"""["\u201c][^"\u201d\n]{1,300}["\u201d]|(?<!\w)['\u2018][^\n]{1,200}?['\u2019](?!\w)"""
 )
 _IDENTIFIER = re.compile(
-    r"\w@\w|(?<!\w)[@#][A-Za-z]\w|#\d{3}|\b[A-Za-z]{2,}[-_]?\d{3,}|\b\d{3}[- ]\d{3}[- ]\d{4}\b|\b[a-z]+_[a-z]+\b"
+    r"\w@\w|(?<!\w)[@#][A-Za-z]\w|#\d{3}|\b[A-Za-z]{2,}[-_]?\d{3,}|\b\d{3}[- ]\d{3}[- ]\d{4}\b"
+    r"|\b[a-z]+_[a-z]+\b"
     r"|\b[0-9a-f]{8}-|(?<!\S)[~.]?/\w+/|\w\.(?:pdf|docx?|xlsx?|csv|txt|json|ya?ml|py|log|png|jpe?g)\b"
 )
 _ASKING = either("what what's whats which who who's whom whose when where why how")

@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any
 
-from tooltriage.agents.gate import Gate
+from tooltriage.agents.gate import Gate, Verdict
 from tooltriage.agents.shadow import ShadowLog
 from tooltriage.agents.turn import AgentTurn
 from tooltriage.core.concurrency import run_sync
@@ -17,6 +17,7 @@ from tooltriage.tools.record import Tool
 
 _THREADS = 4
 _MOST_WAITING = 10_000
+_UNREAD = Verdict(why="its input or its reply could not be read as text", forced=True)
 _log = logging.getLogger("tooltriage")
 
 
@@ -67,24 +68,31 @@ class Recorder:
         self._spent = False
 
     def observe(
-        self, question: Question, turn: AgentTurn, tools: Sequence[Tool] = (), group: str | None = None
+        self, question: Question | None, turn: AgentTurn, tools: Sequence[Tool] = (), group: str | None = None
     ) -> None:
-        """Log a turn that the agent has finished. It returns at once, and never raises."""
-        group = group or self.log.conversation(question, turn.answer)
-        self._background.start(lambda: self._record(question, turn, tools, group))
+        """Log a turn that the agent has finished. It returns at once, and never raises.
+
+        A turn that could not be read is logged too, or the share that can be saved would look larger.
+        """
+        readable = question is not None and bool(turn.answer.strip())
+        asked = question or Question("")
+        group = group or self.log.conversation(asked, turn.answer)
+        self._background.start(lambda: self._record(asked, turn, tools, group, readable))
 
     def flush(self) -> None:
         """Wait until every observed turn is in the log."""
         self._background.flush()
 
-    async def _record(self, question: Question, turn: AgentTurn, tools: Sequence[Tool], group: str) -> None:
+    async def _record(
+        self, question: Question, turn: AgentTurn, tools: Sequence[Tool], group: str, readable: bool
+    ) -> None:
         if not self.log.has_budget:
             if not self._spent:
                 self._spent = True
                 _log.warning("Shadow mode has reached its spending cap, and logs no more turns.")
             return
         setup = self.log.check(self._gate.setup)
-        verdict = await self._gate.consider(question, tools, shadow=True)
+        verdict = await self._gate.consider(question, tools, shadow=True) if readable else _UNREAD
         if verdict.failed:
             _log.warning("Shadow mode left out a turn: %s", verdict.why)
         await self.log.record(question, verdict, turn, setup=setup, group=group)

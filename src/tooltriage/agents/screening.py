@@ -13,9 +13,9 @@ from tooltriage.tools.excerpts import terms
 from tooltriage.tools.record import Tool
 
 # Words of a tool's name that say nothing about what it handles. A search tool is what the gate saves.
-_GENERIC = """get fetch find look lookup up search query retrieve read list check run call use make ask tool api
-data info information web internet online wiki wikipedia google knowledge fact answer question result detail
-name number calculate calculator compute math python code"""
+_GENERIC = """get fetch find look lookup up search query retrieve read list check run call use make ask tool
+api data info information web internet online wiki wikipedia google knowledge fact answer question result
+detail name number calculate calculator compute math python code"""
 
 
 def reason_to_defer(question: Question, tools: Sequence[Tool] = ()) -> str | None:

@@ -88,7 +88,7 @@ class ShadowLog:
         setup: Mapping[str, JsonValue],
         group: str | None = None,
     ) -> Outcome | None:
-        """Add one line, unless deciding failed. Without a `group`, conversations are told by their history."""
+        """Add one line, unless deciding failed. By default the history tells conversations apart."""
         self.charge(verdict)
         if verdict.failed:
             return None

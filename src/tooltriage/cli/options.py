@@ -48,6 +48,10 @@ class RouterOptions(ModelOptions):
     approve: Annotated[bool, _help("Let tools that act run without asking.", "--approve")] = False
     tool_rounds: Annotated[int | None, _help("Rounds of tool calls; 1 plans them all at once.", min=1)] = None
     tool_timeout: Annotated[float | None, _help("Seconds to wait for a tool.")] = None
+    agent: Annotated[str | None, _help("Your own agent, as module:attribute.")] = None
+    side_effect_free: Annotated[
+        bool, _help("Running --agent changes nothing, so collect and eval may.", "--side-effect-free")
+    ] = False
     toolbox: Annotated[Path | None, _help("A folder of made tools, which are tried first.")] = None
     learn: Annotated[bool, _help("Make tools for --toolbox from the questions answered.", "--learn")] = False
     programs: Annotated[bool, _help("Let the model write Python and run it in the sandbox.")] = True
@@ -80,6 +84,9 @@ class RouterOptions(ModelOptions):
         }
         limits = replace(frozen.limits(policy), **without_none(given))
         retriever, tools = self._retriever(policy), self._tools(policy)
+        if self.side_effect_free and not self.agent:
+            raise InputError("--side-effect-free needs --agent.")
+        agent = load_function(self.agent) if self.agent else None
         if self.learn and not self.toolbox:
             raise InputError("--learn needs --toolbox.")
         toolbox = open_toolbox(self.toolbox, learn=self.learn) if self.toolbox else None
@@ -90,6 +97,8 @@ class RouterOptions(ModelOptions):
             self.load_model(),
             retriever=retriever,
             tools=tools,
+            agent=agent,
+            side_effect_free=self.side_effect_free,
             toolbox=toolbox,
             programs=ProgramRoute(samples=self.program_samples)
             if self.programs and self.program_samples

@@ -8,3 +8,5 @@ NO_ANSWER = (NoAnswerError, ModelError, ContextWindowError)
 
 class ToolFailedError(NoAnswerError):
     """No tool gave a result. The message stands as the answer, since a draft would be a guess."""
+
+    route = "tool"

@@ -10,7 +10,7 @@ _FORMULA = re.compile(
     r"[\d)] ?(?:[+*^=\N{MULTIPLICATION SIGN}÷]|\*\*) ?[-(\d]|[\d)] [-/x] [-(\d]"
     r"|\b\d*[a-z] ?[+*^=] ?[\d(]|\d ?(?:%|percent) of \$?\d|\d!\s*[?=/]"
     r"|\d (?:plus|minus|times|divided by|mod) -?\d"
-    r"|\d (?:multiplied by|to the power|squared|cubed|factorial)|(?:root|factorial|log\w*) of \d"
+    r"|\d (?:multiplied by|to the power|squared|cubed|factorial)|(?:root|factorial|log\w{0,20}) of \d"
     r"|\\(?:frac|sqrt|sum|times|cdot|le|ge|pi|binom|log|sin|cos)\b|\$[^\s\d$][^$]*\$"
 )
 _COMMAND = re.compile(

@@ -1,7 +1,7 @@
 """What a kind of help must provide."""
 
 from collections.abc import Awaitable, Callable
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from pydantic import JsonValue
 
@@ -24,6 +24,17 @@ class Route(Protocol):
 
     async def solve(self, question: Question, context: Context) -> Answer:
         """Raises NoAnswerError when it has no answer, and ToolOutageError when its tool is down."""
+
+
+@runtime_checkable
+class Selective(Protocol):
+    """What a route adds to judge each question for itself. It is then asked before the others."""
+
+    def suits(self, question: Question, *, computing: bool, alone: bool) -> bool:
+        """Whether it is the help to get. `alone` says that no other would do."""
+
+    async def is_called_for(self, question: Question) -> bool:
+        """Whether it must have the question, however confident the model is."""
 
 
 class Shortcut(Protocol):

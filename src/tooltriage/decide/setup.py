@@ -7,6 +7,7 @@ from pydantic import JsonValue
 
 from tooltriage.core.errors import InputError
 from tooltriage.core.limits import Limits
+from tooltriage.decide.helping import AGENT
 from tooltriage.decide.policy import HELP, Policy
 from tooltriage.decide.signals import ALWAYS_MEASURED, AUTO, BUILT_IN, SignalChoice, find_signals
 from tooltriage.decide.signals.agreement import AGREEMENT
@@ -69,14 +70,33 @@ def _measured(policy: Policy, signals: Sequence[Signal]) -> set[str]:
 
 
 def mismatches(solver: Solver, setup: Mapping[str, JsonValue]) -> list[str]:
-    """Each way in which a router is not the one that its policy was fitted for."""
+    """Each way in which a router is not the one that its policy was fitted for.
+
+    A policy's agent may come later, through `wrap` or the proxy, and under any name.
+    """
     policy = solver.policy
+    recorded = {key: value for key, value in policy.setup.items() if key != "collected"}
+    if expects_agent(policy):
+        recorded, setup = _without_agent(recorded), _without_agent(setup)
+    available = {HELP, AGENT, *solver.routes}
     measured = {*ALWAYS_MEASURED, *_measured(policy, solver.signals)}
     return [
-        *differences({key: value for key, value in policy.setup.items() if key != "collected"}, setup),
+        *differences(recorded, setup),
         *(f"the signal {name} is not measured" for name in sorted(policy.signals - measured)),
-        *(f"the route {name} is not available" for name in sorted(policy.routes - {HELP, *solver.routes})),
+        *(f"the route {name} is not available" for name in sorted(policy.routes - available)),
     ]
+
+
+def expects_agent(policy: Policy) -> bool:
+    baseline = policy.fit.baseline if policy.fit else None
+    return AGENT in (baseline, *policy.routes, *_section(policy, "help"))
+
+
+def _without_agent(setup: Mapping[str, JsonValue]) -> dict[str, JsonValue]:
+    helps = setup.get("help")
+    if not isinstance(helps, dict):
+        return dict(setup)
+    return {**setup, "help": {name: each for name, each in helps.items() if name != AGENT}}
 
 
 def differences(

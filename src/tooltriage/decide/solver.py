@@ -28,6 +28,8 @@ class Solver:
     """Routes sub-questions and stops sampling. Calibration leaves it alone, so that a replay stays true."""
     signals: Sequence[Signal]
     helps: Mapping[str, Route]
+    unguarded: frozenset[str] = frozenset()
+    """Help that may change the world without approval. It never gets a question that the model wrote."""
     shortcut: Shortcut | None = None
     generate_then_read: bool
 
@@ -50,7 +52,7 @@ class Solver:
         try:
             return await choice.shortcut() if choice and choice.shortcut else None
         except (NoAnswerError, ToolOutageError) as error:
-            if isinstance(error, ToolOutageError) and not context.survives_outages:
+            if isinstance(error, ToolOutageError) and context.scored:
                 raise
             context.note(str(error))
             return None
@@ -76,6 +78,8 @@ class Solver:
             and (route := self.help_for(question))
         ):
             return Choice(route.name, "a table is read by a program")
+        if route := await helping.help_called_for(self.helps, question):
+            return Choice(route.name, f"its wording calls for the {route.name} route")
         return None
 
     async def draft(self, question: Question, context: Context) -> Draft:
@@ -87,11 +91,12 @@ class Solver:
         signals = self.signals[:1] if context.ancestors else self.signals
         return await measure(signals, Probe(draft, context, self.thresholds.low, self.thresholds.high))
 
-    async def act(self, question: Question, choice: Choice, context: Context) -> Answer:
-        """Take the chosen route. If that fails, return the draft, marked as unsure."""
+    async def solve(self, question: Question, context: Context) -> tuple[Choice, Answer]:
+        """The last choice, and its answer. If its route fails, that is the draft, marked as unsure."""
+        choice = await self.choose(question, context)
         if answer := await self.take_shortcut(choice, context):
             context.record("answer", answer.text, route=answer.route, unsure=False)
-            return answer
+            return choice, answer
         if choice.shortcut:
             choice = await self._choose_route(question, context)
         if choice.unsure:
@@ -103,7 +108,7 @@ class Solver:
             context.note(f"The question needs {helping.NEEDS[need]}, which no tool gave it.")
             unsure = True
         context.record("answer", answer.text, route=answer.route, unsure=unsure)
-        return replace(answer, unsure=unsure)
+        return choice, replace(answer, unsure=unsure)
 
     async def _run_or_fall_back(self, question: Question, choice: Choice, context: Context) -> Answer:
         try:
@@ -112,11 +117,11 @@ class Solver:
             if isinstance(error, ToolFailedError) and not question.choices:
                 if context.ancestors:
                     raise  # Combining the other parts would invent this one.
-                return Answer(str(error), "tool", unsure=True)
+                return Answer(str(error), error.route, unsure=True)
             lacks_fallback = (
                 choice.draft is None and choice.route == "reason" and not isinstance(error, NoAnswerError)
             )
-            if lacks_fallback or (isinstance(error, ToolOutageError) and not context.survives_outages):
+            if lacks_fallback or (isinstance(error, ToolOutageError) and context.scored):
                 raise
             context.note(str(error))
             return await self._fall_back(question, choice.draft, context)
@@ -150,7 +155,9 @@ class Solver:
                 raise error from None
 
     async def _solve_part(self, question: Question, context: Context) -> Answer:
-        return await self.act(question, await self.choose(question, context), context)
+        helps = {name: route for name, route in self.helps.items() if name not in self.unguarded}
+        _, answer = await replace(self, helps=helps).solve(question, context)
+        return answer
 
     async def _choose_by_policy(self, question: Question, context: Context, policy: Policy) -> Choice:
         if policy.always is not None:

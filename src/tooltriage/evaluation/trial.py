@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
+from tooltriage.agents.meaning import Judge
 from tooltriage.core.answers import same_answer
 from tooltriage.core.concurrency import call, gather
 from tooltriage.core.failures import NO_ANSWER
@@ -12,6 +14,7 @@ from tooltriage.core.question import Example, Question
 from tooltriage.core.result import Answer
 from tooltriage.core.usage import Usage
 from tooltriage.decide.draft import Draft
+from tooltriage.decide.helping import AGENT
 from tooltriage.decide.signals.signal import Scores
 from tooltriage.decide.solver import Solver
 from tooltriage.evaluation.scoring import scores
@@ -90,12 +93,22 @@ class Trial:
             return _Run(context.meter.usage, error=str(error))
         return _Run(context.meter.usage, answer)
 
+    @cached_property
+    def _judge(self) -> Judge:
+        return Judge()
+
+    def _agrees(self, question: Question, text: str, reference: str) -> bool:
+        """An agent answers at any length, where the other routes give a few words."""
+        if self.baseline == AGENT:
+            return text == reference or self._judge.agree(question, text, reference)
+        return same_answer(text, reference, question.choices)
+
     def _score(self, run: _Run, example: Example, reference: Answer | None) -> RouteOutcome:
         text = run.answer.text if run.answer else ""
         golds = example.answers if not self.baseline else [reference.text] if reference else []
         marks = scores(text, golds, example.question.choices, self.metric)
         if self.baseline and self.metric == "auto":
-            marks["score"] = float(any(same_answer(text, gold, example.question.choices) for gold in golds))
+            marks["score"] = float(any(self._agrees(example.question, text, gold) for gold in golds))
         return RouteOutcome(
             score=marks["score"],
             exact_match=marks["exact_match"],

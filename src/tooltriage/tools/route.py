@@ -110,6 +110,14 @@ class ToolRoute:
         closest = await call(self._index.closest, question.query)
         return closest is not None and closest[0].kind != "computes" and closest[1] >= self._close_fit
 
+    def suits(self, question: Question, *, computing: bool, alone: bool) -> bool:
+        """Tools come first where they look relevant, since the model can still decline them."""
+        if question.table:
+            return False
+        if computing:
+            return "computes" in self.kinds or self.mentions(question) or alone
+        return self.mentions(question) or ("perceives" in self.kinds and alone)
+
     def mentions(self, question: Question) -> bool:
         """Whether some tool's name or description shares a word with the question."""
         return not self._terms.isdisjoint(terms(question.query))
@@ -161,7 +169,7 @@ class ToolRoute:
 
 def _salvage(calling: Calling, error: Exception, context: Context) -> Answer:
     """Whatever went wrong, the user hears of each action and each failed tool."""
-    if isinstance(error, OutageError) and not (context.survives_outages and calling.tried_to_act):
+    if isinstance(error, OutageError) and (context.scored or not calling.tried_to_act):
         raise error
     # Unless the model read the results and found no answer there, they beat a draft.
     unread = type(error) is not NoAnswerError and not calling.question.choices

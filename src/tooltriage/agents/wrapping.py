@@ -1,0 +1,216 @@
+"""`router.wrap`: a callable like the agent, which answers without it where the gate allows."""
+
+import asyncio
+import functools
+import inspect
+import logging
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, cast
+
+from tooltriage.agents import replies
+from tooltriage.agents.audit import Audit
+from tooltriage.agents.callee import Asked, Callee
+from tooltriage.agents.gate import Gate, Verdict
+from tooltriage.agents.recording import Background, Recorder
+from tooltriage.agents.turn import read_turn
+from tooltriage.core.concurrency import call, run_sync
+from tooltriage.core.errors import one_line
+from tooltriage.core.question import Question
+from tooltriage.core.usage import Usage
+from tooltriage.tools.record import Tool
+
+_log = logging.getLogger("tooltriage")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SkippedTurn:
+    """A turn that the agent never saw."""
+
+    question: str
+    answer: str
+    route: str
+    confidence: float | None
+    usage: Usage
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+    """With `args`, what the agent would have been called with."""
+
+
+class Wrapped(Protocol):
+    certified: bool
+    audit: Audit | None
+    flush: Callable[[], Any]
+    """Waits for shadow logging and audits. For an async agent, await it."""
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
+
+
+@dataclass(frozen=True)
+class _Call:
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+    asked: Asked
+
+
+@dataclass(kw_only=True)
+class Wrapper:
+    gate: Gate
+    callee: Callee
+    instructions: str
+    tools: Sequence[Tool]
+    returns: Callable[[str], Any] | None
+    read: Callable[[Any], str] | None
+    on_skip: Callable[[SkippedTurn], Any] | None
+    recorder: Recorder | None
+    audit: Audit | None
+
+    def __post_init__(self) -> None:
+        function = self.callee.function
+        self._declared = (
+            replies.from_converter(self.returns) if self.returns else replies.declared_by(function)
+        )
+        self._seen: dict[type, replies.Builder | None] = {}
+        self._streams = inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)
+        self._gives_coroutines = False
+        self._audits = Background("The audit")
+        self._tasks: set[asyncio.Future[None]] = set()
+        self._warn = functools.lru_cache(maxsize=32)(_log.warning)
+
+    def as_function(self) -> Wrapped:
+        def run(*args: Any, **kwargs: Any) -> Any:
+            turn = self._read(args, kwargs)
+            return self._run_async(turn) if self._gives_coroutines else self._run(turn)
+
+        async def run_async(*args: Any, **kwargs: Any) -> Any:
+            return await self._run_async(self._read(args, kwargs))
+
+        function = functools.wraps(self.callee.agent, updated=())(run_async if self.callee.is_async else run)
+        wrapped = cast(Wrapped, function)
+        wrapped.certified, wrapped.audit = self.gate.certified, self.audit
+        wrapped.flush = self._flush_async if self.callee.is_async else self._flush
+        return wrapped
+
+    def _run(self, turn: _Call) -> Any:
+        if self._may_skip(turn) and (found := run_sync(self._skip(turn))):
+            skipped, reply = found
+            if self.on_skip and inspect.iscoroutine(hooked := self.on_skip(skipped)):
+                run_sync(hooked)
+            if self.audit and self.audit.wants(True):
+                self._audits.start(functools.partial(self._check, _copied(turn), skipped.answer))
+            return reply
+        started = time.monotonic()
+        # On the caller's own thread and outside any event loop of ours, as it would run unwrapped.
+        returned = self.callee.agent(*turn.args, **turn.kwargs)
+        if inspect.iscoroutine(returned):
+            self._gives_coroutines = True
+            return self._finish(turn, returned, started)
+        return self._learn(turn, returned, started)
+
+    async def _run_async(self, turn: _Call) -> Any:
+        if self._may_skip(turn) and (found := await self._skip(turn)):
+            skipped, reply = found
+            if self.on_skip and inspect.isawaitable(hooked := self.on_skip(skipped)):
+                await hooked
+            if self.audit and self.audit.wants(True):
+                # On this loop, since the agent's clients may be bound to it.
+                task = asyncio.ensure_future(self._check(_copied(turn), skipped.answer))
+                self._tasks.add(task)
+                task.add_done_callback(self._tasks.discard)
+            return reply
+        started = time.monotonic()
+        return await self._finish(turn, self.callee.agent(*turn.args, **turn.kwargs), started)
+
+    async def _finish(self, turn: _Call, running: Awaitable[Any], started: float) -> Any:
+        return self._learn(turn, await running, started)
+
+    def _read(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> _Call:
+        try:
+            asked = Asked() if self._streams else self.callee.read(args, kwargs, self.instructions)
+        except Exception:  # Whatever is wrong with the call is for the agent to say.
+            asked = Asked()
+        return _Call(args, kwargs, asked)
+
+    def _builder(self, asked: Asked) -> replies.Builder | None:
+        return self._declared or self._seen.get(type(asked.given))
+
+    def _offered(self, asked: Asked) -> list[Tool]:
+        return [*self.tools, *(Tool(name, "") for name in asked.tool_names if name.strip())]
+
+    def _may_skip(self, turn: _Call) -> bool:
+        return bool(self.recorder is None and turn.asked.question and self._builder(turn.asked))
+
+    async def _skip(self, turn: _Call) -> tuple[SkippedTurn, Any] | None:
+        question, build = cast(Question, turn.asked.question), self._builder(turn.asked)
+        verdict = await self.gate.consider(question, self._offered(turn.asked))
+        if verdict.failed:
+            self._warn(f"A turn went to the agent because {verdict.why}")
+        if not verdict.skip or verdict.answer is None or build is None:
+            return None
+        try:
+            return _skipped(turn, question, verdict), build(verdict.answer, turn.asked)
+        except Exception as error:
+            self._warn(f"A turn went to the agent because its reply could not be built: {one_line(error)}")
+            return None
+
+    def _learn(self, turn: _Call, returned: Any, started: float) -> Any:
+        """Note the type of the agent's reply, and log it in shadow mode. The reply comes back untouched."""
+        asked = turn.asked
+        try:
+            if self.audit:
+                self.audit.wants(False)
+            if asked.question and not self._declared:
+                self._seen[type(asked.given)] = replies.from_example(returned, asked)
+                if self._builder(asked) is None:
+                    kind = type(returned).__name__
+                    self._warn(f"No turn is skipped while the agent's {kind} cannot be built. Give returns=.")
+            if self.recorder:
+                done = read_turn(returned, time.monotonic() - started)
+                done = replace(done, answer=self.read(returned)) if self.read else done
+                self.recorder.observe(asked.question, done, self._offered(asked))
+        except Exception as error:
+            self._warn(f"The agent's reply could not be read: {one_line(error)}")
+        return returned
+
+    async def _check(self, turn: _Call, answer: str) -> None:
+        try:
+            returned = await call(functools.partial(self.callee.agent, *turn.args, **turn.kwargs))
+            theirs = self.read(returned) if self.read else read_turn(returned).answer
+        except Exception as error:
+            self._warn(f"An audit was left out because the agent failed: {one_line(error)}")
+            return
+        if self.audit and turn.asked.question:
+            await self.audit.record(turn.asked.question, answer, theirs)
+
+    def _flush(self) -> None:
+        self._audits.flush()
+        if self.recorder:
+            self.recorder.flush()
+
+    async def _flush_async(self) -> None:
+        await asyncio.gather(*self._tasks)
+        await call(self._flush)
+
+
+def _skipped(turn: _Call, question: Question, verdict: Verdict) -> SkippedTurn:
+    return SkippedTurn(
+        question=question.text,
+        answer=verdict.answer or "",
+        route=verdict.route,
+        confidence=verdict.confidence,
+        usage=verdict.usage,
+        args=turn.args,
+        kwargs=turn.kwargs,
+    )
+
+
+def _copied(turn: _Call) -> _Call:
+    """The caller goes on adding to its lists while an audit waits."""
+
+    def copy(value: Any) -> Any:
+        if type(value) is dict:
+            return {name: copy(each) for name, each in value.items()}
+        return list(value) if type(value) is list else value
+
+    return replace(turn, args=tuple(map(copy, turn.args)), kwargs=copy(turn.kwargs))
