@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 TORCH = torch==2.13.0
 
-.PHONY: demo test lint bench-setup
+.PHONY: demo test lint check-install bench-setup figures
 
 demo: $(VENV)/.local
 	$(BIN)/tooltriage demo
@@ -17,7 +17,15 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Not part of `make test`: it downloads the core's requirements. PYTHON is the interpreter to check.
+check-install: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/python tests/install/check.py "$$($(PYTHON) -c 'import sys; print(sys.executable)')"
+
 bench-setup: $(VENV)/.bench
+
+figures: $(VENV)/.dev
+	$(BIN)/python -m benchmarks.redraw
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Needs Python 3.11 or newer: make PYTHON=...")'

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.store import RESULTS
 from tooltriage.evaluation.collecting import collect
 
 
@@ -38,7 +39,7 @@ def bootstrap(statistic, *columns):
     low, high = np.nanpercentile(
         [statistic(*(column[rows] for column in columns)) for rows in draws], [2.5, 97.5]
     )
-    return {"value": round(float(statistic(*columns)), 3), "low": round(low, 3), "high": round(high, 3)}
+    return {"value": round(float(statistic(*columns)), 6), "low": round(low, 6), "high": round(high, 6)}
 
 
 def mean_with_interval(values):
@@ -46,6 +47,7 @@ def mean_with_interval(values):
 
 
 def publish(name, figures):
+    """For timings and simulations. What is measured question by question goes to `store.save`."""
     machine = {
         "system": f"{platform.system()} {platform.release().partition('-')[0]} {platform.machine()}",
         "cores": os.cpu_count(),
@@ -53,7 +55,5 @@ def publish(name, figures):
         "load_average": round(os.getloadavg()[0], 1),
     }
     text = json.dumps({"machine": machine, **figures}, indent=2)
-    path = Path(__file__).parent / "results" / f"{name}.json"
-    path.parent.mkdir(exist_ok=True)
-    path.write_text(text + "\n")
+    (RESULTS / f"{name}.json").write_text(text + "\n")
     print(text)
