@@ -1,5 +1,6 @@
 """The command line: one thin module per command."""
 
+import contextlib
 import sys
 import warnings
 
@@ -13,8 +14,11 @@ from tooltriage.cli.collect import collect
 from tooltriage.cli.demo import demo
 from tooltriage.cli.doctor import doctor
 from tooltriage.cli.evaluate import evaluate
+from tooltriage.cli.mcp import mcp
 from tooltriage.cli.output import plain, stderr
 from tooltriage.cli.report import report
+from tooltriage.cli.serve import serve
+from tooltriage.cli.settings import use_settings
 from tooltriage.core.errors import InputError, TooltriageError
 
 app = typer.Typer(
@@ -23,17 +27,26 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (ask, decide, chat, evaluate, collect, calibrate, report, demo, doctor):
+for command in (ask, decide, chat, evaluate, collect, calibrate, report, serve, mcp, demo, doctor):
     app.command("eval" if command is evaluate else None)(command)
 app.add_typer(toolbox.app, name="toolbox")
+use_settings(app)
 
 
 def main() -> None:
-    """Exits with 0 on success, 2 for bad input and 1 for any other failure."""
+    """Exits with 0 on success, 2 for bad input, 130 after Ctrl-C and 1 for any other failure."""
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: _say("Warning", message, "yellow")
         try:
-            app(prog_name="tooltriage")
+            try:
+                app(prog_name="tooltriage")
+            finally:
+                sys.stdout.flush()
+        except OSError as error:  # Such as a full disk under `> file`.
+            _say("Error", error, "red")
+            with contextlib.suppress(OSError):
+                sys.stdout.close()  # Or Python would try again at exit.
+            sys.exit(1)
         except TooltriageError as error:
             _say("Error", error, "red")
             sys.exit(2 if isinstance(error, InputError) else 1)

@@ -1,0 +1,141 @@
+"""`tooltriage serve`."""
+
+import functools
+import sys
+from dataclasses import dataclass, replace
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tooltriage.cli.flags import option
+from tooltriage.cli.model_options import with_options, without_none
+from tooltriage.cli.options import RouterOptions
+from tooltriage.cli.output import JsonFlag, plain, print_json, stderr
+from tooltriage.core.errors import InputError, MissingExtraError
+from tooltriage.models import Model
+
+if TYPE_CHECKING:
+    from tooltriage.integrations.proxy.economics import Prices
+    from tooltriage.integrations.proxy.settings import Settings
+
+_model, _server, _deciding, _shadow = (
+    functools.partial(option, panel) for panel in ("Model", "Server", "Deciding", "Shadow mode and audit")
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ServeOptions(RouterOptions):
+    model: Annotated[
+        str,
+        _model(
+            "Decide with this model, not each request's own: hf:NAME, or openai:NAME on the upstream.",
+            show_default=False,
+        ),
+    ] = ""
+    base_url: Annotated[str | None, _model("The server of an openai: model, if not the upstream.")] = None
+    cache: Annotated[bool, _model("The proxy never replays a reply.", hidden=True)] = False
+
+    host: Annotated[str, _server("The address to listen on. Any but loopback needs --key.")] = "127.0.0.1"
+    key: Annotated[
+        str | None, _server("What clients must show to the proxy.", envvar="TOOLTRIAGE_PROXY_KEY")
+    ] = None
+    upstream_key: Annotated[
+        str | None, _server("Sent upstream in place of the clients' keys.", envvar="TOOLTRIAGE_UPSTREAM_KEY")
+    ] = None
+    max_request_bytes: Annotated[int, _server("Larger requests are refused.", min=1)] = 32_000_000
+
+    decide_timeout: Annotated[float, _deciding("Seconds to decide; then the turn is forwarded.")] = 15
+    max_deciding: Annotated[int, _deciding("Turns decided at once; more are forwarded.", min=1)] = 16
+    cached_price: Annotated[float | None, _deciding("The price of a million cached prompt tokens.")] = None
+    tool_price: Annotated[float | None, _deciding("What one tool call costs, or is worth avoiding.")] = None
+    always_decide: Annotated[
+        bool, _deciding("Decide even where that costs more than it saves.", "--always-decide")
+    ] = False
+
+    shadow: Annotated[bool, _shadow("Change nothing, and log what would have been done.", "--shadow")] = False
+    shadow_log: Annotated[
+        Path | None, _shadow("The outcomes file; shadow.jsonl by default.", "--shadow-log", "--output", "-o")
+    ] = None
+    shadow_max_tokens: Annotated[int, _shadow("Stop logging after so many tokens.", min=0)] = 1_000_000
+    shadow_max_cost: Annotated[float | None, _shadow("Stop logging after so much money.")] = None
+    audit: Annotated[float, _shadow("The share of skipped turns to check.", min=0, max=1)] = 0
+    side_effect_free: Annotated[
+        bool, _shadow("The clients' tools change nothing, so audits may run them.", "--side-effect-free")
+    ] = False
+
+    def load_model(self) -> Model:
+        from tooltriage.integrations.proxy.deciding import UpstreamModel
+
+        if self.base_url and not self.model:
+            raise InputError("--base-url goes with --model openai:NAME. Requests go to --upstream.")
+        if not self.model or self._model_on_upstream:
+            return UpstreamModel(self.model or str(self._policy().setup.get("model", "the request's own")))
+        # Prices and the timeout are the upstream's, and clients must never share a cached reply.
+        own = replace(self, cache=False)
+        if not self.base_url:
+            own = replace(own, timeout=None, prompt_price=None, completion_price=None)
+        return RouterOptions.load_model(own)
+
+    def settings(self, upstream: str) -> "Settings":
+        from tooltriage.integrations.proxy.access import Access
+        from tooltriage.integrations.proxy.settings import Settings
+
+        if self.shadow_log and not self.shadow:
+            raise InputError("--shadow-log goes with --shadow.")
+        same = """max_request_bytes decide_timeout max_deciding always_decide shadow_max_tokens
+        shadow_max_cost audit side_effect_free timeout"""
+        return Settings(
+            upstream=upstream,
+            access=Access(self.host, self.key, self.upstream_key),
+            deciding_model=self._model_on_upstream,
+            prices=self._prices(),
+            shadow=(self.shadow_log or Path("shadow.jsonl")) if self.shadow else None,
+            embedder=self.embeddings or "auto",
+            **without_none({name: getattr(self, name) for name in same.split()}),
+        )
+
+    @property
+    def _model_on_upstream(self) -> str | None:
+        kind, _, name = self.model.partition(":")
+        return name if kind == "openai" and name and not self.base_url else None
+
+    def _prices(self) -> "Prices | None":
+        from tooltriage.integrations.proxy.economics import Prices
+
+        if self.prompt_price is not None and self.completion_price is not None:
+            return Prices(
+                prompt=self.prompt_price,
+                cached=self.prompt_price if self.cached_price is None else self.cached_price,
+                completion=self.completion_price,
+                tool_call=self.tool_price or 0,
+            )
+        if (self.prompt_price, self.completion_price, self.cached_price) != (None, None, None):
+            raise InputError("Give both --prompt-price and --completion-price, or no price for tokens.")
+        return None if self.tool_price is None else Prices(tool_call=self.tool_price)
+
+
+@with_options(ServeOptions)
+def serve(
+    upstream: Annotated[str, typer.Option(help="The base URL that your agent uses now.")],
+    options: ServeOptions,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8787,
+    json: JsonFlag = False,
+) -> None:
+    """Stand in front of an OpenAI-compatible server, and answer the turns that need no tools."""
+    if not find_spec("uvicorn"):
+        raise MissingExtraError("The proxy", "serve")
+    from tooltriage.integrations.proxy import server
+    from tooltriage.integrations.proxy.app import Proxy
+
+    settings = options.settings(upstream)
+    proxy = Proxy(options.build()._gate, settings)
+    with server.listen(settings.access.host, port) as listener:
+        url = server.url_of(listener)
+        mode = f"in shadow mode, logging to {settings.shadow}" if settings.shadow else "live"
+        stderr.print(plain(f"Serving {url} {mode}. Ctrl-C stops it."), soft_wrap=True)
+        if json:
+            print_json({"url": url, "shadow": settings.shadow and str(settings.shadow)})
+            sys.stdout.flush()
+        server.run(proxy, listener)

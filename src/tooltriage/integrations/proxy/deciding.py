@@ -1,0 +1,177 @@
+"""Putting one turn to the gate, with the model that is to decide it."""
+
+import asyncio
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from pydantic import JsonValue
+
+from tooltriage.agents.fitness import flaw
+from tooltriage.agents.gate import Gate, Verdict
+from tooltriage.core.errors import OutageError, TooltriageError
+from tooltriage.core.usage import Usage
+from tooltriage.decide.draft import Draft
+from tooltriage.decide.helping import AGENT
+from tooltriage.integrations.proxy.breaker import Breaker
+from tooltriage.integrations.proxy.drafting import Drafted, Drafter
+from tooltriage.integrations.proxy.metrics import Metrics
+from tooltriage.integrations.proxy.recent import Recent
+from tooltriage.integrations.proxy.settings import Settings
+from tooltriage.integrations.proxy.turns import CHARACTERS_A_TOKEN, Chat
+from tooltriage.integrations.proxy.upstream import Upstream
+from tooltriage.integrations.proxy.usage import Counts, as_counts, count
+from tooltriage.models.openai.dialect import CAP_FIELDS, Dialect
+from tooltriage.models.protocol import Abilities, Model, Reply, Request
+
+_MODELS_KEPT = 256
+
+
+@dataclass(frozen=True)
+class UpstreamModel:
+    """Holds a router's place for a model. Each turn brings the real one, with its client's key."""
+
+    name: str
+    abilities: Abilities = field(default_factory=Abilities)
+
+    async def generate(self, request: Request) -> Reply:
+        raise TooltriageError("The upstream's model is reached only through a client's request.")
+
+
+@dataclass
+class Turnstile:
+    """A model that asks leave before its first call, so that turns settled without one need none."""
+
+    model: Model
+    objection: Callable[[], str | None]
+    stepped_aside: str | None = None
+    admitted: bool = False
+    outage: bool = False
+    usages: list[Usage] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return self.model.name
+
+    @property
+    def abilities(self) -> Abilities:
+        return self.model.abilities
+
+    async def generate(self, request: Request) -> Reply:
+        if not self.admitted:
+            self.stepped_aside = self.objection()
+            if self.stepped_aside:
+                raise TooltriageError(self.stepped_aside)
+            self.admitted = True
+        try:
+            reply = await self.model.generate(request)
+        except OutageError:
+            self.outage = True
+            raise
+        self.usages.append(reply.usage)
+        return reply
+
+
+@dataclass(frozen=True)
+class Ruling:
+    verdict: Verdict
+    spent: Counts = field(default_factory=dict)
+    drafted: Drafted | None = None
+    """The upstream's own reply, where that is the verdict's answer."""
+    stepped_aside: str | None = None
+    requests: int = 0
+    """Made, or needed and found too costly."""
+    draft_tokens: int = 0
+
+
+class Decider:
+    def __init__(self, gate: Gate, upstream: Upstream, settings: Settings, metrics: Metrics) -> None:
+        self.gate = gate
+        self.breaker = Breaker()
+        self._upstream, self._settings, self._metrics = upstream, settings, metrics
+        context = gate.new_context(False)
+        self._prompts = context.prompts
+        self._own = None if isinstance(context.model, UpstreamModel) else context.model
+        self._dialects: Recent[Dialect] = Recent(_MODELS_KEPT)
+
+    @property
+    def is_free(self) -> bool:
+        return self._own is not None and self._own.name.startswith("hf:")
+
+    def setup(self, model: str) -> dict[str, JsonValue]:
+        """What a shadow log records of the turns that ask for this model."""
+        setup: dict[str, Any] = self.gate.setup
+        return setup | {"model": self._name(model), "collected": setup["collected"] | {"proxy": model}}
+
+    def was_fitted_for(self, model: str) -> bool:
+        setup = self.gate.policy.setup
+        return setup.get("model") in (None, self._name(model)) and proxied_model(setup) in (None, model)
+
+    async def decide(
+        self, chat: Chat, objection: Callable[[], str | None], most_requests: float = math.inf
+    ) -> Ruling:
+        settings, shadow = self._settings, self._settings.shadow is not None
+        drafter = None if self._own else self._drafter(chat, most_requests)
+        model = Turnstile(drafter or self.gate.new_context(False).model, objection)
+        try:
+            # In shadow mode nobody is waiting, and leaving slow turns out would skew the log.
+            async with asyncio.timeout(settings.timeout if shadow else settings.decide_timeout):
+                verdict = await self.gate.consider(chat.question, chat.tools, model, shadow=shadow)
+        except TimeoutError:
+            model.outage = True
+            verdict = Verdict(why="deciding took too long", failed=True, tokens=round(chat.prompt_tokens))
+        if model.outage:
+            self.breaker.failed()
+        elif model.usages:
+            self.breaker.succeeded()
+
+        spent = drafter.spent if drafter else as_counts(sum(model.usages, Usage()))
+        for kind in ("prompt", "completion"):
+            self._metrics.count("deciding_tokens", count(spent, f"{kind}_tokens") or 0, kind=kind)
+        keeps_draft = verdict.answer and not (verdict.forced or self.gate.solver.generate_then_read)
+        drafted = drafter.drafted if drafter and keeps_draft else None
+        return Ruling(
+            _checked(verdict, chat, drafted),
+            spent=spent,
+            drafted=drafted,
+            stepped_aside="too_costly" if drafter and drafter.unaffordable else model.stepped_aside,
+            requests=drafter.requests + drafter.unaffordable if drafter else len(model.usages),
+            draft_tokens=sum(usage.completion_tokens or 0 for usage in model.usages[:1]),
+        )
+
+    def _name(self, model: str) -> str:
+        return self._own.name if self._own else f"openai:{self._settings.deciding_model or model}"
+
+    def _drafter(self, chat: Chat, most_requests: float) -> Drafter:
+        model = self._settings.deciding_model or chat.model
+        # Whether a model gives log-probabilities can depend on how hard it is asked to think.
+        key = hash((model, str(chat.body.get("reasoning_effort"))))
+        dialect = self._dialects.keep(key, Dialect("max_tokens"))
+        return Drafter(
+            self._upstream, chat, model, dialect, self._prompts, self._settings.prices, most_requests
+        )
+
+
+def proxied_model(setup: dict[str, JsonValue]) -> str | None:
+    """The model that the clients asked for, if a proxy's shadow log is where this setup comes from."""
+    collected = setup.get("collected")
+    model = collected.get("proxy") if isinstance(collected, dict) else None
+    return model if isinstance(model, str) else None
+
+
+def _checked(verdict: Verdict, chat: Chat, drafted: Drafted | None) -> Verdict:
+    """The gate reads only the conclusion of a worked answer, and knows nothing of the client's limits."""
+    if verdict.answer is None:
+        return verdict
+    if drafted:
+        answer, problem = drafted.text, flaw(Draft(chat.question, drafted.text, ()))
+    else:
+        answer, stop = verdict.answer, chat.body.get("stop")
+        caps = [cap for name in CAP_FIELDS if isinstance(cap := chat.body.get(name), int)]
+        too_long = any(len(answer) > cap * CHARACTERS_A_TOKEN for cap in caps)
+        stopped = any(each and str(each) in answer for each in (stop if isinstance(stop, list) else [stop]))
+        problem = "the answer would break the request's limits" if too_long or stopped else None
+    if problem:
+        return replace(verdict, why=problem, route=AGENT, answer=None, confidence=None, signals={})
+    return replace(verdict, answer=answer)

@@ -1,0 +1,154 @@
+"""Asking the upstream for a draft, behind the client's own prefix and with the client's own key."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from tooltriage.core.concurrency import gather
+from tooltriage.core.errors import LimitError, ModelError, OutageError
+from tooltriage.core.usage import Usage
+from tooltriage.integrations.proxy.breaker import is_trouble
+from tooltriage.integrations.proxy.economics import Prices
+from tooltriage.integrations.proxy.exchange import Headers, RefusedError, parse_object
+from tooltriage.integrations.proxy.prompting import is_draft, messages_for
+from tooltriage.integrations.proxy.turns import Chat
+from tooltriage.integrations.proxy.upstream import Upstream
+from tooltriage.integrations.proxy.usage import Counts, added
+from tooltriage.models.openai.dialect import CAP_FIELDS, Dialect
+from tooltriage.models.openai.reading import read_choice
+from tooltriage.models.openai.rejection import Rejection
+from tooltriage.models.openai.wire import ChatCompletion
+from tooltriage.models.prompt import Prompt
+from tooltriage.models.protocol import Abilities, Reply, Request
+
+LONGEST_DRAFT = 512
+_COMPLETION = TypeAdapter(ChatCompletion)
+
+
+@dataclass(frozen=True)
+class Drafted:
+    """The upstream's reply without tools, which a skip hands on."""
+
+    text: str
+    completion: dict[str, Any]
+    headers: Headers
+
+
+@dataclass(repr=False)
+class Drafter:
+    """The model for one turn. It keeps nothing for the next but what `dialect` learns of the server."""
+
+    upstream: Upstream
+    chat: Chat
+    model: str
+    dialect: Dialect
+    prompts: Mapping[str, Prompt]
+    prices: Prices | None
+    most_requests: float = math.inf
+    drafted: Drafted | None = None
+    requests: int = 0
+    """Those that were sent, but for any that the upstream turned away for a cause unrelated to the turn."""
+    unaffordable: int = 0
+    spent: Counts = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return f"openai:{self.model}"
+
+    @property
+    def abilities(self) -> Abilities:
+        return Abilities(logprobs=self.dialect.takes("logprobs"))
+
+    async def generate(self, request: Request) -> Reply:
+        replies = []
+        if request.samples > 1 and self.dialect.takes("n"):
+            self._afford(1)
+            replies.append(await self._ask(request))
+        missing = request.sample_indexes[len(replies[0].completions) if replies else 0 :]
+        self._afford(len(missing))
+        replies += await gather(self._ask(replace(request, samples=1, first_sample=at)) for at in missing)
+        completions = tuple(completion for reply in replies for completion in reply.completions)
+        return Reply(completions, sum((reply.usage for reply in replies), Usage()))
+
+    def _afford(self, requests: int) -> None:
+        if requests and self.requests + requests > self.most_requests:
+            self.unaffordable = requests
+            raise LimitError("Sampling would cost more than the tool loop.")
+
+    async def _ask(self, request: Request) -> Reply:
+        usage, dropped = Usage(), set[str]()
+        while True:
+            body, ours = self._body(request, dropped)
+            self.requests += 1
+            status, headers, content = await self._post(body)
+            if not 200 <= status < 300:
+                refused = Rejection.parse(status, content.decode(errors="replace")).refused_field(ours)
+                self.requests -= refused is not None or status not in (400, 422)
+                if refused is None or refused in dropped:
+                    # Its words are left out, since they may echo the client's key.
+                    kind = OutageError if is_trouble(status) else ModelError
+                    raise kind(f"The upstream answered with HTTP {status}.")
+                dropped.add(refused)
+                continue
+            document, reply = _parse(content)
+            usage += self._charge(document, reply)
+            unopened = self.dialect.unopened_thinking
+            readings = [read_choice(each, request.stop, unopened_thinking=unopened) for each in reply.choices]
+            self.dialect.refused.update(dropped)
+            self.dialect.learn(ours, reply, readings)
+            completions = tuple(reading.completion for reading in readings[: request.samples])
+            if any(completion.calls for completion in completions):
+                if "tools" not in body:
+                    raise ModelError("The model called a tool that it was not offered.")
+                self.dialect.ignored.add("tool_choice")
+                continue
+            if is_draft(request, self.prompts):
+                self.drafted = Drafted(completions[0].text, document, headers)
+            return Reply(completions, usage)
+
+    def _body(self, request: Request, dropped: set[str]) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The client's request with tools switched off, and the fields in it that are ours."""
+        body = self.chat.unstreamed
+        draft = is_draft(request, self.prompts)
+        wanted = replace(request, stop=(), max_tokens=LONGEST_DRAFT if draft else request.max_tokens)
+        ours: dict[str, Any] = self.dialect.fields(wanted, self.dialect.thinking_room, dropped)
+        if draft:  # It may become the answer, so it is sampled as the client asked.
+            ours.pop("temperature", None)
+        for name in CAP_FIELDS:
+            if isinstance(cap := body.get(name), int):
+                body[name] = min([cap, *(ours.pop(each) for each in CAP_FIELDS if each in ours)])
+        if self.dialect.takes("tool_choice") and "tool_choice" not in dropped:
+            ours["tool_choice"] = "none"
+        else:  # The only other way to switch them off. This prefix is cached too, but on its own.
+            for name in ("tools", "tool_choice", "parallel_tool_calls"):
+                body.pop(name, None)
+        messages = messages_for(self.chat, request, self.prompts)
+        return body | ours | {"model": self.model, "messages": messages}, ours
+
+    async def _post(self, body: dict[str, Any]) -> tuple[int, Headers, bytes]:
+        try:
+            return await self.upstream.fetch(self.chat.call.with_body(body))
+        except RefusedError as error:
+            raise OutageError(str(error)) from None
+
+    def _charge(self, document: dict[str, Any], reply: ChatCompletion) -> Usage:
+        self.spent = added(self.spent, document.get("usage") or {})
+        return Usage(
+            model_calls=len(reply.choices),
+            prompt_tokens=reply.counts.prompt_tokens,
+            completion_tokens=reply.counts.completion_tokens,
+            cost=self.prices.of(document.get("usage")) if self.prices else None,
+        )
+
+
+def _parse(content: bytes) -> tuple[dict[str, Any], ChatCompletion]:
+    try:
+        reply = _COMPLETION.validate_json(content)
+        if reply.is_well_formed and (document := parse_object(content)):
+            return document, reply
+    except ValidationError:
+        pass
+    raise OutageError("The upstream did not return a chat completion.")

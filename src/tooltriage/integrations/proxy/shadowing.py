@@ -1,0 +1,65 @@
+"""Shadow mode: forward everything, and decide each turn once its tool loop has ended."""
+
+from functools import partial
+
+from tooltriage.agents.shadow import ShadowLog
+from tooltriage.agents.turn import AgentTurn
+from tooltriage.core.errors import InputError
+from tooltriage.integrations.proxy.background import Background, log
+from tooltriage.integrations.proxy.deciding import Decider, proxied_model
+from tooltriage.integrations.proxy.loops import Loops
+from tooltriage.integrations.proxy.metrics import Metrics
+from tooltriage.integrations.proxy.plan import Forward
+from tooltriage.integrations.proxy.tap import Tap
+from tooltriage.integrations.proxy.turns import Chat
+from tooltriage.readers.outcomes import read_outcomes
+
+
+class Shadow:
+    def __init__(
+        self, outcomes: ShadowLog, decider: Decider, loops: Loops, background: Background, metrics: Metrics
+    ) -> None:
+        self._outcomes, self._decider, self._loops = outcomes, decider, loops
+        self._background, self._metrics = background, metrics
+        self._warned: set[str] = set()
+        for earlier in read_outcomes(outcomes.path)[:1]:
+            if (model := proxied_model(earlier.setup)) is None:
+                raise InputError(f"{outcomes.path} is not a proxy's shadow log. Choose another file.")
+            outcomes.check(decider.setup(model))
+
+    async def plan(self, chat: Chat) -> Forward:
+        if chat.tool_results:
+            return Forward(tap=self._loops.tap_for_step(chat))
+        if not (chat.is_decidable and self._has_budget()):
+            return Forward()
+
+        def on_end(turn: AgentTurn) -> None:
+            self._background.start(partial(self._record, chat, turn), chat.size)
+
+        return Forward(tap=Tap(on_reply=self._loops.follow(chat, on_end)))
+
+    async def _record(self, chat: Chat, turn: AgentTurn) -> None:
+        if not self._has_budget():
+            return
+        try:
+            setup = self._outcomes.check(self._decider.setup(chat.model))
+        except InputError:
+            self._leave_out("other_setup", "a log holds one model and one toolbox")
+            return
+        breaker = self._decider.breaker
+        ruling = await self._decider.decide(chat, lambda: None if breaker.admits() else "breaker_open")
+        if await self._outcomes.record(chat.question, ruling.verdict, turn, setup=setup):
+            self._metrics.count("shadow_turns", result="logged")
+        else:
+            self._leave_out("failed", ruling.verdict.why)
+
+    def _has_budget(self) -> bool:
+        if not self._outcomes.has_budget:
+            self._leave_out("over_budget", "it has reached its spending cap")
+        return self._outcomes.has_budget
+
+    def _leave_out(self, cause: str, why: str) -> None:
+        self._metrics.count("shadow_turns", result=cause)
+        if cause not in self._warned:
+            self._warned.add(cause)
+            log.warning("Shadow mode is leaving turns out, as /metrics counts: %s", why)

@@ -1,0 +1,119 @@
+"""The one server that the proxy stands in front of."""
+
+import re
+import urllib.request
+from collections import deque
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from urllib.parse import unquote_to_bytes
+
+import httpx2
+
+from tooltriage.core.errors import InputError
+from tooltriage.core.http import CONNECT_TIMEOUT
+from tooltriage.integrations.proxy.access import is_loopback
+from tooltriage.integrations.proxy.exchange import Call, Headers, RefusedError, end_to_end, without
+
+_MOST_IDLE = 256
+_LARGEST_FETCH = 8_000_000
+_IDLE_SECONDS = 4  # Many servers close a connection after five, which would race with its reuse.
+
+
+class Upstream:
+    """It uses transports, not a client, so no cookie, redirect or retry carries from one call to the next.
+
+    Each holds one connection: a shared pool scans all of its connections on every request.
+    """
+
+    def __init__(self, url: str, timeout: float) -> None:
+        self._url = parse_url(url)
+        self._base = self._url.raw_path.rstrip(b"/").removesuffix(b"/chat/completions")
+        self._timeout = httpx2.Timeout(timeout, connect=min(timeout, CONNECT_TIMEOUT)).as_dict()
+        self._tls = httpx2.create_ssl_context()
+        self._via = _environment_proxy(self._url)
+        self._idle: deque[httpx2.AsyncHTTPTransport] = deque()
+
+    @asynccontextmanager
+    async def open(self, call: Call) -> AsyncIterator[httpx2.Response]:
+        """The reply, with its body still to be read. Leaving early closes the connection."""
+        request = httpx2.Request(
+            call.method,
+            self._url_for(call),
+            headers=end_to_end(call.headers, b"host", b"content-length", b"expect"),
+            content=call.body,
+            extensions={"timeout": self._timeout},
+        )
+        transport = self._idle.pop() if self._idle else self._connect()
+        try:
+            response = await transport.handle_async_request(request)
+            yield response
+            await response.aclose()
+        except BaseException as error:
+            await transport.aclose()
+            # The error's own words may quote the request, key and all.
+            if isinstance(error, httpx2.TimeoutException):
+                raise RefusedError(504, "upstream_timeout", "The upstream did not answer in time.") from None
+            if isinstance(error, httpx2.RequestError):
+                message = f"No valid reply came from the upstream ({type(error).__name__})."
+                raise RefusedError(502, "upstream_failed", message) from None
+            raise
+        self._idle.append(transport)
+        if len(self._idle) > _MOST_IDLE:
+            await self._idle.popleft().aclose()
+
+    async def fetch(self, call: Call) -> tuple[int, Headers, bytes]:
+        """The status, headers and body of a reply that the proxy itself wants."""
+        content = bytearray()
+        async with self.open(call) as response:
+            async for chunk in response.aiter_bytes():
+                content += chunk
+                if len(content) > _LARGEST_FETCH:
+                    raise RefusedError(502, "upstream_failed", "The upstream's reply is too large.")
+        return response.status_code, without(response.headers.raw, b"content-encoding"), bytes(content)
+
+    async def close(self) -> None:
+        while self._idle:
+            await self._idle.pop().aclose()
+
+    def _connect(self) -> httpx2.AsyncHTTPTransport:
+        limits = httpx2.Limits(max_connections=1, keepalive_expiry=_IDLE_SECONDS)
+        return httpx2.AsyncHTTPTransport(verify=self._tls, limits=limits, proxy=self._via)
+
+    def _url_for(self, call: Call) -> httpx2.URL:
+        """The proxy's /v1 stands for the upstream's base path. Only the path is ever replaced."""
+        bad = RefusedError(400, "invalid_path", 'The path must start with "/", and hold no "..".')
+        if not call.path.startswith(b"/") or b".." in re.split(rb"[/\\;]", unquote_to_bytes(call.path)):
+            raise bad
+        if self._base and call.path.startswith(b"/v1/"):
+            path = self._base + call.path.removeprefix(b"/v1")
+        elif call.path == b"/chat/completions":
+            path = self._base + call.path
+        else:
+            path = self._base.removesuffix(b"/v1") + call.path
+        try:
+            return self._url.copy_with(raw_path=path + b"?" + call.query if call.query else path)
+        except (httpx2.InvalidURL, ValueError):
+            raise bad from None
+
+
+def parse_url(text: str) -> httpx2.URL:
+    # The text is not quoted, since it may hold a password.
+    problem = InputError(
+        "The upstream must look like http://HOST:PORT/v1 or https://HOST/v1, with no password or query."
+    )
+    try:
+        url = httpx2.URL(text.strip())
+    except httpx2.InvalidURL:
+        raise problem from None
+    well_formed = url.scheme in ("http", "https") and url.host and 0 <= (url.port or 0) < 2**16
+    if not well_formed or url.userinfo or url.query or url.fragment:
+        raise problem
+    return url
+
+
+def _environment_proxy(url: httpx2.URL) -> str | None:
+    if is_loopback(url.host) or urllib.request.proxy_bypass(url.host):
+        return None
+    proxies = urllib.request.getproxies()
+    via = proxies.get(url.scheme) or proxies.get("all")
+    return via if via is None or "://" in via else f"http://{via}"

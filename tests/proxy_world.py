@@ -1,0 +1,215 @@
+"""A scripted upstream with an eager agent behind it, and a proxy in front of it, both on loopback."""
+
+import contextlib
+import json
+import math
+import re
+import threading
+import time
+from dataclasses import dataclass, replace
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import httpx2
+import openai
+
+from tooltriage.cli.serve import ServeOptions
+from tooltriage.integrations.proxy import server
+from tooltriage.integrations.proxy.app import Proxy
+
+KNOWN, UNKNOWN = "What is the capital of France?", "What is the capital of Zubrowka?"
+PARIS = "The capital of France is Paris."
+TOOLS = [
+    {"type": "function", "function": {"name": name, "strict": True, "parameters": {"type": "object"}}}
+    for name in ("search", "send_email")
+]
+USAGE = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
+
+
+def body(text=KNOWN, **fields):
+    return {"model": "m", "messages": [{"role": "user", "content": text}], "tools": TOOLS, **fields}
+
+
+def until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+
+
+@dataclass
+class Seen:
+    method: str
+    path: str
+    headers: object
+    raw: bytes
+
+    @property
+    def body(self):
+        return json.loads(self.raw)
+
+    @property
+    def is_deciding(self):
+        return b'"tool_choice": "none"' in self.raw
+
+
+class Upstream(ThreadingHTTPServer):
+    """Offered tools, its model always calls one. Without them it is right and sure, except about Zubrowka.
+
+    `intercept(handler, seen)` returns True once it has dealt with a request itself.
+    """
+
+    request_queue_size = 128
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        self.seen, self.ignores = [], set()
+        self.intercept = lambda handler, seen: False
+        self.says = lambda text: None
+        self.rounds = 1
+        threading.Thread(target=self.serve_forever, args=(0.005,), daemon=True).start()
+
+    @property
+    def deciding(self):
+        return [seen for seen in self.seen if seen.is_deciding]
+
+    def choice(self, request, index):
+        messages = request["messages"]
+        asked_at = max(at for at, message in enumerate(messages) if message["role"] == "user")
+        text, rounds = str(messages[asked_at]["content"]), (len(messages) - asked_at) // 2
+        if request.get("tools") and request.get("tool_choice") != "none" and rounds < self.rounds:
+            call = {"id": "call_1", "type": "function", "function": {"name": "search", "arguments": "{}"}}
+            return {"message": {"role": "assistant", "tool_calls": [call]}, "finish_reason": "tool_calls"}
+        place = "".join(re.findall(r"capital of (\w+)", text)) or "it"
+        unsure = "Zubrowka" in place and not rounds
+        city = (
+            f"Guess{request.get('seed', 0) + index}" if unsure else "Paris" if place == "France" else "Lutz"
+        )
+        answer = city if "as few words" in text else f"The capital of {place} is {city}."
+        answer = (not rounds and self.says(text)) or answer
+        choice = {"message": {"role": "assistant", "content": answer}, "finish_reason": "stop"}
+        if request.get("logprobs"):
+            logprob = math.log(0.2 if unsure else 0.99)
+            words = re.findall(r"\s*\S+", answer)
+            choice["logprobs"] = {"content": [{"token": word, "logprob": logprob} for word in words]}
+        return choice
+
+    def __exit__(self, *details):
+        self.shutdown()
+        self.server_close()
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def handle(self):
+        with contextlib.suppress(ConnectionError):
+            super().handle()
+
+    def do_POST(self):
+        raw = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.server.seen.append(seen := Seen(self.command, self.path, self.headers, raw))
+        if self.server.intercept(self, seen):
+            return
+        request = {name: value for name, value in seen.body.items() if name not in self.server.ignores}
+        choices = [{"index": at, **self.server.choice(request, at)} for at in range(request.get("n", 1))]
+        envelope = {"id": "chatcmpl-1", "created": 1, "model": request["model"]}
+        if not request.get("stream"):
+            self.reply(200, envelope | {"object": "chat.completion", "choices": choices, "usage": USAGE})
+            return
+        message = choices[0]["message"]
+        deltas = [{"content": word} for word in re.findall(r"\s*\S+", message.get("content", ""))]
+        deltas += [{"tool_calls": [{"index": 0, **call}]} for call in message.get("tool_calls", ())]
+        chunks = [{"choices": [{"index": 0, "delta": each}]} for each in [{"role": "assistant"}, *deltas]]
+        chunks.append({"choices": [{"index": 0, "delta": {}, "finish_reason": choices[0]["finish_reason"]}]})
+        if request.get("stream_options"):
+            chunks.append({"choices": [], "usage": USAGE})
+        self.start_stream()
+        for chunk in chunks:
+            self.event(envelope | {"object": "chat.completion.chunk"} | chunk)
+        self.chunk(b"data: [DONE]\n\n")
+        self.chunk(b"")
+
+    do_GET = do_PUT = do_POST
+
+    def reply(self, status, content, headers=(("Content-Type", "application/json"),)):
+        data = content if isinstance(content, bytes) else json.dumps(content).encode()
+        self.send_response(status)
+        for name, value in [*headers, ("Content-Length", len(data)), ("X-Request-Id", "req_1")]:
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(data)
+        return True
+
+    def start_stream(self):
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.send_header("Transfer-Encoding", "chunked")
+        self.end_headers()
+
+    def event(self, document):
+        self.chunk(f"data: {json.dumps(document)}\n\n".encode())
+
+    def chunk(self, data):
+        self.wfile.write(b"%x\r\n%b\r\n" % (len(data), data))
+
+    def hang(self):
+        """Returns once the proxy has closed the connection."""
+        self.rfile.read(1)
+        self.close_connection = True
+        return True
+
+    def log_message(self, *details):
+        pass
+
+
+class Running:
+    def __init__(self, upstream_url, **options):
+        options = ServeOptions(programs=False, **options)
+        self.app = Proxy(options.build()._gate, replace(options.settings(upstream_url), embedder=None))
+        listener = server.listen("127.0.0.1", 0)
+        self.url, self.address = server.url_of(listener), listener.getsockname()
+        self._server = server.server_for(self.app)
+        self._thread = threading.Thread(target=self._server.run, args=([listener],), daemon=True)
+        self._thread.start()
+        self.http = httpx2.Client(base_url=self.url.removesuffix("/v1"), verify=False, timeout=60)
+        self.client = openai.OpenAI(
+            base_url=self.url, api_key="sk-client", max_retries=0, http_client=self.http
+        )
+
+    def post(self, request, **options):
+        return self.http.post("/v1/chat/completions", json=request, **options)
+
+    def route(self, text=KNOWN, **fields):
+        return self.post(body(text, **fields)).headers.get("x-tooltriage-route")
+
+    def metric(self, name):
+        lines = self.http.get("/metrics").text.splitlines()
+        return sum(float(line.split()[-1]) for line in lines if line[0] != "#" and name in line)
+
+    def stop(self, wait=True):
+        self.http.close()
+        self._server.should_exit = True
+        if wait:
+            self._thread.join()
+
+
+def run_agent(client, text, *, stream=False, history=(), **fields):
+    """An ordinary tool loop. Gives the answer, the number of tool calls and the tokens."""
+    messages, calls, tokens = [*history, {"role": "user", "content": text}], 0, 0
+    while True:
+        request = {"model": "m", "messages": messages, "tools": TOOLS, **fields}
+        if stream:
+            with client.chat.completions.stream(**request, stream_options={"include_usage": True}) as events:
+                completion = events.get_final_completion()
+        else:
+            completion = client.chat.completions.create(**request)
+        message, tokens = completion.choices[0].message, tokens + completion.usage.total_tokens
+        if not message.tool_calls:
+            return message.content, calls, tokens
+        messages.append(message)
+        messages += [
+            {"role": "tool", "tool_call_id": call.id, "content": "ok"} for call in message.tool_calls
+        ]
+        calls += len(message.tool_calls)
