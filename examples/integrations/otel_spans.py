@@ -1,5 +1,7 @@
 """Print the OpenTelemetry spans of one question."""
 
+import sys
+
 from opentelemetry import trace
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import ConsoleSpanExporter, SimpleSpanProcessor
@@ -7,7 +9,9 @@ from opentelemetry.sdk.trace.export import ConsoleSpanExporter, SimpleSpanProces
 from tooltriage import Router, load_model
 
 provider = TracerProvider()
-exporter = ConsoleSpanExporter(formatter=lambda span: f"{span.name} {dict(span.attributes)}\n")
+exporter = ConsoleSpanExporter(
+    out=sys.stdout, formatter=lambda span: f"{span.name} {dict(span.attributes)}\n"
+)
 provider.add_span_processor(SimpleSpanProcessor(exporter))
 trace.set_tracer_provider(provider)
 

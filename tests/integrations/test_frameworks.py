@@ -231,6 +231,10 @@ def test_a_follow_up_on_a_tools_result_goes_to_the_agent(framework, upstream):
     model = scripted(draft={"population": ("Two million", SURE), "": ("Paris", LOST)})
     agent = framework(Router(model))
     assert [agent.ask(CAPITAL), agent.ask("What is its population?")] == [RAIN, RAIN]
+    without_tool_calls = framework(Router(scripted(draft=("Paris", SURE))))
+    assert [without_tool_calls.ask(CAPITAL), without_tool_calls.ask("What is its population?")] == [
+        "Paris"
+    ] * 2
 
 
 def test_a_made_tool_answers(framework, upstream, math_toolbox):
@@ -246,7 +250,11 @@ def test_shadow_mode_changes_nothing_and_logs_whole_turns(framework, tmp_path):
     streaming = framework(Router(model), shadow=log)
     assert asyncio.run(streaming.stream("What is the capital of Peru?")) == RAIN
     streaming.ours.flush()
-    rows = [row["routes"] for row in map(json.loads, log.read_text().splitlines()) if "routes" in row]
+    assert agent.ask(CAPITAL, image=True) == RAIN
+    agent.ours.flush()
+    *lines, unread = [row for row in map(json.loads, log.read_text().splitlines()) if "routes" in row]
+    assert unread["forced_route"] == "agent"
+    rows = [row["routes"] for row in lines]
     assert [(row["agent"]["tool_calls"], row["reason"]["score"]) for row in rows] == [(1, 1), (1, 1)]
     assert rows[0]["agent"].get("tokens") == (None if framework is OpenAIAgents else 24)
     assert calibrate(log).fit.baseline == "agent"

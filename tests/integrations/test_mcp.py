@@ -436,7 +436,11 @@ def test_the_tools_flag_takes_servers(small_server, tmp_path):
     assert run(tools, "whoami")["words"] == ["a,b.py", "$HOME;x"]
     file = tmp_path / "mine.py"
     file.write_text(f"from tooltriage.integrations.mcp import MCPTools\nsmall = MCPTools({small_server!r})")
-    assert [each.name for each in load_tools([str(file)])] == ["whoami", "crash"]
+    from_file = load_tools([str(file)])
+    assert [each.name for each in from_file] == ["whoami", "crash"]
+    for loaded in (tools, from_file):  # Or they would run until exit.
+        with pytest.raises(ToolOutageError):
+            run(loaded, "crash")
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 import asyncio
 import os
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -93,10 +94,16 @@ print({"opentelemetry", "mcp", "uvicorn"} & sys.modules.keys())
     assert finished.stdout == "Paris\nset()\n", finished.stderr
 
 
-def test_the_example(server):
+def test_the_example(server, monkeypatch, capfd):
+    from opentelemetry import trace
+
+    def set_for_this_test(provider):
+        monkeypatch.setattr(trace, "get_tracer", provider.get_tracer)
+
+    monkeypatch.setattr(trace, "set_tracer_provider", set_for_this_test)
     server.script(completion(choice("Paris", tokens=[{"token": "Paris", "logprob": -0.001}])))
     example = Path(__file__).parents[2] / "examples/integrations/otel_spans.py"
-    printed = subprocess.run([sys.executable, example], capture_output=True, text=True, check=True).stdout
-    chat, ask = printed.splitlines()
+    runpy.run_path(str(example))
+    chat, ask = capfd.readouterr().out.splitlines()
     assert chat.startswith("chat gpt-4.1-mini ")
     assert "'tooltriage.route': 'reason'" in ask

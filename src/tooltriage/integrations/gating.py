@@ -77,8 +77,9 @@ class TurnGate:
             return
         said = list(reply)
         start = max((at + 1 for at, each in enumerate(step.messages) if each.role == "user"), default=0)
+        # A turn that the gate could not take is logged with no question, so that savings are not overstated.
         question, turn = _fresh_question(step.messages[:start]), [*step.messages[start:], *said]
-        if question and said and said[-1].role == "assistant" and said[-1].text:
+        if said and said[-1].role == "assistant" and said[-1].text:
             tokens = [each.tokens for each in turn]
             done = AgentTurn(
                 said[-1].text,

@@ -85,7 +85,8 @@ class MCPTools:
 
 async def _list(label: str, timeout: float, client: Client) -> list[types.Tool]:
     found: dict[str, types.Tool] = {}
-    cursor, cursors = None, set()
+    cursor: str | None = None
+    cursors: set[str | None] = set()
     try:
         async with asyncio.timeout(timeout):
             while cursor not in cursors:
