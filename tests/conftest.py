@@ -1,4 +1,5 @@
 import json
+import os
 import sys
 
 import pytest
@@ -12,6 +13,16 @@ from tooltriage.cli import main
 def private_cache_of_shared_fixtures(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("TOOLTRIAGE_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def no_stray_settings():
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith("TOOLTRIAGE_") and name != "TOOLTRIAGE_CACHE_DIR":
+                patch.delenv(name)
+        patch.setenv("TOOLTRIAGE_CONFIG", "none")
         yield
 
 

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from tooltriage.cli.cluster_options import ClusterOptions, with_cluster_flags
 from tooltriage.cli.options import (
     Concurrency,
     FirstRows,
@@ -22,12 +23,14 @@ from tooltriage.readers.options import ReadOptions
 from tooltriage.readers.questions import read_questions
 
 
+@with_cluster_flags
 @with_question_flags
 @with_router_options
 def collect(
     data: QuestionFile,
     options: RouterOptions,
     reading: ReadOptions,
+    cluster: ClusterOptions,
     output: Annotated[Path, typer.Option("--output", "-o", help="The outcomes file to write, or to resume.")],
     routes: Annotated[str | None, typer.Option(help="Routes to run, with commas between them.")] = None,
     baseline: Annotated[str | None, typer.Option(help="Score agreement with this route's answer.")] = None,
@@ -38,7 +41,7 @@ def collect(
 ) -> None:
     """Run each route on each question, and write the outcomes that calibrate learns from."""
     examples = read_questions(data, reading)[:limit]
-    router = options.build()
+    router = cluster.place(options)
     with progress_bar("Collecting", len(examples)) as advance:
         collected = collecting.collect(
             router,

@@ -2,22 +2,24 @@
 
 import os
 import platform
+import re
 from importlib import metadata
-from importlib.util import find_spec
 from typing import Any
 
+import typer
+
 from tooltriage.cli.output import JsonFlag, plain, print_json, stdout
+from tooltriage.cli.settings import ConfigFlag
+from tooltriage.cli.settings.overview import describe, overview
 from tooltriage.core.errors import one_line
 from tooltriage.core.files import cache_dir
 from tooltriage.models.loading import DEFAULT_MODEL
 from tooltriage.sandbox import Sandbox, SandboxError
 
-_EXTRAS = {"local": ("torch", "transformers"), "math": ("sympy",), "tables": ("pandas",)}
 
-
-def doctor(json: JsonFlag = False) -> None:
-    """Show which sandbox layers, models and extras work on this machine. It contacts no server."""
-    extras = {extra: all(map(find_spec, modules)) for extra, modules in _EXTRAS.items()}
+def doctor(context: typer.Context, config: ConfigFlag = None, json: JsonFlag = False) -> None:
+    """Show which sandbox layers, models, extras and settings work here. It contacts no server."""
+    extras = _extras()
     found: dict[str, Any] = {
         "version": metadata.version("tooltriage"),
         "python": f"{platform.python_version()} on {platform.system()} {platform.machine()}",
@@ -28,6 +30,7 @@ def doctor(json: JsonFlag = False) -> None:
             "openai": _server(),
         },
         "extras": extras,
+        "settings": overview(context, config),
     }
     if json:
         print_json(found)
@@ -49,8 +52,19 @@ def doctor(json: JsonFlag = False) -> None:
             + ("installed" if installed else f'missing; in the checkout, pip install ".[{extra}]"')
             for extra, installed in extras.items()
         ),
+        *describe(found["settings"]),
     ]
-    stdout.print(plain("\n".join(lines)))
+    stdout.print(plain("\n".join(lines)), soft_wrap=True)
+
+
+def _extras() -> dict[str, bool]:
+    """Whether all that each extra requires is installed."""
+    extras: dict[str, bool] = {}
+    for requirement in metadata.requires("tooltriage") or ():
+        if found := re.match(r"([\w.-]+).*extra == .([\w-]+)", requirement):
+            package, extra = found.groups()
+            extras[extra] = extras.get(extra, True) and any(metadata.distributions(name=package))
+    return {extra: installed for extra, installed in extras.items() if extra not in ("bench", "dev")}
 
 
 def _sandbox() -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """`tooltriage eval`."""
 
+from tooltriage.cli.cluster_options import ClusterOptions, with_cluster_flags
 from tooltriage.cli.options import (
     Concurrency,
     FirstRows,
@@ -19,12 +20,14 @@ from tooltriage.readers.options import ReadOptions
 from tooltriage.readers.questions import read_questions
 
 
+@with_cluster_flags
 @with_question_flags
 @with_router_options
 def evaluate(
     data: QuestionFile,
     options: RouterOptions,
     reading: ReadOptions,
+    cluster: ClusterOptions,
     metric: MetricName = "auto",
     limit: FirstRows = None,
     concurrency: Concurrency = 8,
@@ -33,7 +36,7 @@ def evaluate(
     """Run the router on a question file, and grade its answers."""
     examples = read_questions(data, reading)[:limit]
     live.check_gradable(examples, metric)
-    router = options.build()
+    router = cluster.place(options)
     with progress_bar("Answering", len(examples)) as advance:
         evaluation = run_sync(
             live.evaluate(router, examples, metric=metric, concurrency=concurrency, advance=advance)

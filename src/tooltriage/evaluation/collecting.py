@@ -2,19 +2,21 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from pydantic import JsonValue
 
 from tooltriage.core.concurrency import map_limited, run_sync
 from tooltriage.core.errors import InputError, OutageError
-from tooltriage.core.grading import Grader, check_metric, grade, metric_name
+from tooltriage.core.grading import Grader, check_metric, grade
 from tooltriage.core.outcomes import Outcome
 from tooltriage.core.question import Example
 from tooltriage.decide.setup import differences
+from tooltriage.evaluation.cluster import Cluster
 from tooltriage.evaluation.journal import Journal, open_journal
-from tooltriage.evaluation.scoring import require_answers
-from tooltriage.evaluation.trial import Trial
+from tooltriage.evaluation.plan import Plan, make_plan
+from tooltriage.evaluation.workers import Workers, open_workers
 from tooltriage.readers.questions import QuestionSource, read_questions
 from tooltriage.router import Router
 
@@ -32,7 +34,7 @@ class Collected:
 
 
 def collect(
-    router: Router,
+    router: Router | Cluster,
     questions: QuestionSource,
     output: str | Path,
     *,
@@ -50,38 +52,30 @@ def collect(
     """
     examples = read_questions(questions)
     check_metric(metric)
-    if routes is None:
-        suited = (router._solver.help_for(example.question) for example in examples)
-        routes = sorted({route.name for route in suited if route})
-    routes = _checked_routes(router, routes, baseline)
-    if baseline is None and not any(example.answers for example in examples):
-        baseline = _only_help(routes)
-    if baseline is None:
-        require_answers(examples, "Add them, or name a baseline route to score agreement with.")
-    trial = Trial(router._solver, routes, metric, baseline)
-    setup = router._setup | {"collected": _collected(router, trial)}
-    with open_journal(output) as journal:
-        waiting = _not_yet_done(examples, journal.earlier, setup, metric, output)
-        for _ in range(len(examples) - len(waiting)):
-            advance()
-        if journal.earlier:
-            setup = journal.earlier[0].setup
-        written = run_sync(_run(router, trial, waiting, setup, journal, concurrency, advance))
-    failures = sum(route.error is not None for outcome in written for route in outcome.routes.values())
-    return Collected(
-        len(written), len(examples) - len(waiting), "agreement" if baseline else "accuracy", failures
-    )
+
+    async def run() -> Collected:
+        async with open_workers(router, concurrency) as workers:
+            plan = await workers.run(partial(make_plan, examples, routes, baseline, metric))
+            with open_journal(output) as journal:
+                waiting = _not_yet_done(examples, journal.earlier, plan.setup, metric, output)
+                for _ in range(earlier := len(examples) - len(waiting)):
+                    advance()
+                written = await _run(workers, plan, waiting, journal, concurrency, advance)
+        failures = sum(route.error is not None for outcome in written for route in outcome.routes.values())
+        return Collected(len(written), earlier, "agreement" if plan.baseline else "accuracy", failures)
+
+    return run_sync(run())
 
 
 async def _run(
-    router: Router,
-    trial: Trial,
+    workers: Workers,
+    plan: Plan,
     examples: Sequence[Example],
-    setup: dict[str, JsonValue],
     journal: Journal,
     concurrency: int,
     advance: Callable[[], None],
 ) -> list[Outcome]:
+    setup = journal.earlier[0].setup if journal.earlier else plan.setup
     written: list[Outcome] = []
     outages: list[OutageError] = []
     streak = 0
@@ -93,7 +87,7 @@ async def _run(
     async def run(example: Example) -> None:
         nonlocal streak
         try:
-            outcome = await trial.outcome(example, router._context(scored=True))
+            outcome = await workers.run(partial(plan.outcome, example))
         except OutageError as error:
             outages.append(error)
             if (streak := streak + 1) >= _OUTAGE_STREAK:
@@ -104,40 +98,10 @@ async def _run(
         written.append(outcome)
         advance()
 
-    await map_limited(run, examples, concurrency)
+    await map_limited(run, examples, concurrency * workers.count)
     if outages:
         raise stop() from outages[-1]
     return written
-
-
-def _checked_routes(router: Router, routes: Sequence[str] | str, baseline: str | None) -> list[str]:
-    available = router._solver.routes
-    if isinstance(routes, str):
-        routes = [name.strip() for name in routes.split(",")]
-    chosen = list(dict.fromkeys(["reason", *routes, *([baseline] if baseline else [])]))
-    for route in chosen:
-        if route not in available:
-            hint = {"retrieve": " It needs documents or a retriever.", "tool": " It needs tools."}.get(
-                route, ""
-            )
-            raise InputError(f"There is no route {route!r} here, only {', '.join(available)}.{hint}")
-    return chosen
-
-
-def _only_help(routes: Sequence[str]) -> str:
-    helps = [route for route in routes if route not in ("reason", "decompose")]
-    if len(helps) != 1:
-        raise InputError('The questions have no "answers". Name a baseline route to score agreement with.')
-    return helps[0]
-
-
-def _collected(router: Router, trial: Trial) -> JsonValue:
-    """What must also stay the same within one file, though a live router need not match it."""
-    return {
-        "routes": [*sorted(trial.routes)],
-        "signals": [signal.name for signal in router._solver.signals],
-        "scoring": f"{metric_name(trial.metric)}, against {trial.baseline or 'gold answers'}",
-    }
 
 
 def _not_yet_done(

@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from statistics import fmean
 from typing import Any
 
@@ -12,7 +13,9 @@ from tooltriage.core.errors import ContextWindowError, ModelError
 from tooltriage.core.grading import Grader, check_metric
 from tooltriage.core.question import Example
 from tooltriage.core.usage import Usage
+from tooltriage.evaluation.cluster import Cluster
 from tooltriage.evaluation.scoring import require_answers, scores
+from tooltriage.evaluation.workers import open_workers
 from tooltriage.router import Router
 
 
@@ -59,7 +62,7 @@ def check_gradable(examples: Sequence[Example], metric: Grader) -> None:
 
 
 async def evaluate(
-    router: Router,
+    router: Router | Cluster,
     examples: Sequence[Example],
     *,
     metric: Grader = "auto",
@@ -68,32 +71,38 @@ async def evaluate(
 ) -> Evaluation:
     """A question that the model cannot take scores 0. An outage is no score, so it ends the run."""
     check_gradable(examples, metric)
+    async with open_workers(router, concurrency) as workers:
 
-    async def run(example: Example) -> Graded:
-        context = router._context(scored=True)
-        try:
-            result = await router._answer(example.question, context)
-        except (ContextWindowError, ModelError) as error:
-            return Graded(id=example.id, usage=context.meter.usage, error=str(error))
-        finally:
+        async def run(example: Example) -> Graded:
+            row = await workers.run(partial(_graded, example, metric))
             advance()
-        marks = await call(scores, result.answer, example.answers, example.question.choices, metric)
-        return Graded(
-            id=example.id,
-            answer=result.answer,
-            letter=result.letter,
-            route=result.route,
-            confidence=result.confidence,
-            unsure=result.unsure,
-            score=marks["score"],
-            exact_match=marks["exact_match"],
-            f1=marks["f1"],
-            usage=result.usage,
-            notes=result.notes,
-        )
+            return row
 
-    started = time.monotonic()
-    graded = await map_limited(run, examples, concurrency)
+        started = time.monotonic()
+        graded = await map_limited(run, examples, concurrency * workers.count)
+        seconds = time.monotonic() - started
     if all(row.error for row in graded):
         raise ModelError(f"No question could be answered: {graded[0].error}")
-    return Evaluation(graded, time.monotonic() - started)
+    return Evaluation(graded, seconds)
+
+
+async def _graded(example: Example, metric: Grader, router: Router) -> Graded:
+    context = router._context(scored=True)
+    try:
+        result = await router._answer(example.question, context)
+    except (ContextWindowError, ModelError) as error:
+        return Graded(id=example.id, usage=context.meter.usage, error=str(error))
+    marks = await call(scores, result.answer, example.answers, example.question.choices, metric)
+    return Graded(
+        id=example.id,
+        answer=result.answer,
+        letter=result.letter,
+        route=result.route,
+        confidence=result.confidence,
+        unsure=result.unsure,
+        score=marks["score"],
+        exact_match=marks["exact_match"],
+        f1=marks["f1"],
+        usage=result.usage,
+        notes=result.notes,
+    )

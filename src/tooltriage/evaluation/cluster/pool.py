@@ -1,0 +1,158 @@
+"""Sharing jobs among Ray actors, and replacing those that die."""
+
+import asyncio
+import warnings
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import Any, TypeVar, cast
+
+import ray
+from pydantic import JsonValue
+from ray.exceptions import RayError, RayTaskError
+
+from tooltriage.core.concurrency import gather
+from tooltriage.core.errors import InputError, OutageError, TooltriageError, one_line
+from tooltriage.decide.setup import differences
+from tooltriage.evaluation.cluster import Cluster
+from tooltriage.evaluation.cluster.connection import connected, count_workers
+from tooltriage.evaluation.cluster.worker import Report, Surroundings, Worker
+from tooltriage.router import Router
+
+Value = TypeVar("Value")
+
+_ATTEMPTS = 3
+_PLACING_SECONDS = 300
+
+
+@dataclass(eq=False)
+class _Member:
+    actor: Any
+    name: str
+    jobs: int = 0
+
+
+class Pool:
+    """Ray's own restarts are off: a new worker must pass the same check as the first ones."""
+
+    def __init__(self, cluster: Cluster, concurrency: int) -> None:
+        self.count = count_workers(cluster)
+        self._cluster = cluster
+        self._concurrency = concurrency
+        self._actors: Any = ray.remote(
+            num_cpus=cluster.cpus, num_gpus=cluster.gpus, scheduling_strategy="SPREAD"
+        )(Worker)
+        self._members: list[_Member] = []
+        self._first: tuple[str, dict[str, JsonValue]] | None = None
+        self._replacing: set[asyncio.Task[None]] = set()
+        self._given_up: list[TooltriageError] = []
+        self._changed = asyncio.Event()
+        self._warned: set[str] = set()
+
+    async def start(self) -> None:
+        await gather(self._add_member() for _ in range(self.count))
+
+    async def stop(self) -> None:
+        for task in self._replacing:
+            task.cancel()
+        await asyncio.gather(*self._replacing, return_exceptions=True)
+        for member in self._members:
+            ray.kill(member.actor)
+
+    async def run(self, job: Callable[[Router], Awaitable[Value]]) -> Value:
+        """Only the attempt that is being waited for can give a value, so none arrives twice."""
+        for _ in range(_ATTEMPTS):
+            member = await self._free_member()
+            member.jobs += 1
+            try:
+                return cast(Value, self._open(await member.actor.run.remote(job), member.name))
+            except RayTaskError as error:
+                raise TooltriageError(f"On the worker at {member.name}: {_cause(error)}") from error
+            except RayError:
+                self._replace(member)
+            finally:
+                member.jobs -= 1
+                self._changed.set()
+        raise OutageError(
+            f"{_ATTEMPTS} workers in turn died on one question, perhaps for want of memory. "
+            "With --concurrency 1 it takes no other question with it."
+        )
+
+    async def _free_member(self) -> _Member:
+        while not (free := [member for member in self._members if member.jobs < self._concurrency]):
+            if len(self._given_up) == self.count:
+                raise OutageError(f"No worker is left. {self._given_up[-1]}")
+            self._changed.clear()
+            await self._changed.wait()
+        return min(free, key=lambda member: member.jobs)
+
+    def _replace(self, member: _Member) -> None:
+        if member in self._members:
+            self._members.remove(member)
+            ray.kill(member.actor)  # It may only be cut off, and still hold its CPUs.
+            self._warn(f"The worker at {member.name} died. Its questions will be run again.")
+            self._replacing.add(asyncio.create_task(self._add_replacement()))
+
+    async def _add_replacement(self) -> None:
+        try:
+            await self._add_member()
+        except TooltriageError as error:
+            self._given_up.append(error)
+            self._warn(f"A worker could not be replaced. {error}")
+        self._changed.set()
+
+    async def _add_member(self) -> None:
+        actor = self._actors.remote()
+        try:
+            self._members.append(await self._started(actor))
+        except BaseException:
+            ray.kill(actor)
+            raise
+
+    async def _started(self, actor: Any) -> _Member:
+        try:
+            async with asyncio.timeout(_PLACING_SECONDS):
+                name = await actor.name.remote()
+            setup = self._open(await actor.start.remote(self._cluster.build, Surroundings.here()), name)
+        except RayError as error:
+            raise TooltriageError(
+                f"A worker died while starting: {_cause(error)} "
+                "Each machine needs this version of tooltriage installed, and memory for the model."
+            ) from error
+        except TimeoutError as error:
+            raise OutageError(f"The cluster had no room for a worker in {_PLACING_SECONDS} s.") from error
+        first_name, first_setup = self._first = self._first or (name, setup)
+        if changes := [*differences(first_setup, setup)] or [*differences(setup, first_setup)]:
+            raise InputError(
+                f"The workers at {first_name} and {name} have different setups: {'; '.join(changes)}. "
+                "Give each machine the same files."
+            )
+        return _Member(actor, name)
+
+    def _open(self, report: Report, name: str) -> Any:
+        for message in report.warnings:
+            self._warn(message)
+        if report.error:
+            raise type(report.error)(f"On the worker at {name}: {report.error}")
+        return report.value
+
+    def _warn(self, message: str) -> None:
+        if message not in self._warned:
+            self._warned.add(message)
+            warnings.warn(message, stacklevel=2)
+
+
+def _cause(error: RayError) -> str:
+    """Ray's messages hold a whole traceback, or several paragraphs, and end with the cause."""
+    return one_line(str(error).strip().rpartition("\n")[2]).rstrip(".") + "."
+
+
+@asynccontextmanager
+async def open_pool(cluster: Cluster, concurrency: int) -> AsyncIterator[Pool]:
+    with connected(cluster.address):
+        pool = Pool(cluster, concurrency)
+        try:
+            await pool.start()
+            yield pool
+        finally:
+            await pool.stop()
