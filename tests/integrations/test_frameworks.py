@@ -247,14 +247,16 @@ def test_shadow_mode_changes_nothing_and_logs_whole_turns(framework, tmp_path):
     agent = framework(Router(model), shadow=log)
     assert agent.ask(CAPITAL) == RAIN
     agent.ours.flush()
+    assert agent.ask(CAPITAL, image=True) == RAIN
+    agent.ours.flush()
     streaming = framework(Router(model), shadow=log)
     assert asyncio.run(streaming.stream("What is the capital of Peru?")) == RAIN
     streaming.ours.flush()
-    assert agent.ask(CAPITAL, image=True) == RAIN
-    agent.ours.flush()
-    *lines, unread = [row for row in map(json.loads, log.read_text().splitlines()) if "routes" in row]
+    first, unread, streamed = [
+        row for row in map(json.loads, log.read_text().splitlines()) if "routes" in row
+    ]
     assert unread["forced_route"] == "agent"
-    rows = [row["routes"] for row in lines]
+    rows = [row["routes"] for row in (first, streamed)]
     assert [(row["agent"]["tool_calls"], row["reason"]["score"]) for row in rows] == [(1, 1), (1, 1)]
     assert rows[0]["agent"].get("tokens") == (None if framework is OpenAIAgents else 24)
     assert calibrate(log).fit.baseline == "agent"
