@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from tooltriage import Router
 from tooltriage.cli.flags import option
 from tooltriage.cli.model_options import with_options, without_none
 from tooltriage.cli.options import RouterOptions
@@ -36,6 +37,7 @@ class ServeOptions(RouterOptions):
     ] = ""
     base_url: Annotated[str | None, _model("The server of an openai: model, if not the upstream.")] = None
     cache: Annotated[bool, _model("The proxy never replays a reply.", hidden=True)] = False
+    agent: Annotated[str | None, _model("The proxy's agents are its clients.", hidden=True)] = None
 
     host: Annotated[str, _server("The address to listen on. Any but loopback needs --key.")] = "127.0.0.1"
     key: Annotated[
@@ -64,6 +66,11 @@ class ServeOptions(RouterOptions):
     side_effect_free: Annotated[
         bool, _shadow("The clients' tools change nothing, so audits may run them.", "--side-effect-free")
     ] = False
+
+    def build(self) -> Router:
+        if self.agent:
+            raise InputError("The proxy's agents are its clients, so it takes no --agent.")
+        return RouterOptions.build(replace(self, side_effect_free=False))
 
     def load_model(self) -> Model:
         from tooltriage.integrations.proxy.deciding import UpstreamModel
