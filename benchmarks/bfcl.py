@@ -3,10 +3,11 @@
 import asyncio
 import json
 import re
-from collections import Counter
 from itertools import islice, permutations
 
-from benchmarks.support import mean_with_interval, parse_arguments, publish
+from benchmarks.store import save
+from benchmarks.support import parse_arguments
+from benchmarks.tables import tools as tables
 from tooltriage import Limits, load_model
 from tooltriage.core.concurrency import gather, map_limited
 from tooltriage.core.errors import NoAnswerError
@@ -65,41 +66,27 @@ def is_right(calls, wanted):
     )
 
 
-async def attempt(model, planner, row):
+async def attempt(model, system, row):
     tools = [Tool(t["name"], t["description"], as_json_schema(t["parameters"])) for t in row["candidates"]]
     context = Context(model, PROMPTS, Meter(Limits(seconds=3600)))
     try:
-        calls = await planner.plan(Question(row["question"]), tools, context)
+        calls = await PLANNERS[system].plan(Question(row["question"]), tools, context)
     except NoAnswerError:
         calls = None
+    rejections = [event.data["error"] for event in context.events]
     return {
+        "system": system,
+        "id": row["id"],
         "category": row["meta"]["category"],
         "wants_calls": bool(row["calls"]),
-        "calls": calls,
-        "right": calls is not None and is_right(calls, row["calls"]),
-        "rejections": [event.data["error"] for event in context.events],
+        "score": int(calls is not None and is_right(calls, row["calls"])),
+        "abstained": calls == [],
+        "calls": len(calls or ()),
+        "valid_calls": sum(not argument_problems(call.tool, call.arguments) for call in calls or ()),
+        "first_reply_invalid": bool(rejections),
+        "first_reply_cut_off": bool(rejections) and "cut off" in rejections[0],
+        "failed": calls is None,
         "tokens": context.meter.usage.tokens,
-    }
-
-
-def summarise(attempts):
-    calls = [call for each in attempts for call in each["calls"] or ()]
-    wanting, others = ([each for each in attempts if each["wants_calls"] == wants] for wants in (True, False))
-    categories = Counter(each["category"] for each in attempts)
-    right = Counter(each["category"] for each in attempts if each["right"])
-    return {
-        "accuracy": mean_with_interval([each["right"] for each in attempts]),
-        "right_by_category": {name: f"{right[name]}/{count}" for name, count in sorted(categories.items())},
-        "correct_abstentions": f"{sum(each['calls'] == [] for each in others)}/{len(others)}",
-        "wrong_abstentions": f"{sum(each['calls'] == [] for each in wanting)}/{len(wanting)}",
-        "calls_emitted": len(calls),
-        "calls_valid": sum(not argument_problems(call.tool, call.arguments) for call in calls),
-        "first_replies_invalid": sum(bool(each["rejections"]) for each in attempts),
-        "of_those_cut_off": sum(
-            "cut off" in each["rejections"][0] for each in attempts if each["rejections"]
-        ),
-        "invalid_after_repair": sum(each["calls"] is None for each in attempts),
-        "tokens": round(sum(each["tokens"] for each in attempts) / len(attempts)),
     }
 
 
@@ -110,15 +97,11 @@ def main():
     model = load_model()
 
     async def both(row):  # Side by side, they share the prompt's forward pass.
-        return await gather(attempt(model, planner, row) for planner in PLANNERS.values())
+        return await gather(attempt(model, system, row) for system in PLANNERS)
 
     pairs = asyncio.run(map_limited(both, rows, 12))
-    systems = {
-        name: summarise(column) for name, column in zip(PLANNERS, zip(*pairs, strict=True), strict=True)
-    }
-    gain = mean_with_interval([held["right"] - free["right"] for held, free in pairs])
-    figures = {"model": model.name, "split": arguments.split, "n": len(rows), "systems": systems}
-    publish("bfcl", {**figures, "gain_from_constraint": gain})
+    save("bfcl", [each for pair in pairs for each in pair], model=model.name, split=arguments.split)
+    print(tables.bfcl())
 
 
 if __name__ == "__main__":

@@ -2,14 +2,21 @@
 
 import asyncio
 
-from benchmarks.support import collected, parse_arguments, publish
+from benchmarks.store import graded_row, outcome_row, save
+from benchmarks.support import collected, parse_arguments
+from benchmarks.tables import calibration
 from tooltriage import Retriever, Router, load_model
-from tooltriage.calibration import calibrate, report
+from tooltriage.calibration import calibrate
 from tooltriage.evaluation.live import evaluate
+from tooltriage.readers.outcomes import read_outcomes
 from tooltriage.readers.questions import read_questions
 
 ROUTES = ("reason", "retrieve")
-BUDGET = 0.8
+
+
+def to_rows(path, split):
+    outcomes = sorted(read_outcomes(path), key=lambda outcome: outcome.id)
+    return [outcome_row(outcome, split=split) for outcome in outcomes]
 
 
 def main():
@@ -19,21 +26,13 @@ def main():
     model, retriever = load_model(), Retriever.from_path(folder / "corpus.jsonl")
     router = Router(model, retriever=retriever)
     with collected(router, dev, ROUTES) as outcomes:
-        policy = calibrate(outcomes, budget=BUDGET)
+        policy = calibrate(outcomes, budget=calibration.LIVE_BUDGET)
+        rows = to_rows(outcomes, "dev")
     with collected(router, test, ROUTES) as outcomes:
-        replay = report(outcomes, policy).to_dict()
-    live = asyncio.run(evaluate(Router(model, retriever=retriever, policy=policy), test)).to_dict()
-    figures = {
-        "model": model.name,
-        "budget": BUDGET,
-        "fitting_questions": len(dev),
-        "summary": policy.fit.summary,
-        "signals_read": sorted(policy.signals),
-        **{key: replay[key] for key in ("n", "verdict", "systems")},
-        "reliability": {key: replay["reliability"][key] for key in ("ece", "brier", "auroc")},
-        "live": {"accuracy": live["accuracy"], "tool_calls": live["usage"]["tool_calls"] / live["n"]},
-    }
-    publish("calibration_live", figures)
+        rows += to_rows(outcomes, "test")
+    live = asyncio.run(evaluate(Router(model, retriever=retriever, policy=policy), test)).questions
+    save("calibration_live", rows + [graded_row(each, system="live") for each in live], model=model.name)
+    print(calibration.live())
 
 
 if __name__ == "__main__":

@@ -8,9 +8,11 @@ the other two, so the reply cache replays it from their runs.
 import asyncio
 import json
 
-from benchmarks.support import mean_with_interval, parse_arguments, publish
+from benchmarks.store import graded_row, save
+from benchmarks.support import parse_arguments
+from benchmarks.tables import answers
 from tooltriage import Limits, Policy, Router, load_model
-from tooltriage.evaluation.live import Evaluation, evaluate
+from tooltriage.evaluation.live import evaluate
 from tooltriage.readers.questions import read_questions
 from tooltriage.tools import ToolRoute
 from tooltriage.tools.loading import load_tools
@@ -39,40 +41,22 @@ def routers(model):
     }
 
 
-def summarise(rows, without_tools):
-    summary = Evaluation(rows, 0).to_dict()
-    gains = [row.score - other.score for row, other in zip(rows, without_tools, strict=True)]
-    return {
-        "accuracy": mean_with_interval([row.score for row in rows]),
-        "gain_over_no_tools": mean_with_interval(gains),
-        "tool_calls": round(sum(row.usage.tool_calls for row in rows) / len(rows), 2),
-        "model_calls": round(sum(row.usage.model_calls for row in rows) / len(rows), 2),
-        "tokens": round(sum(row.usage.tokens for row in rows) / len(rows)),
-        "answers_with_no_choice": sum(row.letter is None for row in rows),
-        **{key: summary[key] for key in ("routes", "unsure", "errors")},
-    }
-
-
 def main():
     arguments = parse_arguments(__doc__, needs_data=True, rows=100)
     fields = by_field(arguments.data / "mmlu_stem" / f"{arguments.split}.jsonl", arguments.rows)
     model = load_model()
     systems = routers(model)
-    graded = {field: {name: [] for name in systems} for field in fields}
+    rows = []
     for start in range(0, min(map(len, fields.values())), ROWS_A_STEP):
         steps = [(field, each) for field in fields for each in fields[field][start : start + ROWS_A_STEP]]
         for name, router in systems.items():
             evaluation = asyncio.run(evaluate(router, [each for _, each in steps], concurrency=32))
-            for (field, _), row in zip(steps, evaluation.questions, strict=True):
-                graded[field][name].append(row)
-        figures = {
-            field: {
-                "n": len(runs["no_tools"]),
-                "systems": {name: summarise(rows, runs["no_tools"]) for name, rows in runs.items()},
-            }
-            for field, runs in graded.items()
-        }
-        publish("mmlu_stem", {"model": model.name, "split": arguments.split, **figures})
+            rows += [
+                graded_row(each, set=field, system=name) | {"no_choice": each.letter is None}
+                for (field, _), each in zip(steps, evaluation.questions, strict=True)
+            ]
+        save("mmlu_stem", rows, model=model.name, split=arguments.split)
+    print(answers.mmlu_stem())
 
 
 if __name__ == "__main__":

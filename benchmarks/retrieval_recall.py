@@ -2,24 +2,19 @@
 
 import json
 
-import numpy as np
-
-from benchmarks.support import mean_with_interval, parse_arguments, publish
+from benchmarks.store import save
+from benchmarks.support import parse_arguments
+from benchmarks.tables import tools
 from tooltriage import Retriever
 from tooltriage.models.embeddings import load_embedder
 
-DEPTHS = (1, 2, 5)
+DEPTH = 5
 
 
-def hits(retriever, row):
-    found = [
-        passage.id.partition("#")[0] in row["supporting_ids"] for passage in retriever.search(row["question"])
-    ]
-    return [any(found[:depth]) for depth in DEPTHS]
-
-
-def by_depth(table):
-    return {f"recall_at_{depth}": mean_with_interval(table[:, at]) for at, depth in enumerate(DEPTHS)}
+def rank(retriever, row):
+    """Where the first passage of the supporting paragraph stands, or None."""
+    paragraphs = [passage.id.partition("#")[0] for passage in retriever.search(row["question"])]
+    return next((at for at, each in enumerate(paragraphs, 1) if each in row["supporting_ids"]), None)
 
 
 def main():
@@ -27,13 +22,12 @@ def main():
     folder = arguments.data / "squad"
     lines = (folder / f"{arguments.split}.jsonl").read_text(encoding="utf-8").splitlines()
     rows = [json.loads(line) for line in lines[: arguments.rows]]
-    tables = {}
+    ranks = []
     for name, embedder in (("bm25", None), ("hybrid", load_embedder())):
-        retriever = Retriever.from_path(folder / "corpus.jsonl", k=max(DEPTHS), embedder=embedder)
-        tables[name] = np.array([hits(retriever, row) for row in rows], dtype=int)
-    tables["hybrid_minus_bm25"] = tables["hybrid"] - tables["bm25"]
-    figures = {name: by_depth(table) for name, table in tables.items()}
-    publish("retrieval_recall", {"split": arguments.split, "rows": len(rows), **figures})
+        retriever = Retriever.from_path(folder / "corpus.jsonl", k=DEPTH, embedder=embedder)
+        ranks += [{"system": name, "id": row["id"], "rank": rank(retriever, row)} for row in rows]
+    save("retrieval_recall", ranks, split=arguments.split)
+    print(tools.retrieval_recall())
 
 
 if __name__ == "__main__":

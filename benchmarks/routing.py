@@ -2,7 +2,9 @@
 
 import asyncio
 
-from benchmarks.support import mean_with_interval, parse_arguments, publish
+from benchmarks.store import graded_row, save
+from benchmarks.support import parse_arguments
+from benchmarks.tables import answers
 from tooltriage import Policy, Retriever, Router, load_model
 from tooltriage.evaluation.live import evaluate
 from tooltriage.readers.questions import read_questions
@@ -19,23 +21,14 @@ def main():
     folder = arguments.data / "nq_open"
     examples = read_questions(folder / f"{arguments.split}.jsonl")[: arguments.rows]
     model, retriever = load_model(), Retriever.from_path(folder / "corpus.jsonl")
-    systems = {}
+    rows = []
     for name, policy in POLICIES.items():
         # With a retriever, a question that needs fresh data would retrieve under any policy.
         router = Router(model, retriever=None if name == "closed_book" else retriever, policy=policy)
-        evaluation = asyncio.run(evaluate(router, examples))
-        summary, rows = evaluation.to_dict(), evaluation.questions
-        systems[name] = {
-            "accuracy": mean_with_interval([row.score for row in rows]),
-            "exact_match": round(summary["exact_match"], 3),
-            "f1": round(summary["f1"], 3),
-            "retrievals": sum(row.usage.tool_calls_by_kind.get("retrieve", 0) for row in rows) / len(rows),
-            "tokens": round(sum(row.usage.tokens for row in rows) / len(rows)),
-            **{key: summary[key] for key in ("routes", "unsure", "errors", "notes")},
-        }
-    publish(
-        "routing", {"model": model.name, "split": arguments.split, "n": len(examples), "systems": systems}
-    )
+        graded = asyncio.run(evaluate(router, examples)).questions
+        rows += [graded_row(each, system=name) for each in graded]
+    save("routing", rows, model=model.name, split=arguments.split)
+    print(answers.routing())
 
 
 if __name__ == "__main__":

@@ -1,45 +1,42 @@
 """How well each confidence signal tells right drafts from wrong ones on triviaqa, and what it costs."""
 
 import asyncio
-from statistics import fmean
 
-from sklearn.metrics import roc_auc_score
-
-from benchmarks.support import bootstrap, parse_arguments, publish
+from benchmarks.store import save
+from benchmarks.support import parse_arguments
+from benchmarks.tables import answers
 from tooltriage import Router, load_model
 from tooltriage.core.concurrency import map_limited
 from tooltriage.core.grading import grade
 from tooltriage.readers.questions import read_questions
 
+SIGNALS = ("probability", "agreement", "p_true", "verbalised")
 
-def measure(router, examples):
+
+def measure(model, signal, examples):
+    router = Router(model, confidence=signal)
     decisions = asyncio.run(map_limited(lambda example: router.adecide(example.question.text), examples, 12))
-    right = [
-        grade(decision.draft, example.answers) for decision, example in zip(decisions, examples, strict=True)
+    return [
+        {
+            "system": signal,
+            "id": example.id,
+            "confidence": decision.confidence,
+            "score": float(grade(decision.draft, example.answers)),
+            "model_calls": decision.usage.model_calls,
+            "prompt_tokens": decision.usage.prompt_tokens,
+            "completion_tokens": decision.usage.completion_tokens,
+        }
+        for decision, example in zip(decisions, examples, strict=True)
     ]
-    # The router sends a question without a score for help, so it ranks lowest here too.
-    confidences = [-1 if decision.confidence is None else decision.confidence for decision in decisions]
-    return {
-        "auroc": bootstrap(roc_auc_score, right, confidences),
-        "draft_accuracy": fmean(right),
-        "missing": confidences.count(-1),
-        "model_calls": round(fmean(decision.usage.model_calls for decision in decisions), 2),
-        "prompt_tokens": round(fmean(decision.usage.prompt_tokens for decision in decisions), 1),
-        "completion_tokens": round(fmean(decision.usage.completion_tokens for decision in decisions), 1),
-    }
 
 
 def main():
     arguments = parse_arguments(__doc__, needs_data=True, rows=200)
     examples = read_questions(arguments.data / "triviaqa" / f"{arguments.split}.jsonl")[: arguments.rows]
     model = load_model()
-    signals = {
-        name: measure(Router(model, confidence=name), examples)
-        for name in ("probability", "agreement", "p_true", "verbalised")
-    }
-    publish(
-        "signals", {"model": model.name, "split": arguments.split, "n": len(examples), "signals": signals}
-    )
+    rows = [row for signal in SIGNALS for row in measure(model, signal, examples)]
+    save("signals", rows, model=model.name, split=arguments.split)
+    print(answers.signals())
 
 
 if __name__ == "__main__":

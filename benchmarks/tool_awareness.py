@@ -4,9 +4,9 @@ import asyncio
 import json
 import time
 
-import numpy as np
-
-from benchmarks.support import mean_with_interval, parse_arguments, publish
+from benchmarks.store import save
+from benchmarks.support import parse_arguments, publish
+from benchmarks.tables import tools as tables
 from tooltriage.core.concurrency import map_limited
 from tooltriage.core.question import Question
 from tooltriage.models.embeddings import load_embedder
@@ -49,60 +49,58 @@ def read(path):
     return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
 
 
-def fired(texts):
-    return np.array([outside_need(text) is not None for text in texts])
+def fires(text):
+    return outside_need(text) is not None
 
 
-def grade(said, needed):
-    return {
-        "accuracy": mean_with_interval(said == needed),
-        "recall": mean_with_interval(said[needed]),
-        "false_alarms": mean_with_interval(said[~needed]),
-    }
-
-
-def on_metatool(folder, split, count):
-    rows = read(folder / f"{split}.jsonl")[:count]
-    questions, needed = [row["question"] for row in rows], np.array([row["needs_tool"] for row in rows])
-    start = time.process_time()
-    said = fired(questions)
-    seconds = time.process_time() - start
+def on_metatool(folder, rows):
     tools = [Tool(row["name"], row["description"], function=dict) for row in read(folder / "tools.jsonl")]
     route = ToolRoute(tools, embedder=load_embedder())
-    similar = np.array(asyncio.run(map_limited(route.is_called_for, list(map(Question, questions)), 1)))
-    return {
-        "split": split,
-        "rows": len(rows),
-        "share_needing_tools": round(needed.mean(), 3),
-        "cpu_microseconds_a_question": round(1e6 * seconds / len(rows)),
-        "wording": grade(said, needed),
-        "wording_or_similar_tool": grade(said | similar, needed),
-    }
+    similar = asyncio.run(map_limited(route.is_called_for, [Question(row["question"]) for row in rows], 1))
+    return [
+        {
+            "set": "metatool",
+            "id": row["id"],
+            "needs_tool": row["needs_tool"],
+            "fired": fires(row["question"]),
+            "similar_tool": bool(found),
+        }
+        for row, found in zip(rows, similar, strict=True)
+    ]
 
 
-def firing_rates(data, split):
-    groups = {
-        name: read(data / name / f"{split}.jsonl") for name in ("triviaqa", "nq_open", "gsm8k", "freshqa")
-    }
-    for row in groups["freshqa"]:
-        groups.setdefault(f"freshqa {row['meta']['fact_type']}", []).append(row)
-    return {
-        name: {"rows": len(rows), **mean_with_interval(fired(row["question"] for row in rows))}
-        for name, rows in groups.items()
-    }
+def on_other_sets(data, split):
+    for name in ("triviaqa", "nq_open", "gsm8k", "freshqa"):
+        for row in read(data / name / f"{split}.jsonl"):
+            kind = {"category": row["meta"]["fact_type"]} if name == "freshqa" else {}
+            yield {"set": name, "id": row["id"], **kind, "fired": fires(row["question"])}
+
+
+def on_casual_requests():
+    for need, texts in CASUAL.items():
+        for at, text in enumerate(texts.split("|")):
+            yield {"set": "casual", "id": f"{need}-{at}", "category": need, "fired": fires(text.strip())}
+
+
+def microseconds_each(rows):
+    start = time.process_time()
+    for row in rows:
+        fires(row["question"])
+    return round(1e6 * (time.process_time() - start) / len(rows))
 
 
 def main():
     arguments = parse_arguments(__doc__, needs_data=True, rows=500)
-    casual = {need: fired(text.strip() for text in texts.split("|")) for need, texts in CASUAL.items()}
-    figures = {
-        "metatool": on_metatool(arguments.data / "metatool_awareness", arguments.split, arguments.rows),
-        "fires_on": {split: firing_rates(arguments.data, split) for split in ("dev", arguments.split)},
-        "casual_requests": {
-            need: {"rows": len(said), "found": int(said.sum())} for need, said in casual.items()
-        },
-    }
-    publish("tool_awareness", figures)
+    folder = arguments.data / "metatool_awareness"
+    rows = read(folder / f"{arguments.split}.jsonl")[: arguments.rows]
+    publish("tool_awareness", {"cpu_microseconds_a_question": microseconds_each(rows)})
+    checked = [
+        *on_metatool(folder, rows),
+        *on_other_sets(arguments.data, arguments.split),
+        *on_casual_requests(),
+    ]
+    save("tool_awareness", checked, split=arguments.split)
+    print(tables.awareness(), tables.awareness_elsewhere(), sep="\n\n")
 
 
 if __name__ == "__main__":

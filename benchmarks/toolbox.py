@@ -2,11 +2,12 @@
 
 import shutil
 import tempfile
-from collections import Counter
 from pathlib import Path
 from statistics import fmean
 
-from benchmarks.support import mean_with_interval, parse_arguments, publish
+from benchmarks.store import Rows, graded_row, save
+from benchmarks.support import parse_arguments
+from benchmarks.tables import toolbox as tables
 from tooltriage import Policy, Router, Toolbox, load_model
 from tooltriage.core.concurrency import run_sync
 from tooltriage.evaluation.live import evaluate
@@ -32,15 +33,11 @@ def run(model, records, route, **help_):
     return run_sync(evaluate(router, read_questions(records), concurrency=16)).questions
 
 
-def summarise(graded):
-    return {
-        "n": len(graded),
-        "accuracy": mean_with_interval([row.score for row in graded]),
-        "tokens": round(fmean(row.usage.tokens for row in graded), 1),
-    }
+def labelled(name, system, graded):
+    return [graded_row(each, set=name, system=system) for each in graded]
 
 
-def hits(model, toolbox, records):
+def hits(model, toolbox, records, name, system):
     """What the tools alone make of the questions. It spends nothing on those that they decline."""
     router = Router(model, toolbox=toolbox, programs=False, policy=Policy(always="reason"))
     taken = [
@@ -49,80 +46,72 @@ def hits(model, toolbox, records):
         if router.decide(record["question"], table=record.get("table"), choices=record.get("choices")).route
         == "toolbox"
     ]
-    graded = (
-        [row for row in run(model, taken, "reason", toolbox=toolbox) if row.route == "toolbox"]
-        if taken
-        else []
-    )
-    return {"n": len(records), "answered": len(graded), "right": sum(row.score for row in graded)}
+    graded = run(model, taken, "reason", toolbox=toolbox) if taken else []
+    answered = {row.id: {"route": "toolbox", "score": row.score} for row in graded if row.route == "toolbox"}
+    return [
+        {"set": name, "system": system, "id": each["id"], **answered.get(each["id"], {})} for each in records
+    ]
 
 
-def make(model, folder, records):
+def make(model, folder, records, name):
     toolbox = Toolbox(folder)
     report = toolbox.make(records, model)
     return toolbox, {
-        "examples": len(records),
+        "set": name,
+        "system": "making",
+        "id": [record["id"] for record in records],
         "tools": len(report.made),
+        "families_without_a_tool": len(report.not_made),
         "tokens": report.usage.tokens,
-        "families_without_a_tool": dict(Counter(each.reason.partition(":")[0] for each in report.not_made)),
     }
 
 
-def compare(model, toolbox, records):
-    programs, tools = run(model, records, "program"), run(model, records, "program", toolbox=toolbox)
-    answered = [row.score for row in tools if row.route == "toolbox"]
-    return {
-        "direct": summarise(run(model, records[:DIRECT_ROWS], "reason")),
-        "program": summarise(programs),
-        "toolbox": summarise(tools),
-        "toolbox_minus_program": mean_with_interval(
-            [a.score - b.score for a, b in zip(tools, programs, strict=True)]
-        ),
-        "answered_by_tools": len(answered),
-        "right_by_tools": sum(answered),
-        "break_even": toolbox.report().break_even,
-    }
+def compare(model, toolbox, records, making):
+    name = making["set"]
+    return [
+        *labelled(name, "program", run(model, records, "program")),
+        *labelled(name, "toolbox", run(model, records, "program", toolbox=toolbox)),
+        *labelled(name, "direct", run(model, records[:DIRECT_ROWS], "reason")),
+        {**making, "break_even": toolbox.report().break_even},
+    ]
 
 
-def vote(model, toolbox, records, making, compared):
-    """Programs get at least the tokens that making and reuse took, with making spread over the test rows."""
-    budget = making["tokens"] / compared["toolbox"]["n"] + compared["toolbox"]["tokens"]
+def vote(model, records, budget):
+    """Programs get at least the tokens that making and reuse took."""
     for samples in range(2, 17):
-        voting = summarise(run(model, records, "program", programs=ProgramRoute(samples=samples)))
-        if voting["tokens"] >= budget:
+        graded = run(model, records, "program", programs=ProgramRoute(samples=samples))
+        if fmean(row.usage.tokens for row in graded) >= budget:
             break
-    return {
-        "budget": round(budget),
-        "samples": samples,
-        "voting": voting,
-        "toolbox": summarise(run(model, records, "program", toolbox=toolbox)),
-    }
+    return [graded_row(each, set="tabmwp", system="voting", samples=samples) for each in graded]
 
 
 def measure(model, arguments, scratch):
-    """Yields each figure as it comes, the cheapest first, so that a stopped run still has results."""
     data, split = arguments.data, arguments.split
     tasks = sorted({record["meta"]["task"] for record in rows(data, "bbh", "dev")})
-    toolbox, making = make(model, scratch / "tabmwp", rows(data, "tabmwp", "dev")[:TABMWP_MADE_FROM])
+    toolbox, making = make(
+        model, scratch / "tabmwp", rows(data, "tabmwp", "dev")[:TABMWP_MADE_FROM], "tabmwp"
+    )
     test = rows(data, "tabmwp", split)[: arguments.rows]
-    compared = compare(model, toolbox, test)
-    yield "tabmwp", {"making": making, **compared}
+    compared = Rows(compare(model, toolbox, test, making))
+    yield from compared
+    yield from vote(model, test[:VOTING_ROWS], tables.tokens_with_making(compared))
     for task in BBH_TARGETS:
-        tools, made = make(model, scratch / "bbh", rows(data, "bbh", "dev", task)[:BBH_MADE_FROM])
-        yield task, {"making": made, **compare(model, tools, rows(data, "bbh", split, task)[:BBH_ROWS])}
+        tools, made = make(model, scratch / "bbh", rows(data, "bbh", "dev", task)[:BBH_MADE_FROM], task)
+        yield from compare(model, tools, rows(data, "bbh", split, task)[:BBH_ROWS], made)
     strangers = [
         record for name in ("gsm8k", "nq_open") for record in rows(data, name, split)[:STRANGERS_EACH]
     ]
     boxes = {"tabmwp": toolbox, "bbh": tools, "example_math": copy(EXAMPLES / "math", scratch)}
-    yield "strangers", {name: hits(model, each, strangers) for name, each in boxes.items()}
+    for system, each in boxes.items():
+        yield from hits(model, each, strangers, "strangers", system)
     for name, example in (("math", boxes["example_math"]), ("wtq", copy(EXAMPLES / "tables", scratch))):
-        yield f"example_on_{name}", hits(model, example, rows(data, name, split)[:EXAMPLE_ROWS])
-    yield "tabmwp_equal_tokens", vote(model, toolbox, test[:VOTING_ROWS], making, compared)
+        yield from hits(model, example, rows(data, name, split)[:EXAMPLE_ROWS], name, "example")
     others = [task for task in tasks if task not in BBH_TARGETS]
     examples = [record for task in others for record in rows(data, "bbh", "dev", task)[:BBH_MADE_FROM]]
-    tools, made = make(model, scratch / "other_bbh", examples)
-    answered = {task: hits(model, tools, rows(data, "bbh", split, task)[:BBH_ROWS]) for task in others}
-    yield "other_bbh", {"making": made, **answered}
+    tools, made = make(model, scratch / "other_bbh", examples, "other_bbh")
+    yield made
+    for task in others:
+        yield from hits(model, tools, rows(data, "bbh", split, task)[:BBH_ROWS], "other_bbh", "toolbox")
 
 
 def copy(folder, scratch):
@@ -133,11 +122,9 @@ def copy(folder, scratch):
 def main():
     arguments = parse_arguments(__doc__, needs_data=True, rows=150)
     model = load_model()
-    figures = {"model": model.name, "split": arguments.split}
     with tempfile.TemporaryDirectory() as scratch:
-        for name, figure in measure(model, arguments, Path(scratch)):
-            figures[name] = figure
-            publish("toolbox", figures)
+        save("toolbox", measure(model, arguments, Path(scratch)), model=model.name, split=arguments.split)
+    print(tables.accuracy(), tables.making(), tables.declined(), sep="\n\n")
 
 
 if __name__ == "__main__":
