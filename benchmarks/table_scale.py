@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.support import parse_arguments, publish
 from tooltriage.readers.tables import read_table
-from tooltriage.sandbox import Sandbox
+from tooltriage.toolmaker.sandboxes import Sandboxes
 
 HEADER = ["order", "day", "region", "code", "units", "price"]
 CASES = [(".csv", 100_000), (".csv", 1_000_000), (".parquet", 100_000), (".xlsx", 50_000)]
@@ -47,7 +47,7 @@ def measure(path, count):
     started = time.process_time()
     table = read_table(path)
     figures = {"read_cpu_seconds": round(time.process_time() - started, 2), "read_peak_mb": peak_mb()}
-    with Sandbox(timeout=120, memory_mb=1024) as box:  # A million rows do not load within the defaults.
+    with Sandboxes().for_table(table) as box:
         box.run("0")
         started, clock = time.process_time(), time.monotonic()
         result = box.run("sum(row['units'] for row in rows)", {"rows": table.records()})

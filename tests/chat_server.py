@@ -88,8 +88,12 @@ class Handler(BaseHTTPRequestHandler):
         self.server.bodies.append(body)
         self.server.headers.append(self.headers)
         self.server.paths.append(self.path)
-        response = self.server.respond(body)
-        if response is HANG_UP:
+        self.reply(self.server.respond(body))
+
+    def reply(self, response):
+        """Raw bytes are sent as they are, and end the connection."""
+        if response is HANG_UP or isinstance(response, bytes):
+            self.wfile.write(b"" if response is HANG_UP else response)
             self.close_connection = True
             return
         data = (response.body if isinstance(response.body, str) else json.dumps(response.body)).encode()

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from urllib.parse import parse_qsl, urlsplit
 
-from chat_server import HANG_UP, ChatServer, Handler
+from chat_server import ChatServer, Handler
 
 
 @dataclass
@@ -40,16 +40,6 @@ class ServiceHandler(Handler):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
         request = Received(self.command, url.path, dict(parse_qsl(url.query)), self.headers, body)
         self.server.requests.append(request)
-        response = self.server.respond(request)
-        if response is HANG_UP or isinstance(response, bytes):
-            self.wfile.write(b"" if response is HANG_UP else response)
-            self.close_connection = True
-            return
-        data = (response.body if isinstance(response.body, str) else json.dumps(response.body)).encode()
-        self.send_response(response.status)
-        for name, value in {"Content-Length": len(data), **response.headers}.items():
-            self.send_header(name, str(value))
-        self.end_headers()
-        self.wfile.write(data)
+        self.reply(self.server.respond(request))
 
     do_GET = do_POST

@@ -16,7 +16,6 @@ from tooltriage.readers.documents import read_documents
 from tooltriage.readers.outcomes import read_outcomes
 from tooltriage.readers.questions import read_questions
 from tooltriage.readers.tables import read_table
-from tooltriage.sandbox.wire import MAX_REQUEST_BYTES
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 seeded = settings(derandomize=True, deadline=None, max_examples=100, suppress_health_check=list(HealthCheck))
@@ -141,13 +140,3 @@ def test_a_huge_file_is_refused_unread(file):
         sparse.truncate(limits.FILE_BYTES + 1)
     with pytest.raises(InputError, match="over the limit of 1,024 MB"):
         read_table(path)
-
-
-def test_a_table_too_big_for_a_program_is_told_at_once(file, monkeypatch):
-    assert limits.PROGRAM_BYTES == MAX_REQUEST_BYTES
-    monkeypatch.setattr(limits, "PROGRAM_BYTES", limits.MEGABYTE)
-    with pytest.warns(UserWarning, match="about 2 MB, and a program can be given only 1 MB"):
-        read_table(file("t.csv", "a,b\n" + f"{'x' * 1000},1\n" * 2200))
-    monkeypatch.setattr(limits, "PROGRAM_CELLS", 3)
-    with pytest.warns(UserWarning, match="4 cells may not load.*memory_mb"):
-        read_table(file("t.csv", "a,b\nx,1\ny,2\n"))

@@ -67,3 +67,8 @@ def test_a_missing_extra_is_named(file, tmp_path, monkeypatch):
     text = file("b.txt", "x")
     with pytest.warns(UserWarning, match=r"a\.pdf.*documents"):
         assert document_files(tmp_path) == [text]
+
+
+def test_a_corpus_may_be_one_json_list(file):
+    corpus = file("c.jsonl", '[\n {"id": "a", "text": "One."},\n {"text": "Two."}\n]')
+    assert [(each.id, each.text) for each in read_documents(corpus, "c")] == [("a", "One."), ("c:2", "Two.")]

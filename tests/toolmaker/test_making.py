@@ -221,7 +221,7 @@ def test_corrections_override_what_the_programs_agreed_on(box):
     (agreed,) = box.make(loads(answers=False), wrong).made
     assert box.make(loads(answers=False), model, review=review).made == ("weight",)
     assert box.names == ["weight"]
-    assert "not 350" in box.verify()[agreed]
+    assert "it gave 27, not 126" in box.verify()[agreed]
 
 
 def test_a_table_tool_records_what_it_expects(box):

@@ -127,7 +127,7 @@ def test_new_rows_and_another_column_order_are_no_difference(sales_box):
 
 def test_results_are_cached_by_source_and_contents(sales_box, monkeypatch):
     name, runs = sales_box.names[0], []
-    sandbox = sales_box._shelf.runner.sandbox
+    sandbox = sales_box._shelf.runner.sandboxes.for_table(None)
     run = sandbox.call
     monkeypatch.setattr(sandbox, "call", lambda *a, **k: runs.append(a) or run(*a, **k))
     tables = [SALES, changed("", ""), changed("120", "121")]

@@ -33,6 +33,10 @@ class LimitError(NoAnswerError):
     """A question has used up its calls, tokens or time."""
 
 
+class DiskFullError(TooltriageError):
+    """There is no room to write a file. What it held before is intact."""
+
+
 class MissingExtraError(TooltriageError):
     """An optional dependency is not installed."""
 

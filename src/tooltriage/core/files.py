@@ -1,15 +1,21 @@
 """Where caches live, and how files are named and written."""
 
+import errno
 import hashlib
 import json
 import os
 import shutil
 import uuid
+from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
 
-from tooltriage.core.errors import InputError
+from tooltriage.core.errors import DiskFullError, InputError, TooltriageError
+
+SCRATCH_FILES = f".{'[0-9a-f]' * 32}.tmp"
+"""Matches what `write_atomically` leaves behind if it is killed."""
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def cache_dir(name: str) -> Path:
@@ -26,7 +32,7 @@ def digest(value: object) -> str:
 def write_atomically(path: str | Path, text: str) -> None:
     """Replace a file in one step, so that a crash leaves the old content or the new, never a mix."""
     target = Path(path).resolve()
-    scratch = target.with_name(f".{target.name}.{uuid.uuid4().hex}.tmp")
+    scratch = target.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         with scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
             file.write(text)
@@ -36,14 +42,23 @@ def write_atomically(path: str | Path, text: str) -> None:
             shutil.copymode(target, scratch)
         scratch.replace(target)
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+        raise write_failure(path, error) from error
     finally:
-        if scratch.exists():
+        with suppress(OSError):
             scratch.unlink()
+
+
+def write_failure(path: str | Path, error: OSError) -> TooltriageError:
+    problem = f"Cannot write {path}: {error.strerror}."
+    if error.errno in _NO_ROOM:
+        return DiskFullError(f"{problem} Make room, and run the same command again.")
+    return InputError(problem)
 
 
 def check_format(found: object, supported: int, where: str) -> None:
     """Refuse a stored record that a newer tooltriage wrote."""
+    if isinstance(found, float) and found.is_integer():  # As pandas may write it back.
+        found = int(found)
     if not isinstance(found, int) or isinstance(found, bool) or found < 1:
         raise InputError(f'{where}: "format" must be a whole number from 1 up, not {found!r}.')
     if found > supported:

@@ -1,7 +1,7 @@
 """A disk cache that holds only bytes, and that the product can do without."""
 
-import sqlite3
 import warnings
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +9,12 @@ import diskcache
 
 from tooltriage.core.errors import one_line
 
-_FAULTS = (OSError, sqlite3.Error, diskcache.Timeout)
-
 
 class DiskStore:
-    """If the folder fails, it warns once and then holds nothing. `label` names it in that warning."""
+    """If the folder fails, it warns once and then holds nothing. `label` names it in that warning.
+
+    A damaged database can make diskcache raise anything, so every error counts as such a failure.
+    """
 
     def __init__(self, folder: Path, label: str) -> None:
         self._folder = folder
@@ -21,31 +22,34 @@ class DiskStore:
         self._cache: diskcache.Cache | None = None
         try:
             self._cache = diskcache.Cache(folder, disk=_NoPickleDisk)
-        except _FAULTS as error:
+        except Exception as error:
             self._give_up(error)
 
     def get(self, key: str) -> bytes | None:
+        """A damaged entry is a miss."""
         try:
-            stored = None if self._cache is None else self._cache.get(key)
+            stored, checksum = (None, None) if self._cache is None else self._cache.get(key, tag=True)
         except ValueError:
-            return None  # A damaged entry is a miss.
-        except _FAULTS as error:
+            return None
+        except Exception as error:
             self._give_up(error)
             return None
-        return stored if isinstance(stored, bytes) else None
+        return stored if isinstance(stored, bytes) and checksum in (None, zlib.crc32(stored)) else None
 
     def set(self, key: str, value: bytes, *, seconds: float | None = None) -> None:
         """Keep the value for `seconds`, or else until room is needed."""
         try:
             if self._cache is not None:
-                self._cache.set(key, value, expire=seconds)
-        except _FAULTS as error:
+                self._cache.set(key, value, expire=seconds, tag=zlib.crc32(value))
+        except Exception as error:
             self._give_up(error)
 
     def _give_up(self, error: Exception) -> None:
         self._cache = None
         warnings.warn(
-            f"Going on without the {self._label} in {self._folder}: {one_line(error)}", stacklevel=2
+            f"Going on without the {self._label} in {self._folder}: {one_line(error)}. "
+            "If this persists, delete that folder.",
+            stacklevel=2,
         )
 
 

@@ -14,7 +14,7 @@ from tooltriage.readers.encodings import decode
 from tooltriage.readers.grid import tidy
 from tooltriage.readers.libraries import require
 from tooltriage.readers.pdf import pdf_pages
-from tooltriage.readers.text import read_bytes, read_json_lines
+from tooltriage.readers.text import read_bytes, read_json_records
 
 _SUFFIXES = (".txt", ".md", ".markdown", ".rst", ".html", ".htm", ".pdf", ".docx", ".jsonl")
 _LIBRARIES = {".pdf": "pypdf", ".docx": "docx"}
@@ -88,11 +88,11 @@ def _page_source(data: bytes, file: Path) -> str:
 
 
 def _corpus(file: Path, name: str) -> Iterator[Passage]:
-    for number, record in read_json_lines(file):
+    for where, number, record in read_json_records(file):
         fields = {key.lower(): value for key, value in record.items()} | record
         text = next((fields[key] for key in ("text", "contents", "content") if key in fields), None)
         if not isinstance(text, str):
-            raise InputError(f'{file}, line {number}: a passage needs a "text".')
+            raise InputError(f'{where}: a passage needs a "text".')
         given = fields.get("id", fields.get("_id"))
         identifier = f"{name}:{number}" if given is None else str(given)
         yield Passage(id=identifier, title=str(fields.get("title") or ""), text=text)

@@ -15,10 +15,6 @@ CELLS = 20_000_000
 CELL_CHARACTERS = 10_000_000
 NESTING = 100
 PAGES = 10_000
-PROGRAM_BYTES = 64 * MEGABYTE
-"""What the sandbox takes in one call."""
-PROGRAM_CELLS = 3_000_000
-"""About what loads within the sandbox's default time and memory."""
 
 # Office's XML packs about 10 to 1, and a zip bomb 1,000 to 1.
 _PACKING_RATIO = 200

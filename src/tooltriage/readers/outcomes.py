@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from tooltriage.core.errors import InputError
 from tooltriage.core.files import check_format
 from tooltriage.core.outcomes import OUTCOMES_FORMAT, Outcome, first_problem
-from tooltriage.readers.text import read_json_lines
+from tooltriage.readers.text import read_json_records
 
 OutcomeSource = str | Path | Iterable[Outcome | Mapping[str, Any]]
 
@@ -24,7 +24,7 @@ def locate_outcomes(source: OutcomeSource) -> Iterator[tuple[str, Outcome]]:
     """Each outcome, after the words that place it in an error message."""
     records: Iterable[tuple[str, object]]
     if isinstance(source, str | os.PathLike):
-        records = ((f"{source}, line {number}", record) for number, record in read_json_lines(source))
+        records = ((where, record) for where, _, record in read_json_records(source))
     else:
         records = ((f"Outcome {number}", record) for number, record in enumerate(source, start=1))
     first = None

@@ -1,6 +1,5 @@
 """Table files."""
 
-import json
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -22,26 +21,9 @@ def read_table(path: str | Path, options: ReadOptions = AUTOMATIC) -> Table:
         table, notes = _from_grid(source, options)
     else:
         table, notes = _typed(path, *_unpacked(path, source.value), options, None)
-    if (size := _estimated_bytes(table)) > limits.PROGRAM_BYTES:
-        notes.append(
-            f"the table holds about {size // limits.MEGABYTE:,} MB, and a program can be given only "
-            f"{limits.PROGRAM_BYTES // limits.MEGABYTE} MB. Keep the rows and columns that you need."
-        )
-    elif (cells := len(table.rows) * len(table.columns)) > limits.PROGRAM_CELLS:
-        notes.append(
-            f"its {cells:,} cells may not load within the sandbox's default time and memory. Keep the part "
-            "that you need, or give ProgramRoute a Sandbox with a higher timeout and memory_mb."
-        )
     for note in notes:
         warnings.warn(f"{path}: {note}", stacklevel=2)
     return table
-
-
-def _estimated_bytes(table: Table) -> int:
-    """As the sandbox sends it: JSON, with a date as a number of six digits."""
-    sample = table.rows[:: len(table.rows) // 1000 + 1]
-    text = json.dumps(sample, default=lambda _: 738_000, ensure_ascii=False, separators=(",", ":"))
-    return len(text.encode(errors="replace")) * len(table.rows) // max(len(sample), 1)
 
 
 def _holds_a_table(top: list[Row]) -> bool:

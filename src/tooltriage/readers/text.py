@@ -1,6 +1,7 @@
 """Files to bytes and text, and text to JSON."""
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,8 @@ from typing import Any
 from tooltriage.core.errors import InputError, one_line
 from tooltriage.readers import limits
 from tooltriage.readers.encodings import decode
+
+_LIST_OF_OBJECTS = re.compile(r"\s*\[\s*\{")
 
 
 def read_bytes(path: str | Path, limit: int = limits.FILE_BYTES) -> bytes:
@@ -31,6 +34,18 @@ def read_text(path: str | Path) -> str:
 def read_json_lines(path: str | Path) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each object in a JSON Lines file, with its line number."""
     return json_lines(read_text(path), path)
+
+
+def read_json_records(path: str | Path) -> Iterator[tuple[str, int, dict[str, Any]]]:
+    """Each object in a JSON Lines file or a JSON list, after the words that place it, and its number."""
+    text = read_text(path)
+    if not _LIST_OF_OBJECTS.match(text):
+        yield from ((f"{path}, line {number}", number, record) for number, record in json_lines(text, path))
+        return
+    for number, record in enumerate(parse_json(text, f"{path} is"), start=1):
+        if not isinstance(record, dict):
+            raise InputError(f"{path}, item {number}: expected a JSON object.")
+        yield f"{path}, item {number}", number, record
 
 
 def json_lines(text: str, path: str | Path) -> Iterator[tuple[int, dict[str, Any]]]:

@@ -13,9 +13,10 @@ from .forked import ForkRunner
 from .launch import detect_layers
 from .result import SandboxError, SandboxResult, SandboxWarning
 from .spawned import SpawnRunner
-from .wire import ALL_LAYERS, MAX_REQUEST_BYTES, MEGABYTE, SECCOMP, Settings
+from .wire import ALL_LAYERS, MEGABYTE, SECCOMP, Settings
 
 _MAX_TIMEOUT = 7 * 24 * 3600
+_LEAST_INPUT_MB = 64
 
 _Runner = ForkRunner | SpawnRunner
 _Runners = dict[tuple[int, tuple[str, ...]], _Runner]  # By owning process and preloaded libraries.
@@ -88,8 +89,8 @@ class Sandbox:
     def _execute(self, source: str, variables: dict[str, Any], call: object) -> SandboxResult:
         self._check_confinement()
         request = encode((source, variables, call))
-        if len(request) > MAX_REQUEST_BYTES:
-            limit = MAX_REQUEST_BYTES // MEGABYTE
+        limit = max(_LEAST_INPUT_MB, self._memory_mb // 8)  # Data takes several times its size once loaded.
+        if len(request) > limit * MEGABYTE:
             return SandboxResult(
                 ok=False, error=f"InputLimitError: the code and its data are over {limit} MB"
             )

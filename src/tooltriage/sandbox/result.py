@@ -13,6 +13,11 @@ class SandboxResult:
     stdout: str = ""
     error: str | None = None
 
+    @property
+    def error_type(self) -> str | None:
+        """The name of the exception's class, or of the limit that was passed, such as `TimeoutError`."""
+        return self.error and self.error.partition("\n")[0].partition(":")[0]
+
 
 class SandboxError(RuntimeError):
     """The sandbox cannot start, or cannot confine code as required. Never caused by the code it runs."""

@@ -72,7 +72,7 @@ def account(shelf: Shelf, *, archived: bool = False) -> ToolboxReport:
         size=sum(not tool.record.quarantined for tool in tools),
         reuse=sum(used.runs - used.failures for used in uses),
         tokens_to_make=spent,
-        break_even=ceil(spent / saving) if spent is not None and saving > 0 else None,
+        break_even=ceil(spent / saving) if spent is not None and saving >= 1 else None,
         tools=tuple(summaries),
     )
 

@@ -62,7 +62,7 @@ def read_call(node: ast.expr, functions: Sequence[Function]) -> Call | None:
     """None unless it calls these functions, with literals for arguments."""
     try:
         call = _value(node, {function.name: list(parameters(function)) for function in functions})
-    except (ValueError, TypeError, RecursionError):
+    except (ValueError, TypeError, OverflowError, RecursionError):
         return None
     return call if isinstance(call, Call) else None
 

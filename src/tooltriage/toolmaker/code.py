@@ -6,7 +6,9 @@ import textwrap
 import threading
 import warnings
 
-_FENCED = re.compile(r"^[ \t]*(?:```|~~~)[ \t]*([\w+]*)[ \t]*\n(.*?)(?:```|~~~|\Z)", re.DOTALL | re.MULTILINE)
+_FENCED = re.compile(
+    r"^[ \t]*(?:```|~~~)[ \t]*+([\w+]*)[ \t]*\n(.*?)(?:```|~~~|\Z)", re.DOTALL | re.MULTILINE
+)
 _OPERATORS = str.maketrans("\N{MINUS SIGN}\N{MULTIPLICATION SIGN}\N{DIVISION SIGN}", "-*/")
 _IMPORTS = {
     **{name: f"import {name}" for name in ("datetime", "itertools", "math", "re", "statistics")},
@@ -15,6 +17,7 @@ _IMPORTS = {
     "Fraction": "from fractions import Fraction",
 }
 _FILENAME = "<program>"
+_MOST_DEPTH = 100
 # In Python 3.11, two threads that parse at once can raise SystemError.
 _PARSING = threading.Lock()
 
@@ -79,11 +82,23 @@ def names_read(tree: ast.AST) -> set[str]:
 
 
 def parse_code(code: str) -> ast.Module | None:
+    """None unless it is Python that `ast` can also walk and write out again."""
     try:
         with _PARSING:
-            return ast.parse(code, _FILENAME)
+            tree = ast.parse(code, _FILENAME)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
+    level: list[ast.AST] = [tree]
+    for _ in range(_MOST_DEPTH):
+        if not (level := [child for node in level for child in ast.iter_child_nodes(node)]):
+            return tree
+        if any(map(_is_too_long_to_print, level)):
+            break
+    return None
+
+
+def _is_too_long_to_print(node: ast.AST) -> bool:
+    return isinstance(node, ast.Constant) and isinstance(node.value, int) and node.value.bit_length() > 14_000
 
 
 def parse_statement(code: str) -> ast.stmt:

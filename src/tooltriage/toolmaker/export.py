@@ -3,10 +3,11 @@
 import inspect
 import json
 import keyword
+from contextlib import ExitStack
 from pathlib import Path
 
 from tooltriage.core.errors import InputError
-from tooltriage.core.files import write_atomically
+from tooltriage.core.files import write_atomically, write_failure
 from tooltriage.sandbox import calculator
 from tooltriage.toolmaker.records import MadeTool
 from tooltriage.toolmaker.shelf import Shelf
@@ -61,13 +62,21 @@ def export(shelf: Shelf, package: Path) -> list[str]:
         "schemas.json": json.dumps([_schema(tool) for tool in tools], indent=1) + "\n",
         "__init__.py": f'"""Tools that a model wrote."""\n\n{imports}\n__all__ = {names!r}\n',
     }
+    _write_all(package, files)
+    return names
+
+
+def _write_all(package: Path, files: dict[str, str]) -> None:
+    """Half a package would make the next export refuse the folder."""
     try:
         package.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise InputError(f"Cannot write {package}: {error.strerror}.") from error
-    for name, text in files.items():
-        write_atomically(package / name, text)
-    return names
+        raise write_failure(package, error) from error
+    with ExitStack() as undo:
+        for name, text in files.items():
+            undo.callback((package / name).unlink, missing_ok=True)
+            write_atomically(package / name, text)
+        undo.pop_all()
 
 
 def _schema(tool: MadeTool) -> dict[str, object]:

@@ -4,7 +4,7 @@ import json
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,10 +12,11 @@ from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
 from tooltriage.core.errors import InputError, one_line
-from tooltriage.core.files import check_format, digest, write_atomically
+from tooltriage.core.files import SCRATCH_FILES, check_format, digest, write_atomically, write_failure
 from tooltriage.core.outcomes import first_problem
 from tooltriage.core.question import Question
 from tooltriage.core.table import Table
+from tooltriage.readers.text import parse_json, read_text
 from tooltriage.toolmaker.records import TOOL_FORMAT, Case, MadeTool, Record
 
 Stored = TypeVar("Stored", bound=BaseModel)
@@ -40,11 +41,17 @@ class Folder:
                 self.path.mkdir(parents=True, exist_ok=True)
                 self._lock.acquire()
             except OSError as error:
-                raise InputError(f"Cannot write to the toolbox {self.path}: {error.strerror}.") from error
+                raise write_failure(f"to the toolbox {self.path}", error) from error
             try:
                 yield
             finally:
                 self._lock.release()
+
+    def sweep(self) -> None:
+        """Remove what a killed writer left half written."""
+        with self.writing(), suppress(OSError):
+            for scratch in self.path.rglob(SCRATCH_FILES):
+                scratch.unlink()
 
     def names(self, *, archived: bool = False) -> list[str]:
         """A record without a source, or a source without a record, is not a tool."""
@@ -78,9 +85,14 @@ class Folder:
 
     def add(self, tool: MadeTool, *, archived: bool = False) -> None:
         """The record comes last, since it is what makes the tool exist."""
+        source = self._place(archived) / f"{tool.name}.py"
         with self.writing():
-            _write(self._place(archived) / f"{tool.name}.py", tool.source)
-            self.save(self._place(archived) / f"{tool.name}.json", tool.record)
+            try:
+                _write(source, tool.source)
+                self.save(source.with_suffix(".json"), tool.record)
+            finally:
+                if not source.with_suffix(".json").exists():  # Or the name would stay taken.
+                    source.unlink(missing_ok=True)
 
     def update(self, tool: MadeTool) -> None:
         self.save(f"{tool.name}.json", tool.record)
@@ -97,8 +109,12 @@ class Folder:
             _write(self.path / path, json.dumps(stored.model_dump(), indent=1) + "\n")
 
     def load(self, path: str | Path, kind: type[Stored]) -> Stored:
-        """For counts and other files that start empty."""
-        return _parse(self.path / path, kind) if (self.path / path).is_file() else kind()
+        """For counts and other files that start empty, and do so again if they are damaged."""
+        try:
+            return _parse(self.path / path, kind) if (self.path / path).is_file() else kind()
+        except _DamagedError as error:
+            warnings.warn(f"Starting a damaged file afresh. {error}", stacklevel=2)
+            return kind()
 
     def keep_table(self, table: Table | None) -> str | None:
         """Cases name their tables, so that a table is stored once and read only to verify."""
@@ -107,7 +123,8 @@ class Folder:
         text = json.dumps({"columns": table.columns, "rows": table.rows}, default=str)
         path = self.path / "tables" / f"{digest(text)[:16]}.json"
         if not path.exists():
-            _write(path, text + "\n")
+            with self.writing():
+                _write(path, text + "\n")
         return path.stem
 
     def question_of(self, case: Case) -> Question:
@@ -136,7 +153,7 @@ def _write(path: Path, text: str) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+        raise write_failure(path, error) from error
     write_atomically(path, text)
 
 
@@ -149,15 +166,15 @@ def _text(path: Path) -> str:
 
 def _json(path: Path) -> object:
     try:
-        return json.loads(_text(path))
-    except (json.JSONDecodeError, RecursionError) as error:
-        raise _DamagedError(f"{path} is not valid JSON: {one_line(error)}") from error
+        return parse_json(read_text(path), f"{path} is")
+    except InputError as error:
+        raise _DamagedError(str(error)) from error
 
 
 def _parse(path: Path, kind: type[Stored]) -> Stored:
     data = _json(path)
-    if isinstance(data, dict):
-        check_format(data.get("format", TOOL_FORMAT), TOOL_FORMAT, str(path))
+    if isinstance(data, dict) and isinstance(found := data.get("format"), int) and found > TOOL_FORMAT:
+        check_format(found, TOOL_FORMAT, str(path))
     try:
         return kind.model_validate(data)
     except ValidationError as error:

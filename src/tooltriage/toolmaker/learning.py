@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pydantic import BaseModel, JsonValue
 
 from tooltriage.core.concurrency import call, gather
-from tooltriage.core.errors import InputError, NoAnswerError, one_line
+from tooltriage.core.errors import DiskFullError, InputError, NoAnswerError, one_line
 from tooltriage.core.files import digest
 from tooltriage.core.question import Question
 from tooltriage.core.result import Answer
@@ -63,7 +63,7 @@ class LearningRoute:
         return self._programs.setup
 
     async def solve(self, question: Question, context: Context) -> Answer:
-        if not context.survives_outages:
+        if context.scored:
             return await self._programs.solve(question, context)
         reading = await call(read, question)
         plain, created, reused = await gather(
@@ -82,7 +82,7 @@ class LearningRoute:
         if len(winners) >= max(2, len(votes) / 2) and not (question.history or question.instructions):
             try:
                 await self._learn(reading, winners, context)
-            except InputError as error:
+            except (InputError, DiskFullError) as error:
                 context.note(f"Nothing was learnt: {one_line(error)}")
         return Answer(winners[0].answer, self.name, signals={"votes": len(winners) / len(votes)})
 

@@ -16,6 +16,7 @@ from tooltriage.models.scores import token_scores
 from tooltriage.sandbox import Sandbox, SandboxError, SandboxResult
 from tooltriage.toolmaker.code import completed, extract_code, ignores
 from tooltriage.toolmaker.output import read_output
+from tooltriage.toolmaker.sandboxes import Sandboxes
 from tooltriage.toolmaker.table_view import describe_table, shows_every_row
 from tooltriage.toolmaker.votes import majority
 
@@ -41,6 +42,7 @@ class ProgramRoute:
 
     A program that fails is sent back with its error, at most `repairs` times. With several `samples`, the
     most common answer wins, and a tie goes to the earliest. Each run counts as a tool call.
+    Without a `sandbox`, the limits on time and memory grow with the table.
     """
 
     name = "program"
@@ -51,7 +53,7 @@ class ProgramRoute:
             raise InputError("A program needs at least 1 sample, and 0 or more repairs.")
         self._samples = samples
         self._repairs = repairs
-        self._sandbox = sandbox or Sandbox()
+        self._sandboxes = Sandboxes(sandbox)
 
     @property
     def setup(self) -> JsonValue:
@@ -119,7 +121,7 @@ class ProgramRoute:
         return Attempt(reply, answer, error)
 
     def _execute(self, code: str, question: Question) -> SandboxResult:
-        return self._sandbox.run(
+        return self._sandboxes.for_table(question.table).run(
             completed(code), {"rows": question.table.records()} if question.table else {}
         )
 

@@ -2,7 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
@@ -12,6 +12,8 @@ from tooltriage.toolmaker.wording.topic import Topic
 
 TOOL_FORMAT = 1
 TOOL_NAME = r"^[a-z][a-z0-9_]{0,63}$"
+_Count = Annotated[int, Field(ge=0, le=10**15)]
+_Amount = Annotated[float, Field(ge=0, le=10**15, allow_inf_nan=False)]
 
 Label = Literal["agreed", "labelled", "confirmed"]
 """Where an answer came from: a vote between programs, an examples file, or a user who reviewed the tool."""
@@ -28,7 +30,7 @@ class Case(BaseModel):
     table: str | None = Field(default=None, pattern=r"^[0-9a-f]+$")
     """The name of a file in the toolbox's `tables` folder."""
     arguments: dict[str, Any]
-    answers: list[str]
+    answers: list[str] = Field(min_length=1)
     label: Label
 
 
@@ -50,8 +52,8 @@ class Record(BaseModel):
     source_hash: str
     origin: Literal["abstracted", "proposed"]
     maker: str
-    tokens_to_make: int | None
-    program_tokens: float | None = None
+    tokens_to_make: _Count | None
+    program_tokens: _Amount | None = None
     """What one plain program cost on these questions, which is what reuse saves."""
     quarantined: str | None = None
     """Why the tool is not in use."""
@@ -72,19 +74,19 @@ class Uses(BaseModel):
     """What became of a tool on real questions."""
 
     format: int = TOOL_FORMAT
-    runs: int = 0
-    failures: int = 0
-    failures_in_a_row: int = 0
-    seconds: float = 0.0
-    tokens: int = 0
+    runs: _Count = 0
+    failures: _Count = 0
+    failures_in_a_row: _Count = 0
+    seconds: _Amount = 0.0
+    tokens: _Count = 0
     """Spent on having the model write calls."""
-    earlier_runs: int = 0
+    earlier_runs: _Count = 0
     """Runs of other tools before this one was there to be used."""
 
 
 class Ledger(BaseModel):
     format: int = TOOL_FORMAT
-    tokens: int | None = 0
+    tokens: _Count | None = 0
     """Spent on making, on families that got no tool too."""
 
 

@@ -8,7 +8,7 @@ from functools import partial
 from pydantic import JsonValue
 
 from tooltriage.core.concurrency import call
-from tooltriage.core.errors import InputError, NoAnswerError, one_line
+from tooltriage.core.errors import DiskFullError, InputError, NoAnswerError, one_line
 from tooltriage.core.failures import NO_ANSWER
 from tooltriage.core.question import Question
 from tooltriage.core.result import Answer
@@ -23,7 +23,7 @@ from tooltriage.toolmaker.wording.reading import Reading, read
 from tooltriage.toolmaker.wording.vocabulary import topic_stems
 
 # A row that is missing or repeated is the question's fault, and no sign that the tool has gone bad.
-_DOES_NOT_FIT = "LookupError"
+_DOES_NOT_FIT = LookupError.__name__
 
 
 class ToolboxRoute:
@@ -97,7 +97,7 @@ class ToolboxRoute:
         `tokens` is what it cost to write the call.
         """
         # A scored run must leave the toolbox as it found it.
-        judge = judge and context.survives_outages
+        judge = judge and not context.scored
         answer = tool_answer(await self._result(found, question, context, tokens, judge), question)
         if answer is None or (question.choices and answer not in question.choices):
             raise NoAnswerError(f"The tool {found.name} gave no answer that fits the question.")
@@ -125,8 +125,8 @@ class ToolboxRoute:
             )
             seconds = time.monotonic() - started
         failure = one_line(result.error, 200) if result.error else None
-        judge = judge and _DOES_NOT_FIT not in (failure or "")
-        with suppress(InputError):  # A toolbox that is read-only still answers.
+        judge = judge and result.error_type != _DOES_NOT_FIT
+        with suppress(InputError, DiskFullError):  # A toolbox that cannot be written still answers.
             await call(partial(self._shelf.count_run, tool.name, seconds, tokens, failure, judge=judge))
         if failure:
             raise NoAnswerError(f"The tool {tool.name} failed: {failure}")

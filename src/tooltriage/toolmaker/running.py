@@ -11,16 +11,17 @@ from tooltriage.core.store import DiskStore
 from tooltriage.core.table import Table
 from tooltriage.sandbox import Sandbox, SandboxError, SandboxResult
 from tooltriage.toolmaker.records import Function
+from tooltriage.toolmaker.sandboxes import Sandboxes
 
 
 class Runner:
-    def __init__(self, sandbox: Sandbox) -> None:
-        self.sandbox = sandbox
+    def __init__(self, sandbox: Sandbox | None) -> None:
+        self.sandboxes = Sandboxes(sandbox)
 
     def call(self, function: Function, arguments: Mapping[str, Any], table: Table | None) -> SandboxResult:
         rows = [table.records()] if table else []
         try:
-            return self.sandbox.call(function.source, function.name, *rows, **arguments)
+            return self.sandboxes.for_table(table).call(function.source, function.name, *rows, **arguments)
         except SandboxError as error:
             raise ToolOutageError(one_line(error)) from error
 

@@ -1,7 +1,6 @@
 """The tools in a folder, and every change of their standing: added, corrected, quarantined, archived."""
 
 import threading
-import warnings
 from collections.abc import Sequence
 from math import log
 from pathlib import Path
@@ -23,13 +22,14 @@ _LEDGER = "usage/.making.json"
 
 
 class Shelf:
-    def __init__(self, path: Path, sandbox: Sandbox) -> None:
+    def __init__(self, path: Path, sandbox: Sandbox | None) -> None:
         self.folder = Folder(path)
         self.runner = Runner(sandbox)
         self._loading = threading.Lock()
         self._version: object = _STALE
         self._tools: list[MadeTool] = []
         self._matcher = Matcher([])
+        self._fingerprint = ""
         self._verdicts: dict[str, str | None] = {}
 
     @property
@@ -45,8 +45,8 @@ class Shelf:
     @property
     def fingerprint(self) -> str:
         """Changes with whatever changes an answer."""
-        tools = [(tool.source, [each.model_dump() for each in tool.record.families]) for tool in self.active]
-        return digest(tools)[:12]
+        self._refresh()
+        return self._fingerprint
 
     def trusted(self, name: str) -> MadeTool:
         """The tool as it is on disk now. Raises InputError if it is quarantined, or was edited and fails."""
@@ -110,11 +110,7 @@ class Shelf:
         ]
 
     def uses(self, name: str) -> Uses:
-        try:
-            return self.folder.load(f"usage/{name}.json", Uses)
-        except InputError as error:
-            warnings.warn(f"Counting the uses of {name} afresh. {error}", stacklevel=2)
-            return Uses()
+        return self.folder.load(f"usage/{name}.json", Uses)
 
     def count_run(self, name: str, seconds: float, tokens: int, error: str | None, *, judge: bool) -> None:
         """With `judge`, a tool that keeps failing is quarantined."""
@@ -186,4 +182,10 @@ class Shelf:
             version = self.folder.path.stat().st_mtime_ns if self.folder.path.is_dir() else None
             if version != self._version:
                 self._tools = [tool for tool in self.folder.tools() if not tool.record.quarantined]
+                self._fingerprint = digest(
+                    [
+                        (tool.source, [each.model_dump() for each in tool.record.families])
+                        for tool in self._tools
+                    ]
+                )[:12]
                 self._matcher, self._version = Matcher(self._tools), version

@@ -31,7 +31,7 @@ class Toolbox:
     def __init__(self, path: str | Path, *, learn: bool = False, sandbox: Sandbox | None = None) -> None:
         self.path = Path(path).expanduser()
         self.learn = learn
-        self._shelf = Shelf(self.path, sandbox or Sandbox())
+        self._shelf = Shelf(self.path, sandbox)
 
     @property
     def names(self) -> list[str]:
@@ -59,6 +59,7 @@ class Toolbox:
                 )
         questions = read_questions(examples)
         with self._shelf.folder.writing():  # A folder that cannot be written should show before any spending.
+            self._shelf.folder.sweep()
             workshop = Workshop(self._shelf, Makers(model, maker or model), progress)
         return run_sync(intake.make(questions, workshop, review))
 

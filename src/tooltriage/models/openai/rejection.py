@@ -23,7 +23,7 @@ UNKNOWN_MODEL = (
     r"|\bmodel\b( \S+)? (is |was )?(not found|does not exist)|not a valid model"
 )
 WRONG_KEY = r"(invalid|incorrect|valid)[ _]api[ _]key|api key not valid"
-CAP_TOO_LARGE = r"max_(completion_)?tokens.*(too large|less than|at most|above_max)"
+CAP_TOO_LARGE = r"max_(completion_)?tokens.{0,300}(too large|less than|at most|above_max)"
 CAP_REACHED = r"higher max_(completion_)?tokens"
 OUT_OF_RANGE = r"above_max|below_min"
 # llama.cpp's ways to speak of `n`.
@@ -44,7 +44,7 @@ class Rejection:
         """Reads OpenAI's shape, FastAPI's, or plain text."""
         try:
             error = json.loads(body)
-        except ValueError:
+        except (ValueError, RecursionError):
             return cls(status, body)
         for key in ("error", "detail", None):
             if isinstance(error, list) and error:

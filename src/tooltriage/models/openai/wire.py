@@ -80,7 +80,10 @@ class ChatCompletion:
     @property
     def counts(self) -> TokenCounts:
         # No prompt is free, so a zero there means that the server does not count.
-        return self.usage if self.usage and self.usage.prompt_tokens != 0 else TokenCounts()
+        if not self.usage or self.usage.prompt_tokens == 0:
+            return TokenCounts()
+        counts = (self.usage.prompt_tokens, self.usage.completion_tokens)
+        return self.usage if all(0 <= (count or 0) < 10**12 for count in counts) else TokenCounts()
 
     @property
     def reasoning_tokens(self) -> int:

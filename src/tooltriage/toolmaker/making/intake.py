@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
+from itertools import chain
 from typing import Any
 
 from tooltriage.core.concurrency import call, map_limited
@@ -154,7 +155,7 @@ async def _with_answers(family: Sequence[Member], workshop: Workshop) -> list[Me
     answered = [member for member in family if member.answers]
     if len(family) < SMALLEST_FAMILY:
         return answered
-    route = ProgramRoute(sandbox=workshop.shelf.runner.sandbox)
+    route = ProgramRoute(sandbox=workshop.shelf.runner.sandboxes.given)
     for member in [each for each in family if not each.answers][: max(_VOTED_PER_FAMILY - len(answered), 0)]:
         _, maker = workshop.makers.contexts()
         try:
@@ -176,7 +177,7 @@ async def _with_answers(family: Sequence[Member], workshop: Workshop) -> list[Me
 def _review(
     members: Sequence[Member], shelf: Shelf, review: Review | None
 ) -> tuple[list[Member], list[ToolResult]]:
-    by_tool: dict[str, list[tuple[Member, ToolResult]]] = defaultdict(list)
+    by_tool: dict[str, list[tuple[Member, Any, ToolResult]]] = defaultdict(list)
     for member in members:
         if (found := _locate(member.reading, shelf)) and len(by_tool[found[0].name]) < _REVIEWED_PER_TOOL:
             tool, arguments = found
@@ -184,11 +185,20 @@ def _review(
                 shelf.runner.call(tool.function, arguments, member.question.table), member.question
             )
             result = ToolResult(tool=tool.name, question=member.question.text, answer=answer or "")
-            by_tool[tool.name].append((member, result))
+            by_tool[tool.name].append((member, arguments, result))
     confirmed, unreviewed = [], []
-    for member, result in (pair for pairs in by_tool.values() for pair in pairs):
+    for member, arguments, result in chain.from_iterable(by_tool.values()):
         if right := review and review(result):
             confirmed.append(replace(member, answers=(str(right),), label="confirmed"))
+            _keep_verdict(confirmed[-1], shelf.folder.tool(result.tool), arguments, shelf)
         else:
             unreviewed.append(result)
     return confirmed, unreviewed
+
+
+def _keep_verdict(member: Member, tool: MadeTool, arguments: Any, shelf: Shelf) -> None:
+    """At once, since the user may stop at the next question."""
+    check = Check(member.question, arguments, member.answers)
+    problem = mistake(tool.function, check, shelf.runner)
+    reason = problem and f"{problem}, for {one_line(member.question.text, 80)!r}"
+    shelf.extend(tool.name, [shelf.case(check, "confirmed")], quarantine=reason)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from tooltriage.core.concurrency import map_limited
+from tooltriage.core.errors import OutageError
 from tooltriage.core.usage import Usage
 from tooltriage.toolmaker.making.assembly import renamed
 from tooltriage.toolmaker.making.candidates import Member
@@ -38,7 +39,7 @@ class Workshop:
         """In rounds, so that a local model can batch, and the result does not depend on timing."""
         searches = [Search(members, self.makers, self.shelf.runner) for members in families]
         while searches := [search for search in searches if not await self._build_on_shelf(search)]:
-            await map_limited(Search.step, searches, CONCURRENCY)
+            outage = await _step_all(searches)
             for search in [each for each in searches if each.is_over]:
                 searches.remove(search)
                 if search.parts:
@@ -46,6 +47,11 @@ class Workshop:
                     searches += [Search(members, self.makers, self.shelf.runner) for members in search.parts]
                 elif not await self._build_on_shelf(search):
                     self._close(search, self._shelve(search, search.verified) if search.verified else None)
+            if outage:
+                self.charge(sum((search.user.meter.spent for search in searches), Usage()))
+                raise OutageError(
+                    f"{outage} The tools made so far are kept; run the same command to go on."
+                ) from outage
 
     def charge(self, usage: Usage) -> None:
         if usage.model_calls:
@@ -76,6 +82,13 @@ class Workshop:
     def _shelve(self, search: Search, verified: Verified) -> str:
         with self.shelf.folder.writing():
             function = verified.candidate.function
+            cases = [self.shelf.case(check, member.label) for member, check in verified.cases]
+            for tool in self.shelf.folder.tools():
+                # Another process may have just made the same.
+                if tool.function == function and not tool.record.quarantined:
+                    is_known = verified.family in tool.record.families
+                    self.shelf.extend(tool.name, cases, None if is_known else verified.family)
+                    return tool.name
             function = renamed(function, self.shelf.folder.unused_name(function.name))
             record = Record(
                 name=function.name,
@@ -86,7 +99,7 @@ class Workshop:
                 tokens_to_make=search.user.meter.spent.tokens,
                 program_tokens=search.program_tokens,
                 families=[verified.family],
-                cases=[self.shelf.case(check, member.label) for member, check in verified.cases],
+                cases=cases,
             )
             self.shelf.add(MadeTool(record, function.source))
         self.made.append(function.name)
@@ -95,3 +108,18 @@ class Workshop:
     def _close(self, search: Search, tool: str | None) -> None:
         self.charge(search.user.meter.spent)
         self.report(search.bench.members, tool=tool, reason=None if tool else search.reason)
+
+
+async def _step_all(searches: Sequence[Search]) -> OutageError | None:
+    """After an outage no step starts, but those under way finish, so that what they find can be kept."""
+    outages: list[OutageError] = []
+
+    async def step(search: Search) -> None:
+        try:
+            if not outages:
+                await search.step()
+        except OutageError as error:
+            outages.append(error)
+
+    await map_limited(step, searches, CONCURRENCY)
+    return outages[0] if outages else None

@@ -23,9 +23,11 @@ _NUMBER = (
 _NUMBERS = re.compile(rf"\[?{_NUMBER}(?:(?:,? and |[,;] ?| ){_NUMBER}){{2,}}\]?")
 _ONE_NUMBER = re.compile(rf"{_NUMBER}|\b(?ai:{'|'.join(NUMBER_WORDS)})\b")
 _DATE = re.compile(r"\b\d{1,4}([-/.])\d{1,2}\1\d{1,4}\b|\b\d{1,2}:\d\d(?::\d\d)?\b")
-_ARITHMETIC = re.compile(r"(?<![\w.])[-(]*\d(?:[\d +*/^()\N{MULTIPLICATION SIGN}÷-]|\.\d)*(?<=[\d)])(?!\w)")
+_ARITHMETIC = re.compile(
+    r"(?<![\w.])[-(]{0,50}\d(?:[\d +*/^()\N{MULTIPLICATION SIGN}÷-]|\.\d)*(?<=[\d)])(?!\w)"
+)
 _OPERATION = re.compile(r"[\d)] ?[+*^\N{MULTIPLICATION SIGN}÷]|[\d)] [-/] |\)[-/]|[-/]\(")
-_QUOTED = re.compile(r"""(?<!\w)(?:"([^"\n]+)"|'([^'\n]+)'|\u201c([^\u201d\n]+)\u201d)(?!\w)""")
+_QUOTED = re.compile(r"""(?<!\w)(?:"([^"\n]+)"|'([^'\n]+)'|\u201c([^\u201c\u201d\n]+)\u201d)(?!\w)""")
 _AFTER_COLON = re.compile(r":\s+((?:[^:?.!\n]|\.(?=\w))+?)\.?$")
 _COMMA_LIST = re.compile(r"\b[^\W\d]+(?:, (?!and\b)[^\W\d]+){2,}(?:,? and [^\W\d]+)?\b")
 _SEPARATOR = re.compile(r",? and |[,;] ?")
