@@ -1,0 +1,87 @@
+"""A LangChain agent on the real local model goes through shadow, calibrate and live, changing only its URL.
+
+Half of the questions are triviaqa's and half nq_open's, whose corpus the agent's one tool searches.
+"""
+
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from langchain.agents import create_agent
+from langchain_openai import ChatOpenAI
+
+from benchmarks.local_server import serving
+from benchmarks.proxy_upstream import proxy_before
+from benchmarks.store import save
+from benchmarks.support import parse_arguments
+from tooltriage import Retriever, load_model
+from tooltriage.calibration import calibrate
+from tooltriage.core.grading import grade
+from tooltriage.readers.questions import read_questions
+
+BUDGET = 0.7
+SYSTEM = "Answer each question with just the answer, in as few words as possible."
+SHADOW_SECONDS = 900
+
+
+def build_agent(port, retriever):
+    def search(query: str) -> str:
+        """Search an encyclopedia."""
+        return "\n".join(passage.with_title for passage in retriever.search(query)) or "Nothing found."
+
+    url = f"http://127.0.0.1:{port}/v1"
+    model = ChatOpenAI(model="local", base_url=url, api_key="none", max_tokens=48, timeout=3600)
+    return create_agent(model, [search], system_prompt=SYSTEM)
+
+
+def run(agent, examples):
+    def ask(source, example):
+        messages = agent.invoke({"messages": [("user", example.question.text)]})["messages"]
+        return {
+            "set": source,
+            "id": example.id,
+            "score": float(grade(messages[-1].text, example.answers)),
+            "tool_calls": sum(each.type == "tool" for each in messages),
+            "tokens": sum(each.usage_metadata["total_tokens"] for each in messages if each.type == "ai"),
+        }
+
+    with ThreadPoolExecutor(14) as pool:
+        return list(pool.map(ask, *zip(*examples, strict=True)))
+
+
+def wait_for_lines(path, count):
+    """Shadow drafts are made after their turns, and this model is slower than a shutdown waits for."""
+    deadline = time.monotonic() + SHADOW_SECONDS
+    while len(path.read_text().splitlines()) < count and time.monotonic() < deadline:
+        time.sleep(1)
+
+
+def main():
+    arguments = parse_arguments(__doc__, needs_data=True, rows=50)
+    dev, test = (
+        [
+            (name, example)
+            for name in ("triviaqa", "nq_open")
+            for example in read_questions(arguments.data / name / f"{split}.jsonl")[: arguments.rows // 2]
+        ]
+        for split in ("dev", arguments.split)
+    )
+    model, retriever = load_model(), Retriever.from_path(arguments.data / "nq_open" / "corpus.jsonl", k=1)
+    with serving(model) as upstream, tempfile.TemporaryDirectory() as folder:
+        log, policy_file = Path(folder, "shadow.jsonl"), Path(folder, "policy.json")
+        with proxy_before(upstream, "--shadow", "--shadow-log", log, "--max-deciding", 64) as (port, _):
+            run(build_agent(port, retriever), dev)
+            wait_for_lines(log, len(dev))
+        policy = calibrate(log, budget=BUDGET)
+        policy.save(policy_file)
+        print(policy.fit.summary)
+        before = run(build_agent(upstream, retriever), test)
+        with proxy_before(upstream, "--policy", policy_file, "--decide-timeout", 600) as (port, _):
+            after = run(build_agent(port, retriever), test)
+    rows = [{"system": name, **row} for name, rows in (("before", before), ("after", after)) for row in rows]
+    save("agent_proxy", rows, model=model.name, split=arguments.split, shadowed=policy.fit.fitting_questions)
+
+
+if __name__ == "__main__":
+    main()
