@@ -13,11 +13,16 @@ from tooltriage.models.embeddings.loading import choose_embedder
 from tooltriage.models.embeddings.protocol import Embedder
 from tooltriage.tools.excerpts import terms
 
+_PHRASE_WORDS = 3
 _SHORT_WORDS = 6
 _SHARED_TERMS = 0.6
 _SIMILARITY = 0.75
 _SENTENCE_END = re.compile(r"(?<=[^A-Z\s][.!?])\s+|\n+")
 _NEGATION = re.compile(r"\b(?:no|not|never|neither|nor|cannot|none)\b|n['\u2019]t\b", re.IGNORECASE)
+_ASIDE = re.compile(r",\s*(?:and |but )?not [^,.;]*")
+# A sentence's first capital marks a name only where that word is its subject.
+_NAME_IN_SENTENCE = re.compile(r"(?<!^)\b[A-Z]\w+|^[A-Z]\w+(?= (?:is|was|has|had|wrote|won|\w+ed)\b)")
+_CONCLUSION = re.compile(r"\W*(?:so|therefore|thus|in short|(?:the )?answer)\b", re.IGNORECASE)
 _NAME = re.compile(r"\b[A-Z]\w+")
 
 
@@ -41,7 +46,9 @@ class Judge:
             return _denies(shorter) == _denies(longer) and _takes_a_side(question.text, longer)
         if len(shorter.split()) <= _SHORT_WORDS and _states(question.text, longer, shorter):
             return True
-        if len(longer.split()) <= _SHORT_WORDS or _conflict(question.text, shorter, longer):
+        if len(shorter.split()) <= _PHRASE_WORDS or len(longer.split()) <= _SHORT_WORDS:
+            return False
+        if _conflict(question.text, shorter, longer):
             return False
         fewer, more = sorted((terms(text) - terms(question.text) for text in (shorter, longer)), key=len)
         shared = len(fewer & more)
@@ -59,53 +66,50 @@ class Judge:
         return bool(first @ second >= _SIMILARITY * ((first @ first) * (second @ second)) ** 0.5)
 
 
-def _sentences(text: str) -> list[str]:
+def sentences(text: str) -> list[str]:
     return [sentence for sentence in _SENTENCE_END.split(text.strip()) if words(sentence)] or [text]
 
 
 def _denies(text: str) -> bool:
-    opening = _sentences(text)[0]
+    opening = sentences(text)[0]
     return words(opening)[:1] != ["yes"] and bool(_NEGATION.search(opening))
 
 
 def _takes_a_side(asked: str, text: str) -> bool:
     """It says yes or no, or repeats the question as a statement."""
-    return words(text)[:1] in (["yes"], ["no"]) or terms(asked) <= terms(_sentences(text)[0])
+    return words(text)[:1] in (["yes"], ["no"]) or terms(asked) <= terms(sentences(text)[0])
 
 
 def _states(asked: str, text: str, short: str) -> bool:
-    """Whether a text opens or concludes with a short answer."""
-    sentences = _sentences(text)
+    """Whether a text gives a short answer as its own, and does not merely mention it."""
+    opening, *rest = sentences(_ASIDE.sub("", text))
     if parse_number(short) is not None:
-        new = _numbers(sentences[0]) - _numbers(asked)
-        return same_answer(short, text) or (len(sentences) <= 2 and new == _numbers(short))
+        figures = numbers_in(opening) - numbers_in(asked)
+        return same_answer(short, text) or figures == numbers_in(short)
     if " or " in asked and terms(short) <= terms(asked):
         # An answer to "A or B?" often names both, and the chosen one first.
         options = terms(" ".join(_NAME.findall(asked)[1:])) or terms(asked)
         first = next((found for word in text.split() if (found := terms(word) & options)), set())
         if not first & terms(short):
             return False
-    if _denies(short) != _denies(text):
-        return False
-    return any(same_answer(short, each) for each in (sentences[0], sentences[-1])) or bool(
-        grade(text, [short], metric="contains")
+    # The answer is in the opening, or after a preamble in the first sentence that takes up the question.
+    subject = terms(asked)
+    on_topic = max([opening, *rest], key=lambda sentence: len(terms(sentence) & subject))
+    return any(
+        _denies(short) == _denies(each) and (same_answer(short, each) or grade(each, [short], (), "contains"))
+        for each in (opening, on_topic, *filter(_CONCLUSION.match, rest))
     )
 
 
 def _conflict(asked: str, left: str, right: str) -> bool:
     """One denies what the other affirms, or the shorter has a figure or a name that the longer lacks."""
-    names = terms(" ".join(_NAME.findall(left.partition(" ")[2] if _is_prose(left) else left)))
+    names = terms(" ".join(name for each in sentences(left) for name in _NAME_IN_SENTENCE.findall(each)))
     return (
         _denies(left) != _denies(right)
-        or not _numbers(left) - _numbers(asked) <= _numbers(right)
+        or not numbers_in(left) - numbers_in(asked) <= numbers_in(right)
         or not names - terms(asked) <= terms(right)
     )
 
 
-def _is_prose(text: str) -> bool:
-    """Then its first capital marks no name."""
-    return len(_sentences(text)) > 1
-
-
-def _numbers(text: str) -> set[object]:
+def numbers_in(text: str) -> set[object]:
     return {*find_numbers(text), *spelt_numbers([word for word in words(text) if word != "one"])}

@@ -3,11 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from tooltriage.agents.general import objection
+from tooltriage.agents.general import is_bookish, is_sum, objection
 from tooltriage.core.conversation import referred_to
 from tooltriage.core.question import Question
 from tooltriage.decide.helping import NEEDS, need_of
-from tooltriage.decide.needs import needs_computing
 from tooltriage.tools.awareness import can_tell, outside_need
 from tooltriage.tools.excerpts import terms
 from tooltriage.tools.record import Tool
@@ -16,6 +15,8 @@ from tooltriage.tools.record import Tool
 _GENERIC = """get fetch find look lookup up search query retrieve read list check run call use make ask tool
 api data info information web internet online wiki wikipedia google knowledge fact answer question result
 detail name number calculate calculator compute math python code"""
+_PLEASANTRY = re.compile(r"\W*(?:hi|hello|hey|thanks|thank you|good \w+)(?: there)?\W*", re.IGNORECASE)
+_OFFER = re.compile(r"(?:anything|something|what) else|(?:can|may) I (?:help|assist)", re.IGNORECASE)
 
 
 def reason_to_defer(question: Question, tools: Sequence[Tool] = ()) -> str | None:
@@ -31,18 +32,37 @@ def reason_to_defer(question: Question, tools: Sequence[Tool] = ()) -> str | Non
         return None
     if found := objection(question.text, has_history=bool(question.history)):
         return found
-    earlier = referred_to(question.text, question.history)
-    for text in (turn.content for turn in earlier if turn.role == "user"):
-        if outside_need(text) or not can_tell(text) or objection(text, has_history=True):
-            return "it follows up on a turn that needed the agent"
+    if _continues_agents_work(question):
+        return "it follows up on a turn that needed the agent"
     if named := _named_tool(question, tools):
         return f"it names what the tool {named.name} handles"
     return None
 
 
+def _continues_agents_work(question: Question) -> bool:
+    """After such a turn, only a plain change of subject is safe, and no reply to the agent's own question."""
+    leaned_on = [turn.content for turn in referred_to(question.text, question.history) if turn.role == "user"]
+    if any(map(_needs_agent, leaned_on)):
+        return True
+    asked = [turn.content for turn in question.history if turn.role == "user"]
+    if not asked or not _needs_agent(asked[-1]):
+        return False
+    last = question.history[-1]
+    is_awaited = last.role == "user" or (
+        last.content.rstrip().endswith("?") and not _OFFER.search(last.content)
+    )
+    return is_awaited or not (is_bookish(question.text) or is_sum(question.text))
+
+
+def _needs_agent(text: str) -> bool:
+    if _PLEASANTRY.fullmatch(text):
+        return False
+    return bool(outside_need(text) or not can_tell(text) or objection(text, has_history=True))
+
+
 def _named_tool(question: Question, tools: Sequence[Tool]) -> Tool | None:
     """A word problem may speak of orders and tickets, and needs neither."""
-    if not tools or (needs_computing(question) and re.search(r"\.\s", question.text)):
+    if not tools or is_sum(question.text):
         return None
     asked = terms(question.query) - terms(_GENERIC)
     for tool in tools:

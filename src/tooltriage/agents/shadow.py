@@ -53,6 +53,7 @@ class ShadowLog:
         self._lock = threading.Lock()
         self._groups: dict[str, str] = {}
         self._append("")
+        self._drop_torn_line()
         earlier = read_outcomes(self.path)
         if earlier and (earlier[0].metric, earlier[0].baseline) != ("agreement", AGENT):
             raise InputError(f"{path} holds outcomes that are not a shadow log's. Choose another file.")
@@ -125,6 +126,18 @@ class ShadowLog:
             if len(self._groups) > _CONVERSATIONS_KEPT:
                 del self._groups[next(iter(self._groups))]
         return group
+
+    def _drop_torn_line(self) -> None:
+        """A kill or a full disk can leave the start of one of our lines."""
+        content = self.path.read_bytes()
+        last = content[content.rfind(b"\n") + 1 :]
+        if last.startswith(b'{"format": '):
+            try:
+                json.loads(last)
+            except ValueError:
+                os.truncate(self.path, len(content) - len(last))
+            else:
+                self._append("\n")
 
     def _append(self, line: str) -> None:
         """One write to the end, so that several processes can share a file."""

@@ -1,0 +1,164 @@
+import asyncio
+import re
+import threading
+import warnings
+from pathlib import Path
+
+import pytest
+from scripts import LOST, SURE, scripted
+
+from tooltriage import InputError, OutageError, Policy, Router
+from tooltriage.agents import DriftWarning, ShadowLog
+from tooltriage.calibration import calibrate
+from tooltriage.evaluation import collect
+from tooltriage.readers.outcomes import read_outcomes
+
+EASY, HARD = "What is the capital of country 2?", "What is the capital of country 3?"
+QUESTIONS = [f"What is the capital of country {number}?" for number in range(240)]
+
+
+def number_in(text):
+    return int(re.findall(r"\d+", text)[-1])
+
+
+def model():
+    """It knows the even countries."""
+    return scripted(
+        draft=lambda asked: ("Nowhere", LOST) if (n := number_in(asked)) % 2 else (f"City{n}", SURE)
+    )
+
+
+def agent(question):
+    answer = f"I searched for it, and the capital is City{number_in(question)}."
+    return {"answer": answer, "tool_calls": 2, "tokens": 900}
+
+
+def test_shadow_then_calibrate_then_report_then_live(tmp_path, cli):
+    log, saved = tmp_path / "shadow.jsonl", tmp_path / "policy.json"
+    watched = Router(model()).wrap(agent, shadow=log)
+    for question in [*QUESTIONS, "Cancel order 7"]:
+        assert watched(question) == agent(question)
+    watched.flush()
+    assert cli("calibrate", log, "-o", saved, "--max-loss", 0.05, "--json").json["certified"]
+    report = " ".join(cli("report", log, "--policy", saved).out.split())
+    assert "Routing saves 50% of tool calls, with no clear change in agreement" in report
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        router = Router(model(), policy=Policy.load(saved))
+        live = router.wrap(agent)
+        assert Router(model(), policy=Policy.load(saved), agent=agent).certified
+    assert live.certified
+    assert [live(HARD), live(EASY)] == [agent(HARD), {"answer": "City2", "tool_calls": 0, "tokens": 0}]
+    alone = router.ask(HARD)
+    assert not alone.certified and "this router has none" in alone.notes[0]
+
+
+def test_a_collected_policy_stays_certified_when_wrapped(tmp_path):
+    path = tmp_path / "outcomes.jsonl"
+    rows = [{"question": question} for question in QUESTIONS]
+    collect(Router(model(), agent=agent, side_effect_free=True), rows, path)
+    policy = calibrate(path, max_loss=0.05)
+    live = Router(model(), policy=policy).wrap(agent)
+    assert policy.fit.baseline == "agent" and live.certified
+    assert [live(HARD)["tool_calls"], live(EASY)["tool_calls"]] == [2, 0]
+    with pytest.warns(UserWarning, match="no longer certified"):
+        assert not Router(scripted(name="other"), policy=policy).wrap(agent).certified
+
+
+def test_shadow_changes_nothing_and_does_not_hold_the_reply(tmp_path):
+    replied, error, reply = threading.Event(), KeyError("mine"), {"answer": "City2"}
+
+    def draft(asked):
+        assert replied.wait(30)
+        return "City2" if "2" in asked else OutageError("down")
+
+    async def moody(question):
+        if "9" in question:
+            raise error
+        return reply
+
+    wrapped = Router(scripted(draft=draft)).wrap(moody, shadow=tmp_path / "log")
+    assert asyncio.run(wrapped(EASY)) is asyncio.run(wrapped(HARD)) is asyncio.run(wrapped("")) is reply
+    with pytest.raises(KeyError) as raised:
+        asyncio.run(wrapped("What is 9?"))
+    assert raised.value is error
+    replied.set()
+    asyncio.run(wrapped.flush())
+    logged = {each.question: each for each in read_outcomes(tmp_path / "log")}
+    assert logged.keys() == {EASY, ""}
+    assert (logged[EASY].routes["reason"].score, logged[""].forced_route) == (1, "agent")
+
+
+def test_a_tool_loop_is_one_outcome_and_a_conversation_one_group(tmp_path):
+    def looping(messages):
+        messages += [
+            {"role": "assistant", "content": None, "tool_calls": [{}, {}, {}]},
+            {"role": "tool", "content": "raw"},
+            {"role": "assistant", "content": "City2"},
+        ]
+        return messages
+
+    wrapped = Router(model(), policy=Policy(always="agent")).wrap(looping, shadow=tmp_path / "log")
+    chat = wrapped([{"role": "user", "content": EASY}])
+    wrapped([*chat, {"role": "user", "content": HARD}])
+    wrapped([{"role": "user", "content": QUESTIONS[4]}])
+    wrapped.flush()
+    first, second, other = sorted(read_outcomes(tmp_path / "log"), key=lambda each: each.question)
+    assert first.group == second.group != other.group
+    assert second.routes["agent"].tool_calls == 3 and second.signals["confidence"] < 0.35
+
+
+def test_the_spending_cap_holds_across_restarts(tmp_path, caplog):
+    drafting = model()
+    for _ in range(2):
+        wrapped = Router(drafting).wrap(agent, shadow=ShadowLog(tmp_path / "log", max_tokens=100))
+        for question in QUESTIONS[:5]:
+            assert wrapped(question) == agent(question)
+            wrapped.flush()
+    assert len(drafting.requests) == len(read_outcomes(tmp_path / "log")) == 2
+    assert caplog.text.count("spending cap") == 2
+    with pytest.raises(InputError, match="model was"):
+        Router(scripted(name="other")).wrap(agent, shadow=tmp_path / "log")
+
+
+def test_a_line_torn_by_a_kill_is_dropped(tmp_path):
+    for _ in range(2):
+        wrapped = Router(model()).wrap(agent, shadow=tmp_path / "log")
+        wrapped(EASY)
+        wrapped.flush()
+        whole = read_outcomes(tmp_path / "log")
+        with (tmp_path / "log").open("a") as file:
+            file.write('{"format": 1, "met')
+    assert len(whole) == 2
+
+
+def test_an_audit_warns_once_when_the_agent_stops_agreeing():
+    capital = "City2"
+
+    async def changing(question) -> str:
+        return capital
+
+    wrapped = Router(model()).wrap(changing, audit=1, side_effect_free=True)
+
+    async def ask():
+        assert [await wrapped(EASY) for _ in range(12)] == ["City2"] * 12
+        await wrapped.flush()
+
+    asyncio.run(ask())
+    assert (wrapped.audit.agreement, wrapped.audit.drifted) == (1, False)
+    capital = "Newtown"
+    with pytest.warns(DriftWarning, match="calibrate again") as caught:
+        asyncio.run(ask())
+    assert (len(caught), wrapped.audit.agreement, wrapped.audit.drifted) == (1, 0.5, True)
+
+
+def test_the_examples_in_the_manual_run(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs/agents.md").read_text()
+    monkeypatch.chdir(tmp_path)
+    names = {"model": model(), "my_agent": lambda question: agent(question)["answer"], "questions": QUESTIONS}
+    for example in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+        exec(example, names)
+    live = names["agent"]
+    assert live.certified and live(HARD) == agent(HARD)["answer"] and live(EASY) == "City2"
+    live.flush()
