@@ -3,17 +3,14 @@
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 from pydantic import JsonValue
 
 from tooltriage import assembly
+from tooltriage.agents.entry import WrapsAgents
 from tooltriage.agents.gate import Gate
-from tooltriage.agents.options import wrap
 from tooltriage.agents.route import AgentRoute
-from tooltriage.agents.shadow import ShadowLog
-from tooltriage.agents.wrapping import SkippedTurn, Wrapped
 from tooltriage.core.concurrency import map_limited, run_sync
 from tooltriage.core.errors import InputError
 from tooltriage.core.files import digest
@@ -38,7 +35,7 @@ from tooltriage.tools.running import Approve
 History = Sequence[Mapping[str, str]]
 
 
-class Router:
+class Router(WrapsAgents):
     """Answers each question in the cheapest way that the model's confidence allows.
 
     `confidence` names a signal, or is the user's own function of the question and the answer. With several,
@@ -200,44 +197,6 @@ class Router:
             unsure=choice.unsure,
             certified=self.certified,
             usage=context.meter.usage,
-        )
-
-    def wrap(
-        self,
-        agent: Callable[..., Any],
-        *,
-        instructions: str | None = None,
-        tools: Tools = (),
-        returns: Callable[[str], Any] | None = None,
-        read: Callable[[Any], str] | None = None,
-        on_skip: Callable[[SkippedTurn], Any] | None = None,
-        shadow: ShadowLog | str | Path | None = None,
-        audit: float = 0.0,
-        side_effect_free: bool = False,
-    ) -> Wrapped:
-        """The agent, sync or async, less the turns that a made tool or a confident draft can answer.
-
-        Args:
-            instructions: The agent's system text, where neither its input nor its attributes show it.
-            tools: The agent's tools. A turn that names what one handles always reaches the agent.
-            returns: The agent's return type, or a function that makes one of an answer's text.
-            read: The reverse, for shadow mode and audits: from what the agent returns to its text.
-            on_skip: Called with each turn that the agent never saw, to add it to the agent's memory.
-            shadow: Skip nothing, and log to this file what would have been skipped.
-            audit: The share of skipped turns to put to the agent as well, to notice drift.
-            side_effect_free: Running the agent changes nothing. Audits need it.
-        """
-        return wrap(
-            self._gate,
-            agent,
-            instructions=instructions,
-            tools=tools,
-            returns=returns,
-            read=read,
-            on_skip=on_skip,
-            shadow=shadow,
-            audit=audit,
-            side_effect_free=side_effect_free,
         )
 
     # The rest is shared with tooltriage.evaluation, and is not public.

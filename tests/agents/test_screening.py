@@ -80,6 +80,12 @@ CAPITAL, RETURNS = "What is the capital of Australia?", "Can shoes be returned?"
         ("How tall is Everest?", "8,849", "It is 8,849 metres tall. It was surveyed in 2020.", True),
         ("Which is older, Rome or Paris?", "Paris", "Rome is much older than Paris is.", False),
         ("Which is older, Rome or Paris?", "Rome", "Rome is much older than Paris is.", True),
+        (
+            "Why salt ice?",
+            "It raises the freezing point of water.",
+            "It lowers the freezing point of the water.",
+            False,
+        ),
         (RETURNS, "Yes", "Yes, within 30 days, if they have not been worn.", True),
         (RETURNS, "No", "Yes, within 30 days, if they have not been worn.", False),
         (RETURNS, "Yes, 30 days", "No, 14 days", False),

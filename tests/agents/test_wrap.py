@@ -7,9 +7,10 @@ from typing import TypedDict
 
 import pydantic
 import pytest
+from families import load_question, loads, maker
 from scripts import LOST, SURE, scripted
 
-from tooltriage import InputError, OutageError, Router
+from tooltriage import InputError, OutageError, Router, Toolbox
 from tooltriage.models.protocol import Completion
 
 EASY, HARD = "What is the capital of France?", "What is the capital of Tuvalu?"
@@ -102,6 +103,14 @@ def test_what_cannot_be_read_goes_to_the_agent(given, named):
     asking = router()
     assert asking.wrap(lambda given, **named: "agent")(given, **named) == "agent"
     assert asking._model.requests == []
+
+
+def test_a_made_tool_answers_without_the_agent(tmp_path):
+    box = Toolbox(tmp_path / "box")
+    box.make(loads(), maker())
+    wrapped = router(toolbox=box).wrap(Helper())
+    assert wrapped(load_question(6, 7)) == "42"
+    assert wrapped(f"{load_question(6, 7)} Email it to Bo.") == "agent"
 
 
 def test_generators_are_left_alone():

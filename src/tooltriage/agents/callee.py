@@ -77,7 +77,8 @@ class Callee:
 
     def arguments_for(self, question: Question) -> tuple[Any, dict[str, Any]]:
         """The input and the keywords that put a question to the agent, in the form that it declares."""
-        first, *others = [*self.signature.parameters.values()] or [None]
+        parameters = list(self.signature.parameters.values())
+        first = parameters[0] if parameters else None
         history = [{"role": turn.role, "content": turn.content} for turn in question.history]
         system = [{"role": "system", "content": question.instructions}] if question.instructions else []
         declared = (
@@ -90,7 +91,7 @@ class Callee:
         if form.startswith("list") or (first and first.name == "messages"):
             return messages, {}
         keywords: dict[str, Any] = {}
-        for parameter in filter(None, others):
+        for parameter in parameters[1:]:
             required = parameter.default is parameter.empty
             if parameter.name in _HISTORY and (history or required):
                 keywords[parameter.name], history = history, []

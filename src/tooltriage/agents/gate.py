@@ -116,4 +116,6 @@ class Gate:
         if route != "reason" and not shadow:
             return verdict
         answer = await self.solver.run("reason", question, draft, context)
+        if answer.unsure:
+            return Verdict(why="the draft is incomplete")
         return replace(verdict, answer=answer.text, route=route if route == "reason" else AGENT)

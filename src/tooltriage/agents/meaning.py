@@ -23,6 +23,15 @@ _ASIDE = re.compile(r",\s*(?:and |but )?not [^,.;]*")
 # A sentence's first capital marks a name only where that word is its subject.
 _NAME_IN_SENTENCE = re.compile(r"(?<!^)\b[A-Z]\w+|^[A-Z]\w+(?= (?:is|was|has|had|wrote|won|\w+ed)\b)")
 _CONCLUSION = re.compile(r"\W*(?:so|therefore|thus|in short|(?:the )?answer)\b", re.IGNORECASE)
+_OPPOSITES = (
+    ("raise increase rise higher larger gain", "lower decrease fall reduce smaller lose"),
+    ("faster shorter", "slower longer"),
+    ("earlier", "later"),
+    ("allowed permitted legal", "forbidden prohibited banned illegal"),
+    ("safe harmless", "unsafe dangerous harmful toxic"),
+    ("true correct possible", "false incorrect wrong impossible"),
+    ("north east", "south west"),
+)
 _NAME = re.compile(r"\b[A-Z]\w+")
 
 
@@ -102,13 +111,20 @@ def _states(asked: str, text: str, short: str) -> bool:
 
 
 def _conflict(asked: str, left: str, right: str) -> bool:
-    """One denies what the other affirms, or the shorter has a figure or a name that the longer lacks."""
+    """They say opposite things, or the shorter has a figure or a name that the longer lacks."""
     names = terms(" ".join(name for each in sentences(left) for name in _NAME_IN_SENTENCE.findall(each)))
     return (
         _denies(left) != _denies(right)
         or not numbers_in(left) - numbers_in(asked) <= numbers_in(right)
         or not names - terms(asked) <= terms(right)
+        or any(_side(left, pair) * _side(right, pair) < 0 for pair in _OPPOSITES)
     )
+
+
+def _side(text: str, pair: tuple[str, str]) -> int:
+    """1 or -1 if the text has words from only one side of the pair."""
+    said = terms(text)
+    return bool(said & terms(pair[0])) - bool(said & terms(pair[1]))
 
 
 def numbers_in(text: str) -> set[object]:

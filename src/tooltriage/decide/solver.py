@@ -213,7 +213,8 @@ class Solver:
             context.record("recall", passage.text)
             fields = {"passages": f"[1] {passage.text}", "question": question.with_choices}
             (reply,) = await context.generate("read", fields)
-            return Answer(answer_text(reply, question, "the passage that it wrote"), "reason")
+            text = answer_text(reply, question, "the passage that it wrote")
+            return Answer(text, "reason", unsure=reply.finish == "length")
         if draft.cut_short:
             context.note("The draft was cut short at its token limit.")
         partly_read = question.table is not None and not question.table.fits_in_prompt

@@ -16,7 +16,7 @@ from tooltriage.core.result import Event, EventKind
 from tooltriage.core.usage import Usage
 from tooltriage.models.briefing import briefed, with_background
 from tooltriage.models.prompt import Prompt
-from tooltriage.models.protocol import Completion, Message, Model, Request
+from tooltriage.models.protocol import Completion, Message, Model, Reply, Request
 
 
 @dataclass
@@ -73,7 +73,7 @@ class Context:
         meter.model_calls += request.samples
         async with self.time_limit():
             try:
-                reply = await tracing.generate(self.model, request, prompt)
+                reply: Reply = await tracing.generate(self.model, request, prompt)
             except asyncio.CancelledError:
                 # It was sent, and nobody will say what it used.
                 meter.spent += Usage(
