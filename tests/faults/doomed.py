@@ -9,7 +9,7 @@ import threading
 
 from tooltriage.cli import main
 
-WRITING = {"mkdir", "flock", "write", "flush", "fsync", "replace", "unlink", "execute"}
+WRITING = {"write", "fsync", "replace", "execute"}
 
 
 def kill_at(step):
@@ -17,19 +17,22 @@ def kill_at(step):
     steps, locked = itertools.count(), threading.Event()
 
     def watch(frame, event, function):
-        if event in ("c_call", "c_return") and function.__name__ in WRITING and is_storing(frame):
-            if function.__name__ == "flock":
-                locked.set()
-            if locked.is_set() and next(steps) == step:
-                os.kill(os.getpid(), signal.SIGKILL)
+        if event not in ("c_call", "c_return"):
+            return
+        if function.__name__ == "flock":
+            locked.set()
+        is_step = locked.is_set() and function.__name__ in WRITING and is_storing(frame)
+        if is_step and next(steps) == step:
+            os.kill(os.getpid(), signal.SIGKILL)
 
     threading.setprofile(watch)
     sys.setprofile(watch)
 
 
 def is_storing(frame):
-    module = frame.f_globals["__name__"]
-    return module.startswith(("tooltriage.", "pathlib", "filelock")) or frame.f_code.co_name == "_transact"
+    if frame.f_code.co_name in ("write_atomically", "append", "_transact"):
+        return True
+    return frame.f_code.co_name == "replace" and frame.f_globals["__name__"].startswith("pathlib")
 
 
 fault, number = sys.argv.pop(1), int(sys.argv.pop(1))

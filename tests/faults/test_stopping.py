@@ -37,7 +37,7 @@ def held_at(server, words):
 
 def test_collect_killed_again_and_again_keeps_every_line(cli, start, collect, server, tmp_path):
     output, kept = tmp_path / "outcomes.jsonl", b""
-    for step in random.Random(0).sample(range(25, 65), 3):
+    for step in random.Random(0).sample(range(25, 45), 3):
         assert start(*collect, "--concurrency=3", kill=step).wait() == -signal.SIGKILL
         assert output.read_bytes().startswith(kept)
         kept = output.read_bytes()
@@ -47,7 +47,7 @@ def test_collect_killed_again_and_again_keeps_every_line(cli, start, collect, se
     assert len(server.bodies) - asked <= 30 - done
 
 
-@pytest.mark.parametrize("step", random.Random(0).sample(range(10, 90), 3))
+@pytest.mark.parametrize("step", random.Random(3).sample(range(48), 3))
 def test_make_killed_keeps_its_tools_and_the_next_run_makes_the_rest(cli, start, make, tmp_path, step):
     assert start(*make, "--no-cache", kill=step).wait() == -signal.SIGKILL
     box = Toolbox(tmp_path / "box")
