@@ -82,6 +82,8 @@ def canaries():
 
 @pytest.mark.parametrize("name", ATTEMPTS)
 def test_attempt_is_stopped_by_each_layer_and_works_outside(box, unguarded, canaries, name):
+    if "memfd_create" in ATTEMPTS[name] and not hasattr(os, "memfd_create"):
+        pytest.skip("This Python was built without memfd_create.")
     canaries.assert_stops(box, ATTEMPTS[name], ("ImportError", "PolicyError"))
     canaries.assert_stops(unguarded, ATTEMPTS[name], "PermissionError")
     script = f"globals().update({canaries.variables})\n{ATTEMPTS[name]}"

@@ -80,7 +80,7 @@ def test_libraries_can_load_more_code_while_confined(box, source, expected):
         ("from json import scanner", "cannot import name 'scanner'"),
         ("from random import _os", "cannot import name '_os'"),
         ("import typing; typing.sys.modules", "sys.modules is not available"),
-        ("import dataclasses; dataclasses.builtins", "dataclasses.builtins is not available"),
+        ("import dataclasses; dataclasses.types", "dataclasses.types is not available"),
         ("import io; io.open", "io.open is not available"),
         ("import string; string.Formatter", "string.Formatter is not available"),
         ("__import__('os')", "use an import statement"),

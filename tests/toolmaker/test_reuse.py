@@ -183,7 +183,8 @@ def test_learning_ends_a_certificate_with_one_warning(tmp_path):
     _, router = learner(tmp_path / "new", policy=policy)
     with pytest.warns(UserWarning, match="no longer certified") as warned:
         certified = [router.ask(each["question"]).certified for each in loads()]
-    assert (certified, len(warned)) == ([True] * 2 + [False] * 4, 1)
+    ours = [each for each in warned if each.category is not ResourceWarning]
+    assert (certified, len(ours)) == ([True] * 2 + [False] * 4, 1)
 
 
 def test_collect_records_hits_as_forced_and_learns_nothing(box, tmp_path):

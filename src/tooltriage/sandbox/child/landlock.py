@@ -53,6 +53,7 @@ def _readable_paths() -> set[str]:
         for folder in getattr(module, "__path__", ())
     ]
     interpreter = [f"{prefix}/{sys.platlibdir}" for prefix in (sys.base_prefix, sys.base_exec_prefix)]
+    interpreter.append(f"{sys.base_prefix}/share/zoneinfo")  # conda's Python has its own time zones.
     return {*_SYSTEM_PATHS, *interpreter, *installed, *loaded_packages}
 
 
