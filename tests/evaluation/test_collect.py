@@ -259,3 +259,19 @@ def test_a_policy_brings_its_setup_and_is_certified_only_for_it(output):
     for cause, build in mismatches.items():
         with pytest.warns(UserWarning, match=f"no longer certified.*{cause}"):
             assert not build().certified
+
+
+def test_help_stands_for_the_kind_that_suits_each_question(output):
+    sums = [{"id": f"s{n}", "question": f"What is {n} * 0 + 4?", "answers": ["4"]} for n in range(12)]
+    lines = {"work": ("Answer: 5", LOST), "program": "print(4)", "draft": ("Bob", LOST), "read": "Ada"}
+    collect(router(**lines), QUESTIONS + sums, output, routes="help")
+    kinds = [kind for each in read_outcomes(output) for kind in each.routes["help"].tool_calls_by_kind]
+    assert (kinds.count("retrieve"), kinds.count("program")) == (12, 12)
+    live = Router(scripted(**lines), retriever=search, policy=calibrate(output, price_per_call=0.1))
+    assert [live.ask(each["question"]).route for each in (QUESTIONS[0], sums[0])] == ["retrieve", "program"]
+
+
+def test_where_no_help_suits_the_draft_stands(output):
+    collect(Router(scripted(draft=("Ada", LOST))), QUESTIONS[:1], output, routes="help")
+    help_ = read_outcomes(output)[0].routes["help"]
+    assert (help_.score, help_.tool_calls) == (1, 0)

@@ -24,7 +24,7 @@ from tooltriage.readers.outcomes import OutcomeSource, locate_outcomes
 
 _FIGURES = attrgetter(*GRADES, *COSTS)
 _COSTS = attrgetter(*COSTS)
-_HELPS = ("decompose", "retrieve", "tool", "program", "toolbox", "agent")
+_HELPS = ("decompose", "retrieve", "tool", "program", "toolbox", "agent", "help")
 
 
 def load_table(source: OutcomeSource, draft: str | None = None, baseline: str | None = None) -> Table:

@@ -128,7 +128,7 @@ class Solver:
         if (
             choice.draft
             and not (context.ancestors or answer.acted)
-            and self.policy.keeps_draft(choice.route, choice.signals, answer.signals)
+            and self.policy.keeps_draft(self.policy.choose(choice.signals), choice.signals, answer.signals)
         ):
             context.note(f"Kept the draft, which is better supported than {answer.text!r}.")
             return Answer(choice.draft.text, answer.route)

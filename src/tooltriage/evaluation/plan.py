@@ -9,6 +9,7 @@ from tooltriage.core.errors import InputError
 from tooltriage.core.grading import Grader, check_metric, metric_name
 from tooltriage.core.outcomes import Outcome
 from tooltriage.core.question import Example
+from tooltriage.decide.policy import HELP
 from tooltriage.evaluation.scoring import require_answers
 from tooltriage.evaluation.trial import Trial
 from tooltriage.router import Router
@@ -52,7 +53,7 @@ async def make_plan(
 
 
 def _checked_routes(router: Router, routes: Sequence[str] | str, baseline: str | None) -> list[str]:
-    available = router._solver.routes
+    available = [*router._solver.routes, *[HELP] * bool(router._solver.helps)]
     if isinstance(routes, str):
         routes = [name.strip() for name in routes.split(",")]
     chosen = list(dict.fromkeys(["reason", *routes, *([baseline] if baseline else [])]))

@@ -15,6 +15,7 @@ from tooltriage.core.result import Answer
 from tooltriage.core.usage import Usage
 from tooltriage.decide.draft import Draft
 from tooltriage.decide.helping import AGENT
+from tooltriage.decide.policy import HELP
 from tooltriage.decide.signals.signal import Scores
 from tooltriage.decide.solver import Solver
 from tooltriage.evaluation.scoring import scores
@@ -51,7 +52,7 @@ class Trial:
             runs["reason"], signals, deciding, context = await self._draft_and_measure(question, context)
         wanted = [forced, self.baseline] if forced else self.routes
         others = [route for route in dict.fromkeys(wanted) if route and route not in runs]
-        finished = await gather(self._run(route, question, None, _branch(context)) for route in others)
+        finished = await gather(self._try(route, question, runs, context) for route in others)
         runs |= dict(zip(others, finished, strict=True))
         reference = runs[self.baseline].answer if self.baseline else None
         return Outcome(
@@ -85,6 +86,14 @@ class Trial:
         )
         run = await self._run("reason", question, draft, _branch(context))
         return replace(run, usage=drafting + run.usage), signals, deciding, context
+
+    async def _try(self, route: str, question: Question, done: dict[str, _Run], context: Context) -> _Run:
+        if route == HELP:
+            if (suited := self.solver.help_for(question)) is None:
+                # With no help to take, the router keeps the answer that it has.
+                return replace(next(iter(done.values())), usage=Usage())
+            route = suited.name
+        return await self._run(route, question, None, _branch(context))
 
     async def _run(self, route: str, question: Question, draft: Draft | None, context: Context) -> _Run:
         try:

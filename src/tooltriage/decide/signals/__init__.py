@@ -16,7 +16,7 @@ from tooltriage.decide.signals.verbalised import VERBALISED
 
 SignalChoice = str | Callable[[str, str], Any]
 
-ALWAYS_MEASURED = ("confidence", "refused", "needs_computing")
+ALWAYS_MEASURED = ("confidence", "refused", "needs_computing", "has_table")
 
 
 async def _cheapest(probe: Probe) -> Scores:
@@ -67,4 +67,5 @@ async def measure(signals: Sequence[Signal], probe: Probe) -> Scores:
         "confidence": confidence,
         "refused": float(refused),
         "needs_computing": float(computing),
+        "has_table": float(probe.draft.question.table is not None),
     }
