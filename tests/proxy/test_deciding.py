@@ -1,4 +1,6 @@
 import json
+import shutil
+from pathlib import Path
 
 import pytest
 from chat_server import choice, completion
@@ -134,6 +136,14 @@ def test_another_server_gets_no_clients_key_and_no_reply_is_replayed(start, upst
     assert [headers["Authorization"] for headers in server.headers] == ["Bearer sk-operator"] * 2
     assert not upstream.seen
     assert proxy.route(stop=["ris"]) == "agent"
+
+
+def test_a_made_tool_answers_without_the_upstream(start, upstream, tmp_path):
+    examples = Path(__file__).parents[2] / "examples" / "toolboxes" / "math"
+    proxy = start(toolbox=shutil.copytree(examples, tmp_path / "box"), decide_timeout=60)
+    reply = proxy.post(body("What is the least common multiple of 12 and 18?"))
+    assert (reply.headers["x-tooltriage-route"], reply.json()["usage"]["total_tokens"]) == ("toolbox", 0)
+    assert reply.json()["choices"][0]["message"]["content"] == "36" and not upstream.seen
 
 
 def test_a_signal_that_crashes_forwards(start):

@@ -40,11 +40,11 @@ def share_decided(ledger, draw, *, easy, eager):
     for _ in range(600):
         is_easy = draw.random() < easy
         loop = Loop(1, 1, 300) if eager or not is_easy else Loop()
-        decided.append(ledger.pays(10_000) and not ledger.wants_comparison())
+        decided.append(ledger.pays(10_000) and not ledger.wants_comparison(10_000))
         if not decided[-1]:
             ledger.undecided.append(loop)
             continue
-        ledger.record(Attempt(is_easy, 50))
+        ledger.record(Attempt(is_easy, 50), 10_000)
         if not is_easy:
             ledger.deferred.append(loop)
     return sum(decided[300:]) / 300

@@ -75,8 +75,9 @@ def test_other_paths_keep_their_status_headers_and_bytes(proxy, upstream):
         connection, reply = raw_request(proxy, "PUT", "/v1/files/a%2Fb?x=%20&x=2", b"\x00\xff", theirs)
         assert (reply.status, reply.read()) == (307, packed)
         connection.close()
-    given = [each for each in reply.getheaders() if each[0].lower() not in ("server", "date", "x-request-id")]
-    assert given == [*headers, ("Content-Length", str(len(packed)))]
+    given = [(name.title(), value) for name, value in reply.getheaders()]
+    assert [name for name, _ in given[:2]] == ["Server", "Date"]
+    assert given[2:] == [*headers, ("Content-Length", str(len(packed))), ("X-Request-Id", "req_1")]
     seen = upstream.seen[-1]
     assert (seen.method, seen.path, seen.raw) == ("PUT", "/v1/files/a%2Fb?x=%20&x=2", b"\x00\xff")
     assert {name.lower(): value for name, value in seen.headers.items()} == {

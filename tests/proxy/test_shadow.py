@@ -106,7 +106,7 @@ def test_a_log_holds_one_model_and_one_setup(shadow, upstream, log):
 
 
 def test_shadow_then_calibrate_then_live(shadow, start, cli, log, tmp_path):
-    places = ["".join(each) for each in product(("Land", "Zubrowka"), "abcdefgh", "abcdefgh")]
+    places = ["".join(each) for each in product(("Land", "Zubrowka"), "abcdefgh", "abcdef")]
     proxy, policy = shadow(), tmp_path / "policy.json"
     for place in places:
         run_agent(proxy.client, f"What is the capital of {place}?")

@@ -2,7 +2,7 @@
 
 import asyncio
 import warnings
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -119,7 +119,8 @@ class Proxy:
         try:
             async with self._upstream.open(call.readable() if plan.tap else call) as response:
                 self._decider.breaker.forwarded(response.status_code)
-                headers, chunks = end_to_end(response.headers.raw), response.aiter_raw()
+                headers = end_to_end(response.headers.raw)
+                chunks: AsyncIterator[bytes] = response.aiter_raw()
                 if plan.tap and response.is_success:
                     streamed = "event-stream" in response.headers.get("content-type", "")
                     chunks = plan.tap.through(chunks, streamed=streamed)
@@ -135,6 +136,7 @@ class Proxy:
                 raise
             # Left unfinished, the reply reaches the client as broken as it reached us.
             self._metrics.count("errors", code="upstream_dropped")
+            log.warning("The upstream broke off a reply.")
             return
         await send({"type": "http.response.body", "body": b""})
 

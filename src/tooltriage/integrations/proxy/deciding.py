@@ -11,6 +11,7 @@ from pydantic import JsonValue
 from tooltriage.agents.fitness import flaw
 from tooltriage.agents.gate import Gate, Verdict
 from tooltriage.core.errors import OutageError, TooltriageError
+from tooltriage.core.question import Question
 from tooltriage.core.usage import Usage
 from tooltriage.decide.draft import Draft
 from tooltriage.decide.helping import AGENT
@@ -165,7 +166,8 @@ def _checked(verdict: Verdict, chat: Chat, drafted: Drafted | None) -> Verdict:
     if verdict.answer is None:
         return verdict
     if drafted:
-        answer, problem = drafted.text, flaw(Draft(chat.question, drafted.text, ()))
+        # The gate has already held it against the instructions.
+        answer, problem = drafted.text, flaw(Draft(Question(chat.question.text), drafted.text, ()))
     else:
         answer, stop = verdict.answer, chat.body.get("stop")
         caps = [cap for name in CAP_FIELDS if isinstance(cap := chat.body.get(name), int)]

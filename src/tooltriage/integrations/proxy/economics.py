@@ -16,10 +16,12 @@ from tooltriage.integrations.proxy.usage import count
 _WINDOW = 200
 _HOPE = 5
 """Skips assumed at the start, so that a few early misses do not end the trial."""
-_DOUBT = 5
+_DOUBT = 3
 """How many observed loops the assumed one counts for."""
 _RETRY_EVERY = 50
-_COMPARE_AFTER, _COMPARE_EVERY = 20, 5
+_FIRST_COMPARISONS = 8
+_TOLERATED_WASTE, _WIDEST_SPACING = 5, 10
+"""In tool loops' worth of money."""
 _LEAST_CACHED = 1024
 
 
@@ -82,32 +84,36 @@ class Ledger:
     undecided: deque[Loop] = field(default_factory=lambda: deque(maxlen=_WINDOW))
     """The loops of turns that were forwarded without one, so of easy and hard turns alike."""
     _declined: int = 0
-    _misses: int = 0
-    _next_comparison: int = _COMPARE_AFTER
+    _wasted: float = 0
 
-    def record(self, attempt: Attempt) -> None:
+    def record(self, attempt: Attempt, prompt_tokens: float) -> None:
         self.attempts.append(attempt)
-        self._misses += not attempt.skipped
+        repeat = self.prices.repeat(prompt_tokens)
+        draft = repeat + attempt.draft_tokens * self.prices.completion / 1e6
+        self._wasted += self._samples(attempt, repeat) + (0 if attempt.skipped else draft)
 
     def pays(self, prompt_tokens: float) -> bool:
         """Now and then it says yes against the estimate, which could otherwise never change."""
         skip_rate = (sum(each.skipped for each in self.attempts) + _HOPE) / (len(self.attempts) + _HOPE)
-        repeat, written = self.prices.repeat(prompt_tokens), self.prices.completion / 1e6
-        draft = repeat + _mean(each.draft_tokens for each in self.attempts) * written
-        samples = _mean(e.further_requests * repeat + e.further_tokens * written for e in self.attempts)
+        repeat = self.prices.repeat(prompt_tokens)
+        draft = repeat + _mean(each.draft_tokens for each in self.attempts) * self.prices.completion / 1e6
+        samples = _mean(self._samples(each, repeat) for each in self.attempts)
         if self._saving(skip_rate, repeat) >= (1 - skip_rate) * draft + samples:
             return True
         self._declined += 1
         return self._declined % _RETRY_EVERY == 0 and self.most_saved(prompt_tokens) > samples
 
-    def wants_comparison(self) -> bool:
+    def wants_comparison(self, prompt_tokens: float) -> bool:
         """Skipping saves nothing where the agent would have called no tool, and only forwarding shows that.
 
-        Turns are held out in step with wasted drafts, so none is while every draft is kept.
+        A turn held out may cost a tool loop, so turns are held out in step with the money wasted on drafts:
+        never while deciding costs nothing extra, and less often as evidence builds up.
         """
-        if self._misses < self._next_comparison:
+        spacing = min((1 + len(self.undecided)) / _FIRST_COMPARISONS, _WIDEST_SPACING)
+        loop = self.most_saved(prompt_tokens)
+        if self._wasted <= (_TOLERATED_WASTE + spacing) * loop:
             return False
-        self._next_comparison = self._misses + _COMPARE_EVERY
+        self._wasted -= spacing * loop
         return True
 
     def most_saved(self, prompt_tokens: float) -> float:
@@ -127,6 +133,9 @@ class Ledger:
         assumed = skip_rate * max(deferred, self._cost(_ASSUMED, repeat))
         observed = [self._cost(loop, repeat) - (1 - skip_rate) * deferred for loop in self.undecided]
         return fmean([*observed, *[assumed] * _DOUBT])
+
+    def _samples(self, attempt: Attempt, repeat: float) -> float:
+        return attempt.further_requests * repeat + attempt.further_tokens * self.prices.completion / 1e6
 
     def _cost(self, loop: Loop, repeat: float) -> float:
         calls = loop.tool_calls * self.prices.tool_call

@@ -77,7 +77,7 @@ class Live:
             return "busy"
         if self._minds_cost and not ledger.pays(chat.prompt_tokens):
             return "too_costly"
-        if self._minds_cost and ledger.wants_comparison():
+        if self._minds_cost and ledger.wants_comparison(chat.prompt_tokens):
             return "comparison"
         return None if self._decider.breaker.admits() else "breaker_open"
 
@@ -86,7 +86,8 @@ class Live:
         self._loops.take(chat.turn_id)
         if ruling.requests and not verdict.forced:
             further = (count(ruling.spent, "completion_tokens") or 0) - ruling.draft_tokens
-            ledger.record(Attempt(verdict.skip, ruling.draft_tokens, ruling.requests - 1, max(further, 0)))
+            attempt = Attempt(verdict.skip, ruling.draft_tokens, ruling.requests - 1, max(further, 0))
+            ledger.record(attempt, chat.prompt_tokens)
             if not verdict.skip:
                 ledger.deferred.append(loop)
                 self._loops.put(chat.turn_id, loop)

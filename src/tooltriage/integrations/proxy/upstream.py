@@ -5,6 +5,7 @@ import urllib.request
 from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import lru_cache
 from urllib.parse import unquote_to_bytes
 
 import httpx2
@@ -31,6 +32,7 @@ class Upstream:
         self._timeout = httpx2.Timeout(timeout, connect=min(timeout, CONNECT_TIMEOUT)).as_dict()
         self._tls = httpx2.create_ssl_context()
         self._via = _environment_proxy(self._url)
+        self._with_target = lru_cache(maxsize=32)(self._url.copy_with)  # Parsing a URL is slow.
         self._idle: deque[httpx2.AsyncHTTPTransport] = deque()
 
     @asynccontextmanager
@@ -91,7 +93,7 @@ class Upstream:
         else:
             path = self._base.removesuffix(b"/v1") + call.path
         try:
-            return self._url.copy_with(raw_path=path + b"?" + call.query if call.query else path)
+            return self._with_target(raw_path=path + b"?" + call.query if call.query else path)
         except (httpx2.InvalidURL, ValueError):
             raise bad from None
 
