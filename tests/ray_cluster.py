@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from unittest import mock
 
-CPUS = 4
 ENVIRONMENT = {
     # Otherwise Ray finds its address by opening a socket to 8.8.8.8, and listens on every interface.
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
@@ -62,7 +61,7 @@ def _serve():
     with mock.patch.object(Node, "start_api_server"):
         context = ray.init(
             "local",
-            num_cpus=CPUS,
+            num_cpus=4,
             num_gpus=0,
             resources={"TPU": 0},  # Finding one leads to a metadata request.
             object_store_memory=80 * 2**20,

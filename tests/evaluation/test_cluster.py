@@ -7,7 +7,7 @@ import sys
 import pytest
 from chat_server import choice, completion, error
 from conftest import Finished
-from ray_cluster import CPUS, ENVIRONMENT, running_cluster
+from ray_cluster import ENVIRONMENT, running_cluster
 from scripts import write_lines
 
 from tooltriage import Policy
@@ -19,7 +19,7 @@ QUESTIONS = [
 REMOTE = ("--model=openai:tiny", "--no-cache", "--json")
 COLLECT = ("collect", "q.jsonl", "--routes=retrieve", *REMOTE)
 PARTS = """
-import os, pathlib, signal
+import os, signal
 
 def hunch(question, answer):
     print("Noise from a worker.")
@@ -30,17 +30,6 @@ def hunch(question, answer):
 def dies_once(query):
     if "person5" in query and os.path.exists("fragile"):
         os.remove("fragile")
-        os.kill(os.getpid(), signal.SIGKILL)
-    return ["Ada is."]
-
-def dies_for_good(query):
-    if "person2" in query:
-        pathlib.Path(__file__).write_text("raise OSError('The disk is gone')")
-        os.kill(os.getpid(), signal.SIGKILL)
-    return ["Ada is."]
-
-def always_dies(query):
-    if "person0" in query:
         os.kill(os.getpid(), signal.SIGKILL)
     return ["Ada is."]
 
@@ -111,7 +100,7 @@ def test_a_killed_worker_and_an_outage_change_no_outcome(cli, on_ray, server, tm
     answer, outage = server.respond, error(429, code="insufficient_quota")
     server.respond = lambda body: outage if "person7" in str(body) else answer(body)
     (tmp_path / "fragile").touch()
-    finished = on_ray(*command, "mixed.jsonl", "--ray-workers=2")
+    finished = on_ray(*command, "mixed.jsonl")
     assert "died. Its questions will be run again." in finished.err
     assert "1 question(s) are left" in last_error(finished, 1)
     assert ids(tmp_path / "mixed.jsonl") == [n for n in range(12) if n != 7]
@@ -131,26 +120,11 @@ def test_eval_shares_out_the_questions_and_gives_the_local_result(cli, on_ray, t
     assert without_seconds(shared.out) == without_seconds(local[local.index("{") :])
 
 
-def test_a_question_that_kills_every_worker_is_left_unscored(on_ray, tmp_path):
-    options = ("--retriever=cluster_parts:always_dies", "--concurrency=1", "--limit=3")
-    finished = on_ray(*COLLECT, *options, "-o", "o.jsonl")
-    assert "3 workers in turn died on one question" in last_error(finished, 1)
-    assert ids(tmp_path / "o.jsonl") == [1, 2]
-
-
-def test_when_no_worker_can_be_replaced_what_was_finished_stays(on_ray, tmp_path):
-    finished = on_ray(*COLLECT, "--retriever=cluster_parts:dies_for_good", "--concurrency=1", "-o", "o.jsonl")
-    last = last_error(finished, 1)
-    assert all(part in last for part in ("No worker is left", "The disk is gone", "10 question(s) are left"))
-    assert ids(tmp_path / "o.jsonl") == [0, 1]
-
-
 @pytest.mark.parametrize(
     ("options", "parts"),
     [
         (["--docs=nowhere"], ["On the worker at", "nowhere: No such file", "same files at the same paths"]),
         (["--confidence=cluster_parts:differs", "--ray-workers=2"], ["different setups: confidence was"]),
-        ([f"--ray-workers={CPUS + 1}"], [f"room for {CPUS} worker(s) with 1 CPU each"]),
     ],
 )
 def test_a_mistake_is_named_and_writes_nothing(on_ray, tmp_path, options, parts):

@@ -37,7 +37,7 @@ def use_settings(app: typer.Typer) -> None:
 class _CommandWithSettings(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         typed, _, _ = self.make_parser(ctx).parse_args(args=list(args))
-        if not typed.get("help"):
+        if not typed.get(getattr(self.get_help_option(ctx), "name", "help")):  # Help survives a bad file.
             ctx.default_map = _defaults(ctx, typed)
         return super().parse_args(ctx, args)
 

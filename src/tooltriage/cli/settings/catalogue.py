@@ -4,6 +4,7 @@ import difflib
 import inspect
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields
+from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
 
@@ -67,7 +68,7 @@ class Catalogue:
             parsed = flag.parameter.process_value(self._context, items if flag.kind is list else value)
         except typer.BadParameter as error:
             raise InputError(f"{where} is not valid: {error.message.rstrip('.')}.") from error
-        return list(parsed) if flag.kind is list else parsed
+        return list(parsed) if flag.kind is list else Path(parsed) if flag.kind is Path else parsed
 
     def _unset(self, items: Iterable[Any], where: str) -> list[str]:
         keys = [part.strip().replace("-", "_") for item in items for part in item.split(",")]

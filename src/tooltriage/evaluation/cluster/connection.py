@@ -35,7 +35,7 @@ def connected(address: str) -> Iterator[None]:
 def count_workers(cluster: Cluster) -> int:
     """Ray would wait for ever for a worker that fits nowhere."""
     needs = {name: amount for name, amount in (("CPU", cluster.cpus), ("GPU", cluster.gpus)) if amount}
-    machines = [node["Resources"] for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]
+    machines = [node["Resources"] for node in ray.nodes() if node["Alive"]]
     room = [min(int(has.get(name, 0) / need + 1e-9) for name, need in needs.items()) for has in machines]
     count = cluster.workers or max(1, sum(map(bool, room)))
     if count > sum(room):

@@ -1,0 +1,67 @@
+"""Runs of bad luck, with stand-ins for Ray's actors: a real one takes seconds to start."""
+
+import contextlib
+from types import SimpleNamespace
+
+import pytest
+from scripts import scripted
+
+from tooltriage import InputError, OutageError, Router
+from tooltriage.evaluation import collect
+from tooltriage.evaluation.cluster import Cluster
+from tooltriage.evaluation.cluster.worker import Report
+from tooltriage.readers.outcomes import read_outcomes
+
+QUESTIONS = [{"id": n, "question": f"Who is person{n}?", "answers": ["Ada"]} for n in range(4)]
+
+
+@pytest.fixture
+def run(monkeypatch, tmp_path):
+    from tooltriage.evaluation.cluster import pool
+
+    def run(*, fatal=None, setups=({},) * 9, **sizes):
+        router, waiting = Router(scripted(draft="Ada")), list(setups)
+
+        async def name():
+            return f"machine{len(waiting)}"
+
+        async def start(*_):
+            return Report(waiting.pop(0), None, ())
+
+        async def work(job):
+            if getattr(job.args[0], "id", "the plan") == fatal:
+                raise pool.RayError
+            return Report(await job(router), None, ())
+
+        methods = {"name": name, "start": start, "run": work}
+        actor = SimpleNamespace(**{key: SimpleNamespace(remote=each) for key, each in methods.items()})
+        machines = [{"Alive": alive, "Resources": {"CPU": 2}} for alive in (True, False)]
+        monkeypatch.setattr(pool, "connected", contextlib.nullcontext)
+        monkeypatch.setattr(pool.ray, "nodes", lambda: machines)
+        monkeypatch.setattr(pool.ray, "remote", lambda **_: lambda _: SimpleNamespace(remote=lambda: actor))
+        monkeypatch.setattr(pool.ray, "kill", lambda _: None)
+        collect(Cluster(address="", build=None, **sizes), QUESTIONS, tmp_path / "o.jsonl", concurrency=1)
+
+    return run
+
+
+def ids(folder):
+    return [outcome.id for outcome in read_outcomes(folder / "o.jsonl")]
+
+
+def test_a_question_that_kills_every_worker_is_left_unscored(run, tmp_path):
+    with pytest.warns(UserWarning, match="died"), pytest.raises(OutageError, match="3 workers in turn died"):
+        run(fatal="1")
+    assert ids(tmp_path) == ["0", "2", "3"]
+
+
+def test_a_replacement_with_another_setup_answers_nothing(run, tmp_path):
+    with pytest.warns(UserWarning), pytest.raises(OutageError, match=r"No worker is left.*different setups"):
+        run(fatal="2", setups=[{"corpus": "old"}, {"corpus": "new"}])
+    assert ids(tmp_path) == ["0", "1"]
+
+
+@pytest.mark.parametrize(("sizes", "room"), [({"workers": 3}, 2), ({"cpus": 4}, 0), ({"gpus": 1}, 0)])
+def test_workers_that_could_never_be_placed_are_refused(run, sizes, room):
+    with pytest.raises(InputError, match=f"room for {room} worker"):
+        run(**sizes)
