@@ -1,7 +1,6 @@
 """From the Router's arguments to its routes and prompts."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Mapping
 
 from tooltriage.core.errors import InputError
 from tooltriage.decide import setup as frozen
@@ -13,13 +12,13 @@ from tooltriage.toolmaker import ProgramRoute, Toolbox
 from tooltriage.toolmaker.learning import LearningRoute
 from tooltriage.toolmaker.prompts import PROMPTS as PROGRAM_PROMPTS
 from tooltriage.tools.prompts import PROMPTS as TOOL_PROMPTS
-from tooltriage.tools.retrieval.retriever import Retriever
+from tooltriage.tools.retrieval.retriever import Retriever, Search
 from tooltriage.tools.retrieval.route import RetrieveRoute
 from tooltriage.tools.route import ToolRoute, Tools
 from tooltriage.tools.running import Approve
 
 
-def retrieve_route(retriever: Retriever | Callable[[str], Any] | None) -> Route | None:
+def retrieve_route(retriever: Retriever | Search | None) -> Route | None:
     if retriever is None:
         return None
     return RetrieveRoute(retriever if isinstance(retriever, Retriever) else Retriever(retriever))

@@ -28,7 +28,7 @@ from tooltriage.models.prompt import Prompt
 from tooltriage.models.protocol import Model
 from tooltriage.toolmaker import ProgramRoute, Toolbox
 from tooltriage.toolmaker.route import ToolboxRoute
-from tooltriage.tools.retrieval.retriever import Retriever
+from tooltriage.tools.retrieval.retriever import Retriever, Search
 from tooltriage.tools.route import ToolRoute, Tools
 from tooltriage.tools.running import Approve
 
@@ -50,7 +50,7 @@ class Router(WrapsAgents):
         self,
         model: Model,
         *,
-        retriever: Retriever | Callable[[str], Any] | None = None,
+        retriever: Retriever | Search | None = None,
         tools: ToolRoute | Tools | None = None,
         approve: Approve | None = None,
         agent: Callable[..., Any] | None = None,

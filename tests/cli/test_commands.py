@@ -97,6 +97,19 @@ def test_decide_with_the_users_own_signal_and_retriever(cli, tmp_path, monkeypat
     assert cli("decide", "The capital?", *options, "--alpha=0.2", "--json").json["route"] == "decompose"
 
 
+@pytest.mark.parametrize("name", ["ours", "theirs"])
+def test_the_retriever_flag_takes_an_object(cli, tmp_path, monkeypatch, name):
+    (tmp_path / "my_retrievers.py").write_text(
+        "import types, tooltriage\n"
+        "theirs = types.SimpleNamespace(invoke=lambda query: [{'id': 'p1', 'text': 'Marram Queen'}])\n"
+        "ours = tooltriage.Retriever(theirs)"
+    )
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    result = cli("ask", "Which flagship?", f"--retriever=my_retrievers:{name}", *REMOTE, "--json").json
+    assert [source["id"] for source in result["sources"]] == ["p1"]
+
+
 QUESTIONS = [
     {"question": "The capital?", "answers": ["Tokyo"]},
     {"question": "Which flagship?", "answers": ["the Marram Queen"]},

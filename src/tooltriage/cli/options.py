@@ -3,7 +3,7 @@
 import functools
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -13,7 +13,7 @@ from tooltriage.cli.flags import option
 from tooltriage.cli.model_options import ModelOptions, with_options, without_none
 from tooltriage.cli.toolbox import open_toolbox
 from tooltriage.core.errors import InputError
-from tooltriage.core.plugins import load_function
+from tooltriage.core.plugins import load_function, load_object
 from tooltriage.decide import setup as frozen
 from tooltriage.decide.signals import find_signals
 from tooltriage.toolmaker import ProgramRoute
@@ -39,11 +39,12 @@ class RouterOptions(ModelOptions):
     docs: Annotated[
         Path | None, _help("A folder of text, Markdown, HTML, PDF or docx, or a JSONL corpus.")
     ] = None
-    retriever: Annotated[str | None, _help("Your own search function, as module:attribute.")] = None
+    retriever: Annotated[str | None, _help("Your own search or retriever, as module:attribute.")] = None
     embeddings: Annotated[str | None, _help("Search --docs by meaning too: hf:NAME or openai:NAME.")] = None
     passages: Annotated[int | None, _help(f"Passages to read; {DEFAULT_PASSAGES} by default.", min=1)] = None
     tools: Annotated[
-        list[str] | None, _help("Built-in tools, module:attribute or a .py file. Repeat it, or use commas.")
+        list[str] | None,
+        _help("Built-in tools, module:attribute, a .py file or mcp:URL. Repeat it, or use commas."),
     ] = None
     approve: Annotated[bool, _help("Let tools that act run without asking.", "--approve")] = False
     tool_rounds: Annotated[int | None, _help("Rounds of tool calls; 1 plans them all at once.", min=1)] = None
@@ -114,7 +115,10 @@ class RouterOptions(ModelOptions):
             raise InputError("Give --docs or --retriever, not both.")
         k = self.passages or frozen.counts(policy, "retrieve", "passages").get("passages", DEFAULT_PASSAGES)
         if self.retriever:
-            return Retriever(load_function(self.retriever), k=k)
+            found: Any = load_object(self.retriever)
+            if isinstance(found, Retriever) and self.passages not in (None, found.k):
+                raise InputError(f"{self.retriever} is a Retriever with k={found.k}. Drop --passages.")
+            return found if isinstance(found, Retriever) else Retriever(found, k=k)
         return Retriever.from_path(self.docs, k=k, embedder=self.embeddings) if self.docs else None
 
     def _tools(self, policy: Policy) -> ToolRoute | None:

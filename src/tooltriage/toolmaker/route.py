@@ -118,7 +118,7 @@ class ToolboxRoute:
         except InputError as error:
             raise NoAnswerError(str(error)) from error
         table = question.table if tool.record.takes_table else None
-        async with context.tool_call(self.name):
+        async with context.tool_call(self.name, name=found.name):
             started = time.monotonic()
             result: SandboxResult = await call(
                 self._shelf.runner.cached_call, tool.function, arguments, table
