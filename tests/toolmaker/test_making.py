@@ -169,6 +169,16 @@ def test_a_function_that_cheats_makes_no_tool(box, body):
             lambda asked: f"print({asked.split()[1]} > 5)",
             "luck",
         ),
+        (
+            examples([(f"Is {n} big?", "yes" if n > 5 else "no") for n in (1, 7, 9)]),
+            lambda asked: f"print('yes' if {asked.split()[1]} > 5 else 'no')",
+            "luck",
+        ),
+        (
+            examples([(f"Expand {n} times x, less y.", f"{n}*x - y") for n in (3, 7, 9, 12)]),
+            lambda asked: f"print(str({asked.split()[1]}) + '*x + y')",
+            "",
+        ),
     ],
 )
 def test_a_family_without_a_tool_is_reported_with_the_reason(box, given, program, reason):

@@ -7,7 +7,7 @@ import pytest
 from families import SALES, load_program, load_question, loads, maker, sales, sales_program, sales_question
 from scripts import LOST, MIDDLING, write_lines
 
-from tooltriage import Policy, Router, Toolbox
+from tooltriage import InputError, Policy, Router, Toolbox
 from tooltriage.evaluation import collect
 
 
@@ -96,6 +96,12 @@ def test_instructions_about_the_subject_keep_the_tool_out(box):
     decide = eager(box).decide
     assert decide(load_question(2, 4), instructions="Be polite.").route == "toolbox"
     assert decide(load_question(2, 4), instructions="Every van carries a pallet too.").route != "toolbox"
+    assert decide(load_question(2, 4), instructions="Never weigh a van.").route != "toolbox"
+
+
+def test_a_missing_argument_is_bad_input(box):
+    with pytest.raises(InputError, match="takes"):
+        box.call(box.names[0], 2)
 
 
 def changed(old, new):

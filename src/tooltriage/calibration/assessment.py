@@ -15,6 +15,7 @@ from tooltriage.calibration.replay import Replay, always, estimate, replay
 from tooltriage.calibration.sweeps import Sweep, sweep_policy, sweep_signals
 from tooltriage.calibration.systems import System, measure, oracle, random_like
 from tooltriage.calibration.table import FINGERPRINT_LENGTH, Floats, Mask, Table
+from tooltriage.core.errors import InputError
 from tooltriage.decide.policy import Policy
 from tooltriage.readers.outcomes import OutcomeSource
 
@@ -39,7 +40,7 @@ class Row:
     baseline_answer: str | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Report:
     """How a policy compares with each fixed route, random routing and the oracle."""
 
@@ -86,6 +87,8 @@ def report(outcomes: OutcomeSource, policy: Policy | None = None, *, baseline: s
 
     Without a policy, the default thresholds are replayed on a signal named "confidence" from 0 to 1.
     """
+    if not isinstance(policy, Policy | None):
+        raise InputError(f"policy must be a Policy, as Policy.load returns, not {type(policy).__name__}.")
     table = load_table(outcomes, policy.draft if policy else None, baseline)
     fit = policy.fit if policy else None
     baseline = baseline or (

@@ -23,7 +23,7 @@ def learn_probability(signals: Columns, scores: Floats, folds: Ints) -> tuple[Pr
     """The simplest model that cross-validation supports, and its held-out predictions."""
     constant = Probability(method="constant", intercept=round(float(scores.mean()), 6))
     level = np.full(len(scores), constant.intercept)
-    if not signals or np.ptp(scores) == 0:
+    if np.ptp(scores) == 0:
         return constant, level
     straight = {name: Ramps(values, STRAIGHT) for name, values in signals.items()}
     bent = {name: Ramps(values, BENT) for name, values in signals.items()}

@@ -1,13 +1,13 @@
 """Score against cost as a threshold moves, for the policy and for each signal alone."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from tooltriage.calibration.metrics import auroc
-from tooltriage.calibration.replay import Estimates, Replay, replay
+from tooltriage.calibration.replay import Estimates, Replay, always, replay
 from tooltriage.calibration.table import Floats, Table
 from tooltriage.decide.policy import Policy
 
@@ -38,8 +38,7 @@ class Sweep:
 def sweep_signals(table: Table, baseline: str) -> list[Sweep]:
     """Each signal as the only gate between the draft and the baseline, best predictor first."""
     draft_scores = table.scores[:, table.column(table.draft)]
-    column = np.full(len(table), table.column(baseline))
-    helped = Replay(table, column, column, reads_signals=True)
+    helped = replace(always(table, baseline), reads_signals=True)
     sweeps = []
     for name, values in table.signals.items():
         if (known := ~np.isnan(values)).any():
@@ -66,8 +65,7 @@ def _sweep(
     name: str | None, values: Floats, low_gets_help: bool, area: float | None, helped: Replay
 ) -> Sweep:
     table = helped.table
-    column = np.full(len(table), table.column(table.draft))
-    unhelped = Replay(table, column, column, reads_signals=True)
+    unhelped = replace(always(table, table.draft), reads_signals=True)
     without, with_help = (
         np.column_stack([rate, played.grade(), played.cost("tool_calls"), played.cost("tokens")]).astype(
             float

@@ -15,8 +15,10 @@ _MAX_DIGITS = 4000  # Just under what Python will print.
 _MAX_BITS = int(_MAX_DIGITS * math.log2(10))
 _SIGNS = str.maketrans(
     {"\N{MULTIPLICATION SIGN}": "*", "·": "*", "÷": "/", "\N{MINUS SIGN}": "-", "^": "**", "π": " pi "}
-    | {"²": "**2", "³": "**3", "°": " degree ", "[": "(", "]": ")", "√": "sqrt", "$": ""}
+    | {"°": " degree ", "[": "(", "]": ")", "√": "sqrt", "$": ""}
 )
+_RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻"
+_LOWERED = str.maketrans(_RAISED, "0123456789-")
 _TOKEN = re.compile(r"(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,4}(?!\d))?|log(?:10|2)\b|atan2|[a-z]+|\*\*|//|\S")
 _THOUSANDS = re.compile(r"(?<![\d.,])[1-9]\d{0,2}(?:,\d{3})+(?![\d,])")
 
@@ -38,8 +40,11 @@ def calculate(expression: str) -> int | float:
 
 def _tokens(expression: str) -> list[str]:
     text = expression.translate(_SIGNS).lower().replace("math.", "").rstrip("=? \t\r\n")
+    text = re.sub(f"[{_RAISED}]+", lambda raised: f"**({raised[0].translate(_LOWERED)})", text)
     text = re.sub(r"%\s*(?:of\b|\*)", "/100*", text)
-    text = re.sub(r"(?<!\*)(\*\s*[\d.]+)%(?=\s*(?:\)|$))", r"\1/100", text)
+    text = re.sub(r"(?<!\*)(\*\s*[\d.]+)%(?=\s*(?:\)|$)|\s+[-+])", r"\1/100", text)
+    if re.search(r"\d%\s+[-+]", text):
+        raise ValueError("a percentage must be of something, as in 20% of 50")
     if not re.search(r"[a-z]\d*\s*\(", text):  # In a call, as in max(1,200), a comma parts the arguments.
         text = _THOUSANDS.sub(lambda number: number[0].replace(",", ""), text)
     return _TOKEN.findall(text)

@@ -50,7 +50,8 @@ def completed(code: str) -> str:
         return code
     missing = sorted(names_read(tree) & _IMPORTS.keys())
     if "__future__" not in code:  # Nothing may come before such an import.
-        code = "\n".join([*(_IMPORTS[name] for name in missing if _IMPORTS[name] not in code), code])
+        lines = (_IMPORTS[name] for name in missing)
+        code = "\n".join([*(line for line in lines if not re.search(rf"{line}\b", code)), code])
     match tree.body[-1]:
         case ast.Assign(targets=[ast.Name(id=name)]) | ast.AugAssign(target=ast.Name(id=name)):
             return f"{code}\n{name}"
@@ -69,10 +70,16 @@ def ignores(code: str, variable: str) -> bool:
     for statement in tree.body:
         if variable in names_read(statement):
             return False
-        match statement:
-            case ast.Assign(targets=[ast.Name(id=name)]) if name == variable:
-                return True
+        if assigned_name(statement) == variable:
+            return True
     return True
+
+
+def assigned_name(statement: ast.AST) -> str | None:
+    match statement:
+        case ast.Assign(targets=[ast.Name(id=name)]):
+            return name
+    return None
 
 
 def names_read(tree: ast.AST) -> set[str]:

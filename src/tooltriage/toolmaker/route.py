@@ -7,6 +7,7 @@ from functools import partial
 
 from pydantic import JsonValue
 
+from tooltriage.core.answers import words
 from tooltriage.core.concurrency import call
 from tooltriage.core.errors import DiskFullError, InputError, NoAnswerError, one_line
 from tooltriage.core.failures import NO_ANSWER
@@ -42,7 +43,7 @@ class ToolboxRoute:
             return None
         reading = await call(read, question)
         # A tool cannot obey instructions, so it stays out of whatever they speak of.
-        if reading.stems & topic_stems(question.instructions.casefold().split()):
+        if reading.stems & topic_stems(words(question.instructions)):
             return None
         before = context.meter.tokens
         found = await call(self._read_call, reading, context) or await self._ask_for_call(reading, context)

@@ -15,7 +15,7 @@ class Sandboxes:
 
     def __init__(self, given: Sandbox | None = None) -> None:
         self.given = given
-        self._by_steps = {0: Sandbox()}
+        self._by_steps: dict[int, Sandbox] = {}
 
     def for_table(self, table: Table | None) -> Sandbox:
         if self.given:

@@ -150,6 +150,8 @@ class Shelf:
 
     def trim(self, among: Sequence[MadeTool], min_uses: int | None = None) -> list[str]:
         """Archive tools with fewer uses than asked, or than the log of all runs since they were made."""
+        if not among:
+            return []
         with self.folder.writing():
             total, rare = self._all_runs(), []
             for tool in among:

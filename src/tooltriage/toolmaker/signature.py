@@ -25,6 +25,13 @@ def parameters(function: Function) -> dict[str, str]:
     }
 
 
+def required_parameters(function: Function) -> set[str]:
+    """A user who edits a tool may give a parameter a default."""
+    node = definition(parse_code(function.source), function.name)
+    positional = node.args.args[: len(node.args.args) - len(node.args.defaults)] if node else []
+    return {each.arg for each in positional} - {TABLE_PARAMETER}
+
+
 def description(function: Function) -> str:
     node = definition(parse_code(function.source), function.name)
     return " ".join(((node and ast.get_docstring(node)) or function.name).split())

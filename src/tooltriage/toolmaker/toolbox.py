@@ -17,7 +17,7 @@ from tooltriage.toolmaker.making.intake import MakeReport, Review
 from tooltriage.toolmaker.making.search import Makers
 from tooltriage.toolmaker.making.workshop import FamilyReport, Workshop
 from tooltriage.toolmaker.shelf import Shelf
-from tooltriage.toolmaker.signature import parameters
+from tooltriage.toolmaker.signature import parameters, required_parameters
 from tooltriage.toolmaker.table_shape import table_problem
 from tooltriage.tools.record import ToolError
 
@@ -68,7 +68,8 @@ class Toolbox:
         tool = self._shelf.trusted(name)
         wanted = list(parameters(tool.function))
         named = dict(zip(wanted, values, strict=False)) | arguments
-        if len(named) != len(values) + len(arguments) or not named.keys() <= set(wanted):
+        repeated = len(named) != len(values) + len(arguments)
+        if repeated or not required_parameters(tool.function) <= named.keys() <= set(wanted):
             raise InputError(f"The tool {name} takes {', '.join(wanted) or 'no arguments'}.")
         checked = None if table is None else Table.of(table)
         problems = [table_problem(family.columns, checked, named) for family in tool.record.families]

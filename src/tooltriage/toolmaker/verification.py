@@ -21,6 +21,9 @@ _LUCK_ALLOWED = 1 / 64
 _LUCK_ON_AN_OPEN_ANSWER = 0.1
 _CHANCE_MODULES = {"random", "time"}
 _CLOCK_CALLS = {"now", "today", "utcnow", "random", "default_rng"}
+_YES_OR_NO = (["yes"], ["no"], ["true"], ["false"])
+# A hyphen between two words is not a minus.
+_OPERATORS = re.compile(r"[+*/^<>=]|(?<![^\W\d]{2})-|-(?![^\W\d]{2})")
 _SYMBOLS = re.compile(r"[\W_]+")
 
 
@@ -46,7 +49,8 @@ def is_right(answer: str, golds: Sequence[str], choices: Sequence[str]) -> bool:
 def _same_terms(answer: str, gold: str) -> bool:
     if _SYMBOLS.fullmatch(gold):
         return "".join(answer.split()) == "".join(gold.split())
-    return words(answer, keep_articles=True) == words(gold, keep_articles=True)
+    same_words = words(answer, keep_articles=True) == words(gold, keep_articles=True)
+    return same_words and _OPERATORS.findall(answer) == _OPERATORS.findall(gold)
 
 
 def mistake(function: Function, check: Check, runner: Runner) -> str | None:
@@ -73,10 +77,15 @@ def flaw(function: Function, checks: Sequence[Check], runner: Runner) -> str | N
     return None
 
 
-def rules_out_luck(unseen: Sequence[Question]) -> bool:
+def rules_out_luck(unseen: Sequence[Check]) -> bool:
     """Two open answers do; answers of yes or no take six."""
-    luck = (1 / len(each.choices) if each.choices else _LUCK_ON_AN_OPEN_ANSWER for each in unseen)
-    return prod(luck) <= _LUCK_ALLOWED
+    return prod(map(_luck, unseen)) <= _LUCK_ALLOWED
+
+
+def _luck(check: Check) -> float:
+    if check.question.choices:
+        return 1 / len(check.question.choices)
+    return 1 / 2 if words(check.answers[0]) in _YES_OR_NO else _LUCK_ON_AN_OPEN_ANSWER
 
 
 def literals(tree: ast.AST) -> set[object]:

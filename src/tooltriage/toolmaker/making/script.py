@@ -2,7 +2,7 @@
 
 import ast
 
-from tooltriage.toolmaker.code import completed, names_read, parse_code
+from tooltriage.toolmaker.code import assigned_name, completed, names_read, parse_code
 from tooltriage.toolmaker.signature import TABLE_PARAMETER
 
 
@@ -24,13 +24,6 @@ def as_body(code: str, *, has_table: bool) -> ast.Module | None:
         tree.body[-1] = ast.Return(last.value)
     _drop_unused_assignments(tree)
     return tree if any(isinstance(node, ast.Return) for node in ast.walk(tree)) else None
-
-
-def assigned_name(statement: ast.AST) -> str | None:
-    match statement:
-        case ast.Assign(targets=[ast.Name(id=name)]):
-            return name
-    return None
 
 
 def _without_main_guard(statement: ast.stmt) -> list[ast.stmt]:

@@ -55,7 +55,7 @@ async def verify(candidate: Candidate, bench: Workbench, user: Context, *, try_a
         raise RejectedError(reason, list(passed) if try_all else ())
     if len({members[at].answers[0].casefold() for at in passed}) < 2:
         raise RejectedError("every example has the same answer, so a constant would pass")
-    if not rules_out_luck([members[at].question for at in passed if at not in candidate.seen]):
+    if not rules_out_luck([check for at, check in passed.items() if at not in candidate.seen]):
         raise RejectedError("too few examples are left unseen to rule out luck")
     cases = sorted(
         ((members[at], check) for at, check in passed.items()), key=lambda case: label_rank(case[0].label)

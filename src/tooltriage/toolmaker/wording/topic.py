@@ -39,7 +39,7 @@ def learn_topic(readings: Sequence[Reading]) -> Topic:
     )
 
 
-def accounts_for(topics: Sequence[Topic], reading: Reading, known: frozenset[str] = frozenset()) -> bool:
+def accounts_for(topics: Sequence[Topic], reading: Reading, known: frozenset[str]) -> bool:
     """Whether the question holds nothing that these topics leave unexplained. `known` are further stems."""
     cues = {cue for topic in topics for cue in (*topic.cues, *topic.optional_cues)}
     new = reading.stems.difference(known, *([*topic.stems, *topic.optional_stems] for topic in topics))
