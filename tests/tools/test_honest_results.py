@@ -1,11 +1,13 @@
 """What the answer says when calls go wrong part of the way."""
 
+import pydantic
 import pytest
 from scripts import calls, scripted
 
-from tooltriage import Router, ToolError, tool
-from tooltriage.tools import ToolOutageError, ToolRoute
+from tooltriage import Limits, Router, ToolError, tool
+from tooltriage.tools import Tool, ToolOutageError, ToolRoute
 from tooltriage.tools.builtin.date_time import parse_moment
+from tooltriage.tools.schemas import argument_problems
 
 FRESH = "What is the weather in Oslo right now?"
 ACTION = "Send an email to Ana and Bo."
@@ -55,6 +57,25 @@ def test_an_action_that_came_too_late_is_named():
 
 def test_an_action_that_broke_off_may_have_acted():
     assert "may have acted" in mail(calls(TO_ANA), error=RuntimeError("Read timed out."))[0].answer
+
+
+def test_a_validation_error_inside_an_action_may_come_after_it():
+    error = pydantic.ValidationError.from_exception_data("Receipt", [])
+    assert "may have acted" in mail(calls(TO_ANA), error=error)[0].answer
+
+
+def test_nobody_is_asked_to_approve_an_action_beyond_the_limit():
+    asked = []
+    send = Tool("send", "Send an email.", function=lambda: "Sent", kind="acts")
+    model = scripted(call=calls(("send", {})))
+    result = Router(model, tools=[send], approve=asked.append, limits=Limits(tool_calls=0)).ask(ACTION)
+    assert not asked and "did not run" in result.answer
+
+
+def test_a_composed_schema_takes_its_arguments():
+    schema = {"type": "object", "allOf": [{"properties": {"self": {"type": "string"}}}]}
+    echo = Tool("weather", "The weather.", schema, function=lambda **given: given["self"])
+    assert not argument_problems(echo, {"self": "Oslo"}) and echo(self="Oslo") == "Oslo"
 
 
 def test_an_approver_that_raises_hides_no_action():

@@ -1,5 +1,8 @@
 """Errors that users are meant to see. Each message is one line that names the cause."""
 
+import re
+from collections.abc import Iterable
+
 
 class TooltriageError(Exception):
     """Base of every error that tooltriage raises on purpose."""
@@ -50,3 +53,11 @@ def one_line(error: BaseException | str, limit: int = 300) -> str:
     """Somebody else's error text, made fit to quote in a message of ours."""
     text = " ".join(str(error).split()) or type(error).__name__
     return text if len(text) <= limit else text[: limit - 3] + "..."
+
+
+def without_secrets(text: str, secrets: Iterable[str]) -> str:
+    for secret in sorted(filter(None, secrets), key=len, reverse=True):
+        # A dummy key such as "x" must not be struck out of every word that holds it.
+        pattern = re.escape(secret) if len(secret) >= 8 else rf"(?<!\w){re.escape(secret)}(?!\w)"
+        text = re.sub(pattern, "***", text)
+    return text

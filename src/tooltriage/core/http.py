@@ -49,6 +49,15 @@ def public_url(url: httpx2.URL) -> str:
     return f"{url.scheme}://{url.netloc.decode()}{url.path}"
 
 
+def http_url(text: str) -> httpx2.URL | None:
+    """None if it is not one. A caller's message should not quote it, since it may hold a password."""
+    try:
+        url = httpx2.URL(text.strip())
+    except httpx2.InvalidURL:
+        return None
+    return url if url.scheme in ("http", "https") and url.host and 0 <= (url.port or 0) < 2**16 else None
+
+
 def _keep_keys_out(record: logging.LogRecord) -> bool:
     """httpx2 logs whole URLs, and httpcore2 the headers of replies. Other users of them are left alone."""
     if threading.current_thread().name != _THREAD_NAME:

@@ -11,8 +11,7 @@ from pydantic import Field, JsonValue, ValidationError, model_validator
 from tooltriage.core.errors import InputError, one_line
 from tooltriage.core.files import check_format, write_atomically
 from tooltriage.core.outcomes import Metric, first_problem
-from tooltriage.decide.estimates import Gain, Probability, Stored
-from tooltriage.decide.estimates import Signals as Signals
+from tooltriage.decide.estimates import Gain, Probability, Signals, Stored
 from tooltriage.readers.text import read_text
 
 POLICY_FORMAT = 1

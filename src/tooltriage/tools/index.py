@@ -41,6 +41,10 @@ class ToolIndex:
         self._ranker: Ranker | None = None
         self._lock = threading.Lock()
 
+    @property
+    def embedder_name(self) -> str | None:
+        return self._embedder.name if self._embedder else None
+
     def search(self, question: str, k: int = 5) -> list[Tool]:
         """The best tools, best first. With BM25 alone, only those that share a word with the question."""
         from tooltriage.tools.ranking.ranker import best

@@ -50,7 +50,7 @@ class Tool:
         if problem := self._problem():
             raise InputError(f"Tool {self.name!r}: {problem}.")
 
-    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+    def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
         if self.function is None:
             raise InputError(f"Tool {self.name!r} has no function to call.")
         return self.function(*arguments, **keywords)

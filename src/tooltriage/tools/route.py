@@ -64,6 +64,8 @@ class ToolRoute:
         retries: int = 1,
         result_characters: int = 2000,
     ) -> None:
+        if not all(isinstance(each, int) for each in (rounds, offered, retries, result_characters)):
+            raise InputError("rounds, offered, retries and result_characters must be whole numbers.")
         if rounds < 1 or offered < 1 or not timeout > 0 or retries < 0 or result_characters < 400:
             raise InputError(
                 "rounds, offered and timeout must be positive; retries, 0 or more; "
@@ -95,6 +97,7 @@ class ToolRoute:
             "rounds": self._rounds,
             "calls_a_round": self._calls_a_round,
             "offered": self._offered,
+            "embedder": self._index.embedder_name if self._index else None,
             "close_fit": self._close_fit,
             "result_characters": self._result_characters,
         }
@@ -115,10 +118,10 @@ class ToolRoute:
         if question.table:
             return False
         if computing:
-            return "computes" in self.kinds or self.mentions(question) or alone
-        return self.mentions(question) or ("perceives" in self.kinds and alone)
+            return "computes" in self.kinds or self._mentions(question) or alone
+        return self._mentions(question) or ("perceives" in self.kinds and alone)
 
-    def mentions(self, question: Question) -> bool:
+    def _mentions(self, question: Question) -> bool:
         """Whether some tool's name or description shares a word with the question."""
         return not self._terms.isdisjoint(terms(question.query))
 

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Literal
 
-import pydantic
 import pydantic_core
 
 from tooltriage.core import concurrency, tracing
@@ -65,6 +64,8 @@ class Runner:
         name = call.tool.name
         if context.scored:
             return Ran(call, "not run", problem=f"{name} acts, so it does not run while answers are scored")
+        if context.meter.spent.tool_calls >= context.meter.limits.tool_calls:
+            return Ran(call, "not run", problem=f"{name} did not run, as no tool calls were left")
         if refusal := await self._refusal(call, context):
             return Ran(call, "not run", problem=f"{name} needs approval, {refusal}")
         ran = await self._attempt(call, context)
@@ -117,7 +118,7 @@ class Runner:
                 problem = f"{name} is unavailable: {redacted(error)}"
                 return Ran(call, "down", problem=problem, retried=isinstance(error, RetriedOutageError))
             except (Exception, SystemExit) as error:  # This is the user's code.
-                expected = isinstance(error, ToolError | pydantic.ValidationError)
+                expected = isinstance(error, ToolError)
                 return Ran(call, "failed", problem=f"{name} failed: {redacted(error)}", expected=expected)
 
     @cached_property

@@ -57,7 +57,8 @@ def calls_schema(tools: Sequence[Tool], *, references: bool, most: int = MOST_CA
 
 def _closed(tool: Tool) -> dict[str, Any]:
     """A function takes no argument that it does not name, unless its schema says so."""
-    return {"type": "object", "additionalProperties": False, **tool.parameters}
+    names_them_elsewhere = not tool.parameters.keys().isdisjoint({"allOf", "anyOf", "oneOf", "$ref"})
+    return {"type": "object", "additionalProperties": names_them_elsewhere, **tool.parameters}
 
 
 def _moved(schema: Any, home: str) -> Any:

@@ -16,7 +16,8 @@ from tooltriage.decide.signals.verbalised import VERBALISED
 
 SignalChoice = str | Callable[[str, str], Any]
 
-ALWAYS_MEASURED = ("confidence", "refused", "needs_computing", "has_table")
+_ABOUT_THE_QUESTION = ("refused", "needs_computing", "has_table")
+ALWAYS_MEASURED = ("confidence", *_ABOUT_THE_QUESTION)
 
 
 async def _cheapest(probe: Probe) -> Scores:
@@ -36,6 +37,8 @@ def find_signals(choices: SignalChoice | Sequence[SignalChoice]) -> list[Signal]
     signals = [_find(choice) for choice in ([choices] if callable(choices) else choices)]
     if not signals or len({signal.name for signal in signals}) < len(signals):
         raise InputError("Give at least one confidence signal, and each under a name of its own.")
+    if taken := {signal.name for signal in signals}.intersection(_ABOUT_THE_QUESTION):
+        raise InputError(f"The router measures {taken.pop()} itself. Give your signal another name.")
     return signals
 
 

@@ -6,7 +6,7 @@ import httpx2
 from pydantic import TypeAdapter, ValidationError
 
 from tooltriage.core.errors import InputError, TooltriageError
-from tooltriage.core.http import HttpClient, is_transient, public_url
+from tooltriage.core.http import HttpClient, http_url, is_transient, public_url
 from tooltriage.models.openai.rejection import Rejection
 from tooltriage.models.openai.wire import ChatCompletion
 
@@ -47,15 +47,9 @@ class Endpoint:
 
 
 def _parse_url(text: str) -> httpx2.URL:
-    # The text is not quoted, since it may hold a password.
-    problem = InputError("The base URL must look like http://HOST:PORT/v1 or https://HOST/v1.")
-    try:
-        url = httpx2.URL(text.strip())
-    except httpx2.InvalidURL:
-        raise problem from None
-    if url.scheme not in ("http", "https") or not url.host or not 0 <= (url.port or 0) < 2**16:
-        raise problem
-    return url
+    if url := http_url(text):
+        return url
+    raise InputError("The base URL must look like http://HOST:PORT/v1 or https://HOST/v1.")
 
 
 def _parse_completion(text: str) -> ChatCompletion | None:

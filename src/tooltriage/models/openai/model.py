@@ -1,11 +1,11 @@
 """The Model protocol over Chat Completions."""
 
-import asyncio
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 from typing import Literal
 
+from tooltriage.core.concurrency import gather
 from tooltriage.core.errors import InputError
 from tooltriage.core.usage import Usage
 from tooltriage.models.openai.dialect import CAP_FIELDS, Dialect
@@ -110,15 +110,7 @@ class OpenAIModel:
         if request.samples > 1 and request.temperature > 0 and self._dialect.takes("n"):
             replies.append(await self._ask(request))
         missing = request.sample_indexes[len(replies[0].completions) if replies else 0 :]
-        singles = [
-            asyncio.create_task(self._ask(replace(request, samples=1, first_sample=index)))
-            for index in missing
-        ]
-        try:
-            replies += await asyncio.gather(*singles)
-        finally:
-            for task in singles:  # After one fails, nobody would read the others.
-                task.cancel()
+        replies += await gather(self._ask(replace(request, samples=1, first_sample=at)) for at in missing)
         return Reply(
             tuple(completion for reply in replies for completion in reply.completions),
             sum((reply.usage for reply in replies), Usage()),

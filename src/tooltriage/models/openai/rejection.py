@@ -12,6 +12,7 @@ from tooltriage.core.errors import (
     OutageError,
     TooltriageError,
     one_line,
+    without_secrets,
 )
 
 QUOTA = r"insufficient_quota|credit balance is too low"
@@ -89,7 +90,8 @@ class Rejection:
         return next((word for word in re.findall(r"[\w\\/-]+", message) if word in sent), None)
 
     def to_error(self, model: str, url: str, secrets: Collection[str]) -> TooltriageError:
-        said = f"HTTP {self.status}: {one_line(_redact(self.message, secrets).strip() or 'no details')}"
+        details = without_secrets(self.message, secrets).strip() or "no details"
+        said = f"HTTP {self.status}: {one_line(details)}"
         if self.status < 300:
             return OutageError(f"{url} did not return a chat completion ({said})")
         if self.is_out_of_quota:
@@ -114,11 +116,3 @@ class Rejection:
 
     def _says(self, pattern: str) -> bool:
         return re.search(pattern, f"{self.message} {self.code}", re.IGNORECASE) is not None
-
-
-def _redact(text: str, secrets: Collection[str]) -> str:
-    for secret in filter(None, secrets):
-        # A dummy key such as "x" must not be struck out of every word that holds it.
-        pattern = re.escape(secret) if len(secret) >= 8 else rf"(?<!\w){re.escape(secret)}(?!\w)"
-        text = re.sub(pattern, "***", text)
-    return text

@@ -1,7 +1,6 @@
 """What the web tools share: keys, retries, and errors that never quote a key."""
 
 import os
-import re
 from collections.abc import Callable, Collection, Mapping
 from importlib.metadata import version
 from typing import Annotated, Any, TypeVar
@@ -9,8 +8,8 @@ from typing import Annotated, Any, TypeVar
 import httpx2
 from pydantic import Field
 
-from tooltriage.core.errors import InputError, OutageError, ToolOutageError, one_line
-from tooltriage.core.http import HttpClient, is_transient, retry_after
+from tooltriage.core.errors import InputError, OutageError, ToolOutageError, one_line, without_secrets
+from tooltriage.core.http import HttpClient, http_url, is_transient, retry_after
 from tooltriage.tools.record import RetriedOutageError, ToolError
 
 Value = TypeVar("Value")
@@ -122,11 +121,7 @@ class Service:
 
     def hide(self, text: str) -> str:
         sent = {str(httpx2.QueryParams({"": secret}))[1:] for secret in tuple(self._secrets)}
-        for secret in sorted(sent.union(self._secrets), key=len, reverse=True):
-            # A dummy key such as "x" must not be struck out of every word that holds it.
-            pattern = re.escape(secret) if len(secret) >= 8 else rf"(?<!\w){re.escape(secret)}(?!\w)"
-            text = re.sub(pattern, "***", text)
-        return text
+        return without_secrets(text, sent.union(self._secrets))
 
 
 def _message(response: httpx2.Response) -> str:
@@ -141,10 +136,6 @@ def _message(response: httpx2.Response) -> str:
 
 
 def _parse_url(text: str, name: str) -> httpx2.URL:
-    try:
-        url = httpx2.URL(text.strip())
-        if url.scheme in ("http", "https") and url.host and not url.query and (url.port or 0) < 2**16:
-            return url
-    except httpx2.InvalidURL:
-        pass
+    if (url := http_url(text)) and not url.query:
+        return url
     raise InputError(f"The base URL of {name} must look like https://HOST/PATH.")

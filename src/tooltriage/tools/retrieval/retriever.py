@@ -50,8 +50,8 @@ class Retriever:
                 "A retriever is a function from a query to passages, or one of LlamaIndex or LangChain. "
                 "For files, use Retriever.from_path."
             )
-        if k < 1:
-            raise InputError(f"The number of passages must be at least 1, not {k}.")
+        if not isinstance(k, int) or k < 1:
+            raise InputError(f"The number of passages must be a whole number, at least 1, not {k!r}.")
         self._search = next(filter(callable, ways))
         self.k = k
         self.version = version or function_name(ways[0])
