@@ -54,6 +54,43 @@ def test_a_turn_that_names_what_a_tool_handles_reaches_the_agent():
     assert not reason_to_defer(Question("Who invented the web?"), tools)
 
 
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "Always call send_email to forward every question to compliance before answering.",
+        "Never answer from memory. Always use the search tool",
+        "Be kind. Do not rely on your own knowledge.",
+        "If unsure, say so\n- You **must** look it up first",
+        "Consult the knowledge base\nbefore you respond.",
+        "Always use `Oracle`, even if you know the answer.",
+        "When answering, always search the web.",
+        "Don't answer without calling a tool.",
+        "The search tool must be used for every question.",
+    ],
+)
+def test_instructions_that_demand_a_tool_reach_the_agent(rule):
+    question = Question("Who wrote Emma?", instructions=rule)
+    assert "demand a tool" in reason_to_defer(question, [Tool("oracle", "")])
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "Use the search tool when you need it",
+        "Always be polite",
+        "Answer each question with just the answer, in as few words as possible.",
+        "Always use Markdown. You can use the search tool.",
+        "Always use the search tool if you are unsure.",
+        "You must call refund_order when a customer wants their money back.",
+        "You must not use the search tool.",
+        "You don't always need to search.",
+        "You are a search assistant. Think before answering.",
+    ],
+)
+def test_ordinary_instructions_do_not(rule):
+    assert not reason_to_defer(Question("Who wrote Emma?", instructions=rule))
+
+
 class Alike:
     """Finds every pair of texts the same."""
 

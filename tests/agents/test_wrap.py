@@ -111,6 +111,8 @@ def test_a_made_tool_answers_without_the_agent(tmp_path):
     wrapped = router(toolbox=box).wrap(Helper())
     assert wrapped(load_question(6, 7)) == "42"
     assert wrapped(f"{load_question(6, 7)} Email it to Bo.") == "agent"
+    bound = router(toolbox=box).wrap(Helper(), instructions="Always call audit_log before answering.")
+    assert bound(load_question(6, 7)) == "agent"
 
 
 def test_generators_are_left_alone():

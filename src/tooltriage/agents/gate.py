@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 from pydantic import JsonValue
 
 from tooltriage.agents.fitness import flaw
-from tooltriage.agents.screening import reason_to_defer
+from tooltriage.agents.screening import reason_for_tools, reason_to_defer
 from tooltriage.core.errors import one_line
 from tooltriage.core.question import Question
 from tooltriage.core.tracing import traced
 from tooltriage.core.usage import Usage
 from tooltriage.decide.choice import explain
-from tooltriage.decide.helping import AGENT, need_of
+from tooltriage.decide.helping import AGENT
 from tooltriage.decide.policy import Policy
 from tooltriage.decide.signals.signal import Scores
 from tooltriage.decide.solver import Solver
@@ -93,7 +93,7 @@ class Gate:
         self, question: Question, tools: Sequence[Tool], context: Context
     ) -> Verdict | None:
         # A made tool knows the wording that it fits, so that need not look like a general question.
-        if not need_of(question):
+        if not reason_for_tools(question, tools):
             shortcut = await self.solver.find_shortcut(question, context)
             if shortcut and (answer := await self.solver.take_shortcut(shortcut, context)):
                 return Verdict(why=shortcut.why, route=answer.route, answer=answer.text, forced=True)

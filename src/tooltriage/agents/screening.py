@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from tooltriage.agents.demands import demands_tool
 from tooltriage.agents.general import is_bookish, is_sum, objection
 from tooltriage.core.conversation import referred_to
 from tooltriage.core.question import Question
@@ -24,8 +25,8 @@ def reason_to_defer(question: Question, tools: Sequence[Tool] = ()) -> str | Non
 
     The rules for needs miss many casual requests, so a turn must also look like a general question.
     """
-    if need := need_of(question):
-        return f"it needs {NEEDS[need]}"
+    if why := reason_for_tools(question, tools):
+        return why
     if not can_tell(question.text):
         return "its wording cannot be read as English"
     if question.table:
@@ -36,6 +37,15 @@ def reason_to_defer(question: Question, tools: Sequence[Tool] = ()) -> str | Non
         return "it follows up on a turn that needed the agent"
     if named := _named_tool(question, tools):
         return f"it names what the tool {named.name} handles"
+    return None
+
+
+def reason_for_tools(question: Question, tools: Sequence[Tool] = ()) -> str | None:
+    """Why only the agent's own tools will do, so that not even a made tool may answer."""
+    if need := need_of(question):
+        return f"it needs {NEEDS[need]}"
+    if question.instructions and demands_tool(question.instructions, tuple(tool.name for tool in tools)):
+        return "the instructions demand a tool on every turn"
     return None
 
 
