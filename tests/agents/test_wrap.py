@@ -181,16 +181,30 @@ def test_a_draft_must_follow_from_a_rule_that_bears_on_it(rule, asked, draft, ex
     assert Router(scripted(draft=draft)).wrap(Helper(), instructions=rule)(asked) == expected
 
 
+LOOP = [
+    said("user", "Who wrote Emma?"),
+    {"role": "assistant", "content": None, "tool_calls": [{"id": "1"}]},
+    said("tool", "raw"),
+    said("assistant", "Jane Austen."),
+]
+
+
 def test_history_reaches_the_draft_without_old_tool_loops():
-    model = scripted(draft="1775")
-    history = [
-        said("user", "Who wrote Emma?"),
-        {"role": "assistant", "content": None, "tool_calls": [{"id": "1"}]},
-        said("tool", "raw"),
-        said("assistant", "Jane Austen."),
-    ]
-    assert Router(model).wrap(lambda message, history: "agent")("When was she born?", history) == "1775"
+    model = scripted(draft="Paris")
+    assert Router(model).wrap(lambda message, history: "agent")(EASY, LOOP) == "Paris"
     assert [each.content for each in model.requests[0].messages[-3:-1]] == ["Who wrote Emma?", "Jane Austen."]
+
+
+@pytest.mark.parametrize(
+    "messages",
+    [
+        [said("user", text) for text in ("Email Ana the report.", "Thanks", EASY)],
+        [*LOOP[:3], said("user", EASY)],
+        [*LOOP, said("user", "When was she born?")],
+    ],
+)
+def test_an_open_request_or_a_follow_up_to_tool_results_reaches_the_agent(messages):
+    assert Router(scripted(draft="Paris")).wrap(Helper())(messages) == "agent"
 
 
 @dataclass

@@ -70,6 +70,18 @@ def test_actions_and_fresh_or_private_data_are_forwarded_without_a_draft(proxy, 
     assert not upstream.deciding
 
 
+def test_a_follow_up_is_decided_since_the_draft_sees_tool_results(proxy, upstream):
+    messages = [
+        {"role": "user", "content": "Who wrote Emma?"},
+        {"role": "assistant", "content": None, "tool_calls": [{"id": "1"}]},
+        {"role": "tool", "tool_call_id": "1", "content": "Jane Austen, born 1775"},
+        {"role": "assistant", "content": "Jane Austen."},
+        {"role": "user", "content": "When was she born?"},
+    ]
+    assert proxy.route(messages=messages) == "reason"
+    assert upstream.deciding[0].body["messages"] == messages
+
+
 def test_a_draft_that_claims_to_act_or_gives_no_answer_is_never_shown(proxy, upstream):
     for said in ("I have sent the email.", "I don't have access to that.", '<tool_call>{"name": "search"}'):
         upstream.says = lambda text, said=said: said

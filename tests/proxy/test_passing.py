@@ -38,6 +38,7 @@ UNTOUCHED = [
     body(messages=[ASKED, CALLED, RESULT]),
     body(messages=[ASKED, CALLED, RESULT, ASKED]),
     body(messages=[ASKED, {"role": "assistant", "content": "The"}]),
+    body(messages=[*({"role": "user", "content": text} for text in ("Email Ana.", "Thanks")), ASKED]),
     body(messages=[]),
     body(messages="tools"),
     [body()],

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from tooltriage.agents.messages import field_of, is_list, read_question
+from tooltriage.agents.messages import Said, field_of, is_list, read_message, read_question
 from tooltriage.core.errors import InputError
 from tooltriage.core.question import Question
 
@@ -72,7 +72,8 @@ class Callee:
             and all(map(is_list, histories))
         )
         earlier = [message for history in histories for message in history] if readable else []
-        question = read_question([*earlier, *messages], system) if readable else None
+        said = [*(Said("system", text) for text in system), *map(read_message, [*earlier, *messages])]
+        question = read_question(said) if readable else None
         return Asked(question, given, tuple(messages), tuple(_tool_names(named.get("tools"))))
 
     def arguments_for(self, question: Question) -> tuple[Any, dict[str, Any]]:

@@ -4,10 +4,11 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 from tooltriage.agents.gate import Verdict
+from tooltriage.agents.messages import UNREADABLE, Said, content_text
 from tooltriage.core.concurrency import run_sync
 from tooltriage.core.errors import MissingExtraError
 from tooltriage.integrations import gating
-from tooltriage.integrations.gating import UNREADABLE, OnVerdict, Said, Shadow, Step, TurnGate, text_of
+from tooltriage.integrations.gating import OnVerdict, Shadow, Step, TurnGate
 from tooltriage.router import Router
 from tooltriage.tools import Tool
 
@@ -86,9 +87,9 @@ def _message(verdict: Verdict) -> AIMessage:
 
 def _said(message: BaseMessage) -> Said:
     if isinstance(message, SystemMessage):
-        return Said("system", text_of(message.content))
+        return Said("system", content_text(message.content))
     if isinstance(message, HumanMessage):
-        return Said("user", text_of(message.content))
+        return Said("user", content_text(message.content))
     if isinstance(message, AIMessage):
         tokens = (message.usage_metadata or {}).get("total_tokens")
         if calls := len(message.tool_calls) + len(message.invalid_tool_calls):

@@ -7,9 +7,10 @@ from contextlib import aclosing
 from typing import Any
 
 from tooltriage.agents.gate import Verdict
+from tooltriage.agents.messages import UNREADABLE, Said, content_text
 from tooltriage.core.errors import InputError, MissingExtraError
 from tooltriage.integrations import gating
-from tooltriage.integrations.gating import UNREADABLE, OnVerdict, Said, Shadow, Step, TurnGate, text_of
+from tooltriage.integrations.gating import OnVerdict, Shadow, Step, TurnGate
 from tooltriage.router import Router
 
 try:
@@ -106,7 +107,7 @@ def _said(item: Any) -> Said:
         return UNREADABLE
     role, kind = item.get("role"), str(item.get("type"))
     if role in ("system", "developer", "user", "assistant"):
-        return Said("system" if role == "developer" else role, text_of(item.get("content")), tokens=None)
+        return Said("system" if role == "developer" else role, content_text(item.get("content")), tokens=None)
     if kind == "reasoning":
         return Said("assistant")
     if kind.endswith(("_call", "_call_output")):

@@ -5,9 +5,10 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from tooltriage.agents.gate import Verdict
+from tooltriage.agents.messages import UNREADABLE, Said, content_text
 from tooltriage.core.errors import MissingExtraError
 from tooltriage.integrations import gating
-from tooltriage.integrations.gating import UNREADABLE, OnVerdict, Said, Shadow, Step, TurnGate, text_of
+from tooltriage.integrations.gating import OnVerdict, Shadow, Step, TurnGate
 from tooltriage.router import Router
 
 try:
@@ -126,7 +127,7 @@ def _requested(part: Any) -> Said:
     if part.part_kind == "system-prompt":
         return Said("system", part.content)
     if part.part_kind == "user-prompt":
-        return Said("user", text_of(part.content))
+        return Said("user", content_text(part.content))
     if getattr(part, "tool_name", None):
         return Said("tool")
     # A validator's request for another answer is no question.

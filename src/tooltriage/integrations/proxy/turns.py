@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from tooltriage.core.conversation import Turn
+from tooltriage.agents.messages import read_message, read_question
 from tooltriage.core.files import digest
 from tooltriage.core.question import Question
 from tooltriage.integrations.proxy.exchange import Call, parse_object
@@ -28,7 +28,6 @@ _ONLY_VALUE = {
     "response_format": {"type": "text"},
     "modalities": ["text"],
 }
-_INSTRUCTING = ("system", "developer")
 _RESULTS = ("tool", "function")
 
 
@@ -87,10 +86,9 @@ class Chat:
     @property
     def is_decidable(self) -> bool:
         """A fresh turn of plain text that leaves tools to the model, with no field that we do not know."""
-        messages, tools = self.messages, self.body.get("tools")
+        tools = self.body.get("tools")
         return (
             not self.loop
-            and not (self.asked_at and messages[-2].get("role") in _RESULTS)
             and all(
                 name in _ANY_VALUE or value is None or value == _ONLY_VALUE.get(name)
                 for name, value in self.body.items()
@@ -99,22 +97,13 @@ class Chat:
             and isinstance(tools, list)
             and bool(tools)
             and all(map(_is_function, tools))
-            and all(_text(message) is not None for message in messages)
-            and 0 < len((_text(messages[-1]) or "").strip()) <= _LONGEST_QUESTION
+            and 0 < len(self.question.text) <= _LONGEST_QUESTION
         )
 
     @cached_property
     def question(self) -> Question:
-        *earlier, last = [(message.get("role"), _text(message) or "") for message in self.messages]
-        return Question(
-            last[1].strip(),
-            history=tuple(
-                Turn("user" if role == "user" else "assistant", text)
-                for role, text in earlier
-                if role in ("user", "assistant") and text
-            ),
-            instructions="\n\n".join(text for role, text in earlier if role in _INSTRUCTING).strip(),
-        )
+        """Empty if only the agent can take the turn."""
+        return read_question(list(map(read_message, self.messages)), sees_tool_results=True) or Question("")
 
     @cached_property
     def tools(self) -> list[Tool]:
@@ -144,15 +133,3 @@ def _is_function(tool: object) -> bool:
     function = tool.get("function") if isinstance(tool, dict) else None
     name = function.get("name") if isinstance(function, dict) else None
     return isinstance(name, str) and bool(name.strip())
-
-
-def _text(message: dict[str, Any]) -> str | None:
-    """None for a message that holds anything else, such as an image."""
-    content = message.get("content") or ""
-    if isinstance(content, str):
-        return content
-    if _is_objects(content) and all(
-        part.get("type") == "text" and isinstance(part.get("text"), str) for part in content
-    ):
-        return "\n".join(part["text"] for part in content)
-    return None
