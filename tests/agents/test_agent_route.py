@@ -135,3 +135,20 @@ def test_confidence_is_reported_after_a_made_tool_fails():
     router._solver = replace(router._solver, shortcut=Failing())
     result = router.ask(EASY)
     assert result.route == "reason" and result.confidence == result.signals["confidence"] > 0.9
+
+
+@pytest.mark.parametrize(
+    "agent",
+    [
+        lambda history, question: f"{history[0]['content']} {question.splitlines()[-1][6:]}",
+        lambda history, system, q, /: f"{history[0]['content']} {q}",
+        lambda system, user: user.replace("User: ", "").replace("\n", " "),
+        lambda system, messages: " ".join(each["content"] for each in messages),
+        lambda *, history, system, question: f"{history[0]['content']} {question}",
+        lambda q, history, system, prompt="unused": f"{history[0]['content']} {q}",
+    ],
+)
+def test_the_question_need_not_be_its_first_parameter(agent):
+    router = Router(scripted(), agent=agent, policy=Policy(always="agent"))
+    answer = router.ask(HARD, history=[{"role": "user", "content": "Hi"}], instructions="Be brief.").answer
+    assert answer == f"Hi {HARD}"

@@ -146,6 +146,19 @@ class Briefed(Helper):
     system_prompt = RULE
 
 
+def briefed(instructions):
+    return type("Briefed", (Helper,), {"instructions": instructions})()
+
+
+def with_wrapped_method(wrap):
+    class Decorated(Briefed):
+        @wrap
+        def run(self, question) -> str:
+            return "agent"
+
+    return Decorated()
+
+
 def with_default(question, system=RULE):
     return "agent"
 
@@ -158,6 +171,13 @@ def with_default(question, system=RULE):
         lambda wrap: wrap(Helper())({"system": RULE, "messages": [("human", EASY)]}),
         lambda wrap: wrap(Briefed())(EASY),
         lambda wrap: wrap(with_default)(EASY),
+        lambda wrap: with_wrapped_method(wrap).run(EASY),
+        lambda wrap: wrap(functools.partial(Briefed.__call__, Briefed()))(EASY),
+        lambda wrap: wrap(briefed(["Be kind.", RULE]))(EASY),
+        lambda wrap: wrap(briefed(said("system", RULE)))(EASY),
+        lambda wrap: wrap(briefed([Model(content=RULE, tool_calls=0, trace=None)]))(EASY),
+        lambda wrap: wrap(with_default)(EASY, [{"type": "text", "text": RULE}]),
+        lambda wrap: wrap(lambda system, user: "agent")(RULE, EASY),
     ],
 )
 def test_the_agents_instructions_win(ask):
@@ -165,6 +185,17 @@ def test_the_agents_instructions_win(ask):
     assert ask(Router(obedient).wrap) == "Lyon"
     assert RULE in obedient.requests[0].messages[0].content
     assert ask(Router(stubborn).wrap) == "agent"
+
+
+@pytest.mark.parametrize("instructions", [object(), [RULE, lambda: RULE], Helper().run])
+def test_instructions_that_cannot_be_read_leave_it_to_the_agent(instructions, caplog):
+    assert router().wrap(briefed(instructions))(EASY) == "agent"
+    assert "Give instructions=" in caplog.text
+    assert router().wrap(briefed(instructions), instructions="Be kind.")(EASY) == "Paris"
+
+
+def test_a_setting_beside_the_conversation_is_not_the_question():
+    assert router().wrap(lambda conversation, model="big": "agent")([said("user", EASY)]) == "Paris"
 
 
 @pytest.mark.parametrize(

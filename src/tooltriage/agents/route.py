@@ -60,12 +60,12 @@ class AgentRoute:
         return Answer(question.as_choice(turn.answer.strip()), AGENT, acted=not self.side_effect_free)
 
     async def _run(self, question: Question, context: Context) -> AgentTurn:
-        given, keywords = self._callee.arguments_for(question)
+        arguments, keywords = self._callee.arguments_for(question)
         started = False
         try:
             async with context.tool_call(AGENT):
                 started = True
-                return read_turn(await call(partial(self._callee.agent, given, **keywords)))
+                return read_turn(await call(partial(self._callee.agent, *arguments, **keywords)))
         except Exception as error:
             if isinstance(error, LimitError) and (self.side_effect_free or not started):
                 raise

@@ -130,6 +130,8 @@ class Wrapper:
             asked = Asked() if self._streams else self.callee.read(args, kwargs, self.instructions)
         except Exception:  # Whatever is wrong with the call is for the agent to say.
             asked = Asked()
+        if asked.has_unread_instructions:
+            self._warn("No turn is skipped while the agent's instructions are not text. Give instructions=.")
         return _Call(args, kwargs, asked)
 
     def _builder(self, asked: Asked) -> replies.Builder | None:
