@@ -2,8 +2,8 @@ import asyncio
 import functools
 import inspect
 import threading
-from dataclasses import dataclass, field
-from typing import TypedDict
+from dataclasses import dataclass, field, make_dataclass
+from typing import Annotated, Any, Optional, TypedDict
 
 import pydantic
 import pytest
@@ -69,8 +69,9 @@ def test_any_callable_stays_sync_or_async(agent, is_async):
     assert [finish(wrapped(text)) for text in (EASY, HARD)] == ["Paris", "agent"]
 
 
-def test_a_function_that_returns_a_coroutine_always_does():
-    wrapped = router().wrap(lambda question: AsyncHelper()(question))
+@pytest.mark.parametrize("returns", [None, str])
+def test_a_function_that_returns_a_coroutine_always_does(returns):
+    wrapped = router().wrap(lambda question: AsyncHelper()(question), returns=returns)
     assert [asyncio.run(wrapped(EASY)) for _ in range(2)] == ["agent", "Paris"]
 
 
@@ -271,7 +272,36 @@ def test_a_declared_type_is_built(kind, expected):
 
     assert router().wrap(agent)(EASY) == expected
     if callable(kind):
-        assert router().wrap(print, returns=kind)(EASY) == expected
+        assert router().wrap(Helper(), returns=kind)(EASY) == expected
+
+
+@pytest.mark.parametrize(
+    ("declared", "holds_text"),
+    [
+        (dict[str, Any], False),
+        (list[str], False),
+        ("Optional[list[str | None]]", False),
+        ("Structure", False),
+        (str | list[str | dict], True),
+        (Optional["str"], True),
+        (Annotated[str, "the answer"], True),
+    ],
+)
+def test_the_answer_goes_only_in_a_field_for_text(declared, holds_text):
+    kind = make_dataclass("Kind", [("answer", declared)])
+
+    def agent(question) -> kind:
+        return "agent"
+
+    assert router().wrap(agent)(EASY) == (kind("Paris") if holds_text else "agent")
+
+
+@pytest.mark.parametrize(
+    "kind", [bool, list, tuple, set, dict, list[str], make_dataclass("Kind", [("answer", list[str])])]
+)
+def test_a_type_that_would_garble_the_text_is_refused(kind):
+    with pytest.raises(InputError, match="function from the text"):
+        router().wrap(Helper(), returns=kind)
 
 
 @pytest.mark.parametrize(
@@ -296,11 +326,13 @@ def test_a_type_that_cannot_be_built_is_never_replaced(returned, caplog):
     wrapped = router().wrap(lambda question: returned)
     assert all(wrapped(EASY) is returned for _ in range(3))
     assert caplog.text.count("Give returns=") == 1
-    assert router().wrap(lambda question: returned, returns=lambda text: (text, 0))(EASY) == ("Paris", 0)
+    converted = router().wrap(lambda question: returned, returns=lambda text: (text, 0))
+    assert [converted(EASY), converted(EASY)] == [returned, ("Paris", 0)]
 
 
 def test_a_converter_that_fails_leaves_it_to_the_agent():
-    assert router().wrap(lambda question: 5, returns=int)(EASY) == 5
+    wrapped = router().wrap(lambda question: 5, returns=int)
+    assert wrapped(EASY) == wrapped(EASY) == 5
 
 
 @pytest.mark.parametrize("agent", [Helper(), AsyncHelper()])

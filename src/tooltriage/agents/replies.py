@@ -3,6 +3,7 @@
 import dataclasses
 import dis
 import inspect
+import re
 import types
 import typing
 from collections.abc import Callable, Mapping
@@ -14,14 +15,29 @@ import pydantic
 from tooltriage.agents.callee import Asked
 from tooltriage.agents.messages import field_of, role_of
 from tooltriage.agents.turn import TEXT_FIELDS, added_messages, messages_in
+from tooltriage.core.errors import InputError
 
 Builder = Callable[[str, Asked], Any]
 
 _NOTHING_USED = ("tool_calls", "tokens", "total_tokens")
+# Each takes a text without complaint, and makes nonsense of it: bool("No") is True.
+_NOT_FROM_TEXT = (bool, list, tuple, set, frozenset, dict)
+_TAKES_TEXT = {"str", "any", "object", "_empty"}
+_INNERMOST = re.compile(r"(\w*)\[([^\[\]]*)\]")
+_QUALIFIERS = ("annotated", "required", "notrequired", "readonly", "final")
 
 
 def from_converter(convert: Callable[[str], Any]) -> Builder:
-    return from_type(convert) or (lambda text, _: convert(text))
+    if builder := from_type(convert):
+        return builder
+    firsts = [declared for declared, _ in _fields(convert).values()][:1]
+    is_container = (typing.get_origin(convert) or convert) in _NOT_FROM_TEXT
+    if is_container or any(not _options(each) & _TAKES_TEXT for each in firsts):
+        raise InputError(
+            f"An answer's text cannot be made into a {getattr(convert, '__name__', convert)}. "
+            "Give returns= a function from the text to the reply."
+        )
+    return lambda text, _: convert(text)
 
 
 def declared_by(function: Callable[..., Any]) -> Builder | None:
@@ -45,20 +61,21 @@ def from_type(kind: Any) -> Builder | None:
     if typing.get_origin(kind) in (typing.Union, types.UnionType):
         options = [each for each in typing.get_args(kind) if each is not type(None)]
         return from_type(options[0]) if len(options) == 1 else None
-    if kind is str:
-        return _text
+    return _text if kind is str else _record(kind, _fields(kind))
+
+
+def _fields(kind: Any) -> dict[str, tuple[Any, bool]]:
+    """Each one's type, and whether it is required. Empty for anything but a class of records."""
     if not inspect.isclass(kind):
-        return None
+        return {}
     if issubclass(kind, pydantic.BaseModel):
-        fields = {name: (each.annotation, each.is_required()) for name, each in kind.model_fields.items()}
-    elif dataclasses.is_dataclass(kind) or hasattr(kind, "_fields"):
+        return {name: (each.annotation, each.is_required()) for name, each in kind.model_fields.items()}
+    if dataclasses.is_dataclass(kind) or hasattr(kind, "_fields"):
         parameters = inspect.signature(kind).parameters.values()
-        fields = {each.name: (each.annotation, each.default is each.empty) for each in parameters}
-    elif hasattr(kind, "__required_keys__"):
-        fields = {name: (each, name in kind.__required_keys__) for name, each in kind.__annotations__.items()}
-    else:
-        return None
-    return _record(kind, fields)
+        return {each.name: (each.annotation, each.default is each.empty) for each in parameters}
+    if hasattr(kind, "__required_keys__"):
+        return {name: (each, name in kind.__required_keys__) for name, each in kind.__annotations__.items()}
+    return {}
 
 
 def from_example(returned: Any, asked: Asked) -> Builder | None:
@@ -96,9 +113,9 @@ def _conversation(messages: Any) -> Builder | None:
 
 
 def _record(kind: Callable[..., Any], fields: Mapping[str, tuple[Any, bool]]) -> Builder | None:
-    """`fields` gives each one's type, and whether it is required. No value is made up for any."""
-    spelt = {name: _spelling(declared) for name, (declared, _) in fields.items()}
-    holder = next((name for name in TEXT_FIELDS if "str" in spelt.get(name, "")), None)
+    """No value is made up for any field."""
+    options = {name: _options(declared) for name, (declared, _) in fields.items()}
+    holder = next((name for name in TEXT_FIELDS if "str" in options.get(name, ())), None)
     if holder is None:
         return None
     blanks: dict[str, Callable[[], Any]] = {}
@@ -107,21 +124,36 @@ def _record(kind: Callable[..., Any], fields: Mapping[str, tuple[Any, bool]]) ->
             blanks[name] = lambda: "assistant"
         elif name == holder or not required:
             continue
-        elif "none" in spelt[name] or spelt[name].startswith("optional"):
+        elif options[name] & {"none", "nonetype"}:
             blanks[name] = lambda: None
-        elif spelt[name].startswith("list") and name != "messages":
+        elif "list" in options[name] and name != "messages":
             blanks[name] = list
-        elif spelt[name] == "int" and name in _NOTHING_USED:
+        elif "int" in options[name] and name in _NOTHING_USED:
             blanks[name] = int
         else:
             return None
     return lambda text, _: kind(**{name: blank() for name, blank in blanks.items()}, **{holder: text})
 
 
-def _spelling(declared: Any) -> str:
-    """Annotations come as types, as text and as forward references."""
+def _options(declared: Any) -> set[str]:
+    """The outermost types that an annotation allows, so `list[str] | None` gives list and none.
+
+    It goes by the spelling, since annotations come as types, as text and as forward references.
+    """
     declared = field_of(declared, "__forward_arg__") or declared
-    return str(declared.__name__ if type(declared) is type else declared).lower().replace("typing.", "")
+    spelt = str(declared.__name__ if type(declared) is type else declared).lower()
+    spelt = re.sub(r"forwardref\('([^']*)'[^)]*\)", r"\1", spelt)
+    spelt = re.sub(r"\w+\.|['\" ]", "", spelt)
+    while _INNERMOST.search(spelt):
+        spelt = _INNERMOST.sub(_without_brackets, spelt)
+    return set(spelt.replace("strictstr", "str").split("|"))
+
+
+def _without_brackets(generic: re.Match[str]) -> str:
+    name, arguments = generic[1], generic[2].split(",")
+    if name in ("union", "optional"):
+        return "|".join(arguments if name == "union" else [*arguments, "none"])
+    return arguments[0] if name in _QUALIFIERS else name
 
 
 def _returns_literal_text(function: Callable[..., Any]) -> bool:

@@ -68,9 +68,10 @@ class Wrapper:
 
     def __post_init__(self) -> None:
         function = self.callee.function
-        self._declared = (
-            replies.from_converter(self.returns) if self.returns else replies.declared_by(function)
-        )
+        own = replies.declared_by(function)
+        self._declared = replies.from_converter(self.returns) if self.returns else own
+        # `returns` does not say whether a plain function's reply is awaited. Its first call does.
+        self._gives_values = own is not None
         self._seen: dict[type, replies.Builder | None] = {}
         self._streams = inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)
         self._gives_coroutines = False
@@ -93,7 +94,7 @@ class Wrapper:
         return wrapped
 
     def _run(self, turn: _Call) -> Any:
-        if self._may_skip(turn) and (found := run_sync(self._skip(turn))):
+        if self._gives_values and self._may_skip(turn) and (found := run_sync(self._skip(turn))):
             skipped, reply = found
             if self.on_skip and inspect.iscoroutine(hooked := self.on_skip(skipped)):
                 run_sync(hooked)
@@ -103,6 +104,7 @@ class Wrapper:
         started = time.monotonic()
         # On the caller's own thread and outside any event loop of ours, as it would run unwrapped.
         returned = self.callee.agent(*turn.args, **turn.kwargs)
+        self._gives_values = not inspect.isawaitable(returned)
         if inspect.iscoroutine(returned):
             self._gives_coroutines = True
             return self._finish(turn, returned, started)
