@@ -2,6 +2,7 @@ import asyncio
 import re
 import threading
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -120,6 +121,39 @@ def test_the_spending_cap_holds_across_restarts(tmp_path, caplog):
     assert caplog.text.count("spending cap") == 2
     with pytest.raises(InputError, match="model was"):
         Router(scripted(name="other")).wrap(agent, shadow=tmp_path / "log")
+
+
+@pytest.mark.parametrize(("cost", "lines"), [(None, 1), (0.0, 1), (0.4, 3)])
+def test_a_cap_on_cost_stops_an_unpriced_model_too(tmp_path, caplog, monkeypatch, cost, lines):
+    drafting = model()
+    generate = drafting.generate
+
+    async def priced(request):
+        reply = await generate(request)
+        return replace(reply, usage=replace(reply.usage, cost=cost))
+
+    monkeypatch.setattr(drafting, "generate", priced)
+    wrapped = Router(drafting).wrap(agent, shadow=ShadowLog(tmp_path / "log", max_tokens=None, max_cost=1))
+    for _ in range(5):
+        wrapped(EASY)
+        wrapped.flush()
+    assert len(read_outcomes(tmp_path / "log")) == lines
+    assert caplog.text.count("spending cap" if cost else "reports no cost") == 1
+
+
+def test_a_reply_without_text_is_a_warning_and_no_drift(tmp_path, caplog):
+    def opaque(question):
+        return object()
+
+    audited = Router(model()).wrap(opaque, returns=str, audit=1, side_effect_free=True)
+    watched = Router(model()).wrap(opaque, returns=str, shadow=tmp_path / "log")
+    for wrapped in (audited, watched):
+        caplog.clear()
+        for _ in range(8):
+            wrapped(EASY)
+            wrapped.flush()
+        assert caplog.text.count("give read=") == 1
+    assert (audited.audit.audited, audited.audit.drifted) == (0, False)
 
 
 def test_a_line_torn_by_a_kill_is_dropped(tmp_path):

@@ -86,10 +86,10 @@ class Recorder:
     async def _record(
         self, question: Question, turn: AgentTurn, tools: Sequence[Tool], group: str, readable: bool
     ) -> None:
-        if not self.log.has_budget:
+        if why := self.log.why_stopped:
             if not self._spent:
                 self._spent = True
-                _log.warning("Shadow mode has reached its spending cap, and logs no more turns.")
+                _log.warning("Shadow mode logs no more turns: %s.", why)
             return
         setup = self.log.check(self._gate.setup)
         verdict = await self._gate.consider(question, tools, shadow=True) if readable else _UNREAD

@@ -12,7 +12,7 @@ from pydantic import JsonValue
 
 from tooltriage.agents.gate import Verdict
 from tooltriage.agents.meaning import Judge
-from tooltriage.agents.turn import AgentTurn as AgentTurn
+from tooltriage.agents.turn import AgentTurn
 from tooltriage.core.concurrency import call
 from tooltriage.core.errors import InputError
 from tooltriage.core.files import digest
@@ -32,7 +32,8 @@ class ShadowLog:
     """An outcomes file that `calibrate` and `report` read. It holds the users' words, so it is private.
 
     Deciding stops once it has used `max_tokens`, or `max_cost` at the model's prices, counting what the file
-    already holds. Turns under way finish. `embedder` compares long answers, as in ToolIndex.
+    already holds. With `max_cost`, it also stops if the model reports no cost. Turns under way finish.
+    `embedder` compares long answers, as in ToolIndex.
     """
 
     def __init__(
@@ -52,6 +53,7 @@ class ShadowLog:
         self._judge = Judge(embedder)
         self._lock = threading.Lock()
         self._groups: dict[str, str] = {}
+        self._is_unpriced = False
         self._append("")
         self._drop_torn_line()
         earlier = read_outcomes(self.path)
@@ -64,13 +66,14 @@ class ShadowLog:
 
     @property
     def has_budget(self) -> bool:
-        return self.tokens < self._max_tokens and self.cost < self._max_cost
+        return self.why_stopped is None
 
-    def charge(self, verdict: Verdict) -> None:
-        """Count what a verdict cost. `record` does so itself; this is for one that will not be recorded."""
-        with self._lock:
-            self.tokens += verdict.tokens
-            self.cost += verdict.usage.cost or 0.0
+    @property
+    def why_stopped(self) -> str | None:
+        if self._is_unpriced and self._max_cost < math.inf:
+            return "the model reports no cost, so the cap on cost cannot hold; give it prices, or cap tokens"
+        is_spent = self.tokens >= self._max_tokens or self.cost >= self._max_cost
+        return "it has reached its spending cap" if is_spent else None
 
     def check(self, setup: Mapping[str, JsonValue]) -> dict[str, JsonValue]:
         """The file's setup. One file holds one, so another raises InputError."""
@@ -90,7 +93,7 @@ class ShadowLog:
         group: str | None = None,
     ) -> Outcome | None:
         """Add one line, unless deciding failed. By default the history tells conversations apart."""
-        self.charge(verdict)
+        self._charge(verdict)
         if verdict.failed:
             return None
         routes = {AGENT: _agent_outcome(turn)}
@@ -126,6 +129,15 @@ class ShadowLog:
             if len(self._groups) > _CONVERSATIONS_KEPT:
                 del self._groups[next(iter(self._groups))]
         return group
+
+    def _charge(self, verdict: Verdict) -> None:
+        usage = verdict.usage
+        with self._lock:
+            self.tokens += verdict.tokens
+            self.cost += usage.cost or 0.0
+            # A failed call has no known cost even with prices, and a cached one is free.
+            if not (usage.cost or verdict.failed) and usage.model_calls > usage.cached_calls:
+                self._is_unpriced = True
 
     def _drop_torn_line(self) -> None:
         """A kill or a full disk can leave the start of one of our lines."""

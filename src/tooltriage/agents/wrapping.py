@@ -172,6 +172,8 @@ class Wrapper:
             if self.recorder:
                 done = read_turn(returned, time.monotonic() - started)
                 done = replace(done, answer=self.read(returned)) if self.read else done
+                if not done.answer.strip():
+                    self._warn(f"Shadow mode counts a turn as one for the agent: {_no_text(returned)}")
                 self.recorder.observe(asked.question, done, self._offered(asked))
         except Exception as error:
             self._warn(f"The agent's reply could not be read: {one_line(error)}")
@@ -180,11 +182,13 @@ class Wrapper:
     async def _check(self, turn: _Call, answer: str) -> None:
         try:
             returned = await call(functools.partial(self.callee.agent, *turn.args, **turn.kwargs))
-            theirs = self.read(returned) if self.read else read_turn(returned).answer
+            theirs = (self.read(returned) if self.read else read_turn(returned).answer).strip()
         except Exception as error:
             self._warn(f"An audit was left out because the agent failed: {one_line(error)}")
             return
-        if self.audit and turn.asked.question:
+        if not theirs:
+            self._warn(f"An audit was left out: {_no_text(returned)}")
+        elif self.audit and turn.asked.question:
             await self.audit.record(turn.asked.question, answer, theirs)
 
     def _flush(self) -> None:
@@ -195,6 +199,10 @@ class Wrapper:
     async def _flush_async(self) -> None:
         await asyncio.gather(*self._tasks)
         await call(self._flush)
+
+
+def _no_text(returned: Any) -> str:
+    return f"no text was found in the agent's {type(returned).__name__}. If it has some, give read=."
 
 
 def _skipped(turn: _Call, question: Question, verdict: Verdict) -> SkippedTurn:

@@ -54,9 +54,9 @@ class Shadow:
             self._leave_out("failed", ruling.verdict.why)
 
     def _has_budget(self) -> bool:
-        if not self._outcomes.has_budget:
-            self._leave_out("over_budget", "it has reached its spending cap")
-        return self._outcomes.has_budget
+        if why := self._outcomes.why_stopped:
+            self._leave_out("over_budget", why)
+        return why is None
 
     def _leave_out(self, cause: str, why: str) -> None:
         self._metrics.count("shadow_turns", result=cause)
