@@ -14,6 +14,7 @@ import openai
 import pytest
 from proxy_world import KNOWN, PARIS, UNKNOWN, body, run_agent, until
 
+from tooltriage import Policy
 from tooltriage.core.errors import InputError
 from tooltriage.integrations.proxy import loops
 
@@ -103,6 +104,28 @@ def test_a_log_holds_one_model_and_one_setup(shadow, upstream, log):
     assert len(upstream.deciding) == 1
     with pytest.raises(InputError, match="Choose another file"):
         shadow(confidence="agreement")
+
+
+def test_a_turn_that_cannot_be_decided_is_logged_as_the_agents(shadow, upstream, log):
+    proxy = shadow()
+    run_agent(proxy.client, KNOWN, extra_body={"top_k": 5})
+    run_agent(proxy.client, KNOWN, history=[{"role": "user", "content": "Email Ana."}])
+    run_agent(proxy.client, KNOWN, tools=[])
+    lines = logged(proxy, log)
+    assert [(line["forced_route"], line["routes"]["agent"]["tool_calls"]) for line in lines] == [
+        ("agent", 1)
+    ] * 2
+    assert not upstream.deciding
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_policy_for_another_drafting_model_is_refused_at_the_start(start, tmp_path):
+    policy = tmp_path / "policy.json"
+    Policy(setup={"model": "openai:small", "collected": {"proxy": "m"}}).save(policy)
+    for model in ("", "openai:other"):
+        with pytest.raises(InputError, match="--model openai:small"):
+            start(policy=policy, model=model)
+    assert start(policy=policy, model="openai:small").route() == "reason"
 
 
 def test_shadow_then_calibrate_then_live(shadow, start, cli, log, tmp_path):

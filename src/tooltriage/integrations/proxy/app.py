@@ -50,6 +50,7 @@ class Proxy:
             outcomes = ShadowLog(settings.shadow, *caps, embedder=settings.embedder)
             self._mode = Shadow(outcomes, decider, loops, background, metrics)
             return
+        decider.check_policy()
         auditor = Auditor(self._audit, upstream, loops, background, metrics)
         self._mode = Live(settings, decider, auditor, loops, metrics)
         if gate.policy.certified and proxied_model(gate.policy.setup) is None:

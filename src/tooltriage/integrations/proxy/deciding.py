@@ -10,7 +10,7 @@ from pydantic import JsonValue
 
 from tooltriage.agents.fitness import flaw
 from tooltriage.agents.gate import Gate, Verdict
-from tooltriage.core.errors import OutageError, TooltriageError
+from tooltriage.core.errors import InputError, OutageError, TooltriageError
 from tooltriage.core.question import Question
 from tooltriage.core.usage import Usage
 from tooltriage.decide.draft import Draft
@@ -108,6 +108,17 @@ class Decider:
     def was_fitted_for(self, model: str) -> bool:
         setup = self.gate.policy.setup
         return setup.get("model") in (None, self._name(model)) and proxied_model(setup) in (None, model)
+
+    def check_policy(self) -> None:
+        """Raises InputError if the policy fits no request, whichever model that asks for."""
+        setup = self.gate.policy.setup
+        fitted = str(setup.get("model"))
+        asked = proxied_model(setup) or fitted.removeprefix("openai:")
+        if not self.was_fitted_for(asked):
+            raise InputError(
+                f"The policy was fitted to drafts of {fitted}, and this proxy would draft with another "
+                f"model, so it would never decide a turn. Give --model {fitted}, or calibrate again."
+            )
 
     async def decide(
         self, chat: Chat, objection: Callable[[], str | None], most_requests: float = math.inf

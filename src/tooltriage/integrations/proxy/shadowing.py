@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from tooltriage.agents.gate import Verdict
 from tooltriage.agents.shadow import ShadowLog
 from tooltriage.agents.turn import AgentTurn
 from tooltriage.core.errors import InputError
@@ -13,6 +14,8 @@ from tooltriage.integrations.proxy.plan import Forward
 from tooltriage.integrations.proxy.tap import Tap
 from tooltriage.integrations.proxy.turns import Chat
 from tooltriage.readers.outcomes import read_outcomes
+
+_PASSES = Verdict(why="the request passes through undecided", forced=True)
 
 
 class Shadow:
@@ -30,7 +33,8 @@ class Shadow:
     async def plan(self, chat: Chat) -> Forward:
         if chat.tool_results:
             return Forward(tap=self._loops.tap_for_step(chat))
-        if not (chat.is_decidable and self._has_budget()):
+        # Turns that cannot be decided are logged too, or the share that can be saved would look larger.
+        if not (chat.body.get("tools") and self._has_budget()):
             return Forward()
 
         def on_end(turn: AgentTurn) -> None:
@@ -46,12 +50,18 @@ class Shadow:
         except InputError:
             self._leave_out("other_setup", "a log holds one model and one toolbox")
             return
-        breaker = self._decider.breaker
-        ruling = await self._decider.decide(chat, lambda: None if breaker.admits() else "breaker_open")
-        if await self._outcomes.record(chat.question, ruling.verdict, turn, setup=setup):
+        verdict = await self._verdict(chat)
+        if await self._outcomes.record(chat.question, verdict, turn, setup=setup):
             self._metrics.count("shadow_turns", result="logged")
         else:
-            self._leave_out("failed", ruling.verdict.why)
+            self._leave_out("failed", verdict.why)
+
+    async def _verdict(self, chat: Chat) -> Verdict:
+        if not chat.is_decidable:
+            return _PASSES
+        breaker = self._decider.breaker
+        ruling = await self._decider.decide(chat, lambda: None if breaker.admits() else "breaker_open")
+        return ruling.verdict
 
     def _has_budget(self) -> bool:
         if why := self._outcomes.why_stopped:
