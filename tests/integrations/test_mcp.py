@@ -196,6 +196,13 @@ def test_an_edited_tool_stays_in_the_sandbox(ours, math_toolbox, tmp_path):
     assert not (tmp_path / "escaped").exists()
 
 
+@pytest.mark.parametrize("free", [False, True])
+def test_ask_is_read_only_only_if_the_agent_is(ours, free):
+    server = ours.mcp_server(Router(scripted(), agent=lambda question: "Sent.", side_effect_free=free))
+    tools = talk(server, lambda client: client.list_tools()).tools
+    assert {each.name: each.annotations.read_only_hint for each in tools} == {"ask": free, "decide": True}
+
+
 def test_a_made_tool_cannot_replace_ask(ours, math_toolbox):
     for suffix in (".py", ".json"):
         text = (math_toolbox.path / f"lcm{suffix}").read_text()

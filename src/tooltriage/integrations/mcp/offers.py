@@ -43,7 +43,8 @@ _DECIDE = (
 
 def offered(router: Router, toolbox: Toolbox | None, instructions: str) -> dict[str, Tool]:
     route = router._solver.helps.get(ToolRoute.name)
-    may_act = isinstance(route, ToolRoute) and "acts" in route.kinds
+    agent_acts = router._agent is not None and not router._agent.side_effect_free
+    may_act = agent_acts or (isinstance(route, ToolRoute) and "acts" in route.kinds)
     ask = _asking("ask", _ASK, router.aask, instructions)
     tools = {
         "ask": replace(ask, kind="acts") if may_act else ask,
