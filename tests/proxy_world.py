@@ -13,6 +13,7 @@ import httpx2
 import openai
 
 from tooltriage.cli.serve import ServeOptions
+from tooltriage.integrations.listening import listen
 from tooltriage.integrations.proxy import server
 from tooltriage.integrations.proxy.app import Proxy
 
@@ -168,7 +169,7 @@ class Running:
     def __init__(self, upstream_url, **options):
         options = ServeOptions(programs=False, **options)
         self.app = Proxy(options.build()._gate, replace(options.settings(upstream_url), embedder=None))
-        listener = server.listen("127.0.0.1", 0)
+        listener = listen("127.0.0.1", 0)
         self.url, self.address = server.url_of(listener), listener.getsockname()
         self._server = server.server_for(self.app)
         self._thread = threading.Thread(target=self._server.run, args=([listener],), daemon=True)

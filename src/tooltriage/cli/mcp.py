@@ -8,6 +8,7 @@ import typer
 from tooltriage.cli.options import Instructions, RouterOptions, with_router_options
 from tooltriage.cli.output import stderr
 from tooltriage.cli.toolbox import open_toolbox
+from tooltriage.integrations.listening import LOOPBACK, listen
 
 Port = Annotated[
     int | None,
@@ -23,13 +24,13 @@ def mcp(options: RouterOptions, instructions: Instructions = None, port: Port = 
     from tooltriage.integrations.mcp import mcp_server, transports
 
     # The port comes first: the model is slow to load, and a port in use should show at once.
-    listener = None if port is None else transports.listen(port)
+    listener = None if port is None else listen(LOOPBACK, port)
     with transports.away_from_stdio():
         router = options.build()
     toolbox = open_toolbox(options.toolbox, learn=options.learn) if options.toolbox else None
     server = mcp_server(router, toolbox, instructions=instructions or "")
     if listener:
-        stderr.print(f"Serving MCP at http://{transports.HOST}:{listener.getsockname()[1]}/mcp")
+        stderr.print(f"Serving MCP at http://{LOOPBACK}:{listener.getsockname()[1]}/mcp")
         transports.serve_http(server, listener)
     else:
         # A thread blocks on stdin, so Python's own handling of Ctrl-C would wait for another line.

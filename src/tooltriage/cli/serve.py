@@ -10,11 +10,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tooltriage import Router
+from tooltriage.agents.shadow import DEFAULT_MAX_TOKENS
 from tooltriage.cli.flags import option
 from tooltriage.cli.model_options import with_options, without_none
 from tooltriage.cli.options import RouterOptions
 from tooltriage.cli.output import JsonFlag, plain, print_json, stderr
 from tooltriage.core.errors import InputError, MissingExtraError
+from tooltriage.integrations.listening import LOOPBACK, listen
+from tooltriage.integrations.proxy import defaults
 from tooltriage.models import Model
 
 if TYPE_CHECKING:
@@ -39,17 +42,23 @@ class ServeOptions(RouterOptions):
     cache: Annotated[bool, _model("The proxy never replays a reply.", hidden=True)] = False
     agent: Annotated[str | None, _model("The proxy's agents are its clients.", hidden=True)] = None
 
-    host: Annotated[str, _server("The address to listen on. Any but loopback needs --key.")] = "127.0.0.1"
+    host: Annotated[str, _server("The address to listen on. Any but loopback needs --key.")] = LOOPBACK
     key: Annotated[
         str | None, _server("What clients must show to the proxy.", envvar="TOOLTRIAGE_PROXY_KEY")
     ] = None
     upstream_key: Annotated[
         str | None, _server("Sent upstream in place of the clients' keys.", envvar="TOOLTRIAGE_UPSTREAM_KEY")
     ] = None
-    max_request_bytes: Annotated[int, _server("Larger requests are refused.", min=1)] = 32_000_000
+    max_request_bytes: Annotated[int, _server("Larger requests are refused.", min=1)] = (
+        defaults.MAX_REQUEST_BYTES
+    )
 
-    decide_timeout: Annotated[float, _deciding("Seconds to decide; then the turn is forwarded.")] = 15
-    max_deciding: Annotated[int, _deciding("Turns decided at once; more are forwarded.", min=1)] = 16
+    decide_timeout: Annotated[float, _deciding("Seconds to decide; then the turn is forwarded.")] = (
+        defaults.DECIDE_TIMEOUT
+    )
+    max_deciding: Annotated[int, _deciding("Turns decided at once; more are forwarded.", min=1)] = (
+        defaults.MAX_DECIDING
+    )
     cached_price: Annotated[float | None, _deciding("The price of a million cached prompt tokens.")] = None
     tool_price: Annotated[float | None, _deciding("What one tool call costs, or is worth avoiding.")] = None
     always_decide: Annotated[
@@ -60,7 +69,9 @@ class ServeOptions(RouterOptions):
     shadow_log: Annotated[
         Path | None, _shadow("The outcomes file; shadow.jsonl by default.", "--shadow-log", "--output", "-o")
     ] = None
-    shadow_max_tokens: Annotated[int, _shadow("Stop logging after so many tokens.", min=0)] = 1_000_000
+    shadow_max_tokens: Annotated[int, _shadow("Stop logging after so many tokens.", min=0)] = (
+        DEFAULT_MAX_TOKENS
+    )
     shadow_max_cost: Annotated[float | None, _shadow("Stop logging after so much money.")] = None
     audit: Annotated[float, _shadow("The share of skipped turns to check.", min=0, max=1)] = 0
     side_effect_free: Annotated[
@@ -138,7 +149,7 @@ def serve(
 
     settings = options.settings(upstream)
     proxy = Proxy(options.build()._gate, settings)
-    with server.listen(settings.access.host, port) as listener:
+    with listen(settings.access.host, port) as listener:
         url = server.url_of(listener)
         mode = f"in shadow mode, logging to {settings.shadow}" if settings.shadow else "live"
         stderr.print(plain(f"Serving {url} {mode}. Ctrl-C stops it."), soft_wrap=True)

@@ -13,9 +13,8 @@ import uvicorn
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
-from tooltriage.core.errors import InputError
+from tooltriage.integrations.listening import LOOPBACK
 
-HOST = "127.0.0.1"
 _SECONDS_TO_FINISH = 5
 
 
@@ -30,16 +29,9 @@ def serve_stdio(server: Server[Any]) -> None:
     asyncio.run(serve())
 
 
-def listen(port: int) -> socket.socket:
-    try:
-        return socket.create_server((HOST, port))
-    except OSError as error:
-        raise InputError(f"Cannot listen on {HOST}:{port}: {os.strerror(error.errno or 0)}.") from None
-
-
 def serve_http(server: Server[Any], listener: socket.socket) -> None:
     """Until a signal. The app refuses other hosts and origins, so a web page cannot reach it."""
-    app = server.streamable_http_app(host=HOST)
+    app = server.streamable_http_app(host=LOOPBACK)
     settings = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=_SECONDS_TO_FINISH)
     with away_from_stdio():
         uvicorn.Server(settings).run([listener])

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
 from tooltriage.core.errors import InputError
+from tooltriage.integrations.listening import LOOPBACK
 from tooltriage.integrations.proxy.exchange import CREDENTIALS, Call, RefusedError, without
 
 KEY_HEADER = b"x-tooltriage-key"
@@ -13,7 +14,7 @@ KEY_HEADER = b"x-tooltriage-key"
 
 @dataclass(frozen=True, repr=False)
 class Access:
-    host: str = "127.0.0.1"
+    host: str = LOOPBACK
     key: str | None = None
     """What clients must show to the proxy."""
     upstream_key: str | None = None

@@ -5,22 +5,10 @@ import socket
 
 import uvicorn
 
-from tooltriage.core.errors import InputError
+from tooltriage.integrations.listening import BACKLOG
 from tooltriage.integrations.proxy.app import Proxy
 
 _GRACE_SECONDS = 30
-_BACKLOG = 2048
-
-
-def listen(host: str, port: int) -> socket.socket:
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        listener = socket.create_server((host, port), family=family, backlog=_BACKLOG)
-    except OSError as error:
-        raise InputError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from error
-    # Connections inherit it. asyncio sets it only on sockets that it made itself.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
 
 
 def url_of(listener: socket.socket) -> str:
@@ -39,7 +27,7 @@ def server_for(proxy: Proxy) -> uvicorn.Server:
         server_header=False,
         date_header=False,
         proxy_headers=False,
-        backlog=_BACKLOG,
+        backlog=BACKLOG,
         timeout_keep_alive=75,  # Longer than clients keep a connection, so that they close it first.
         timeout_graceful_shutdown=_GRACE_SECONDS,
     )

@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from tooltriage.agents.shadow import DEFAULT_MAX_TOKENS
 from tooltriage.core.errors import InputError
+from tooltriage.integrations.proxy import defaults
 from tooltriage.integrations.proxy.access import Access
 from tooltriage.integrations.proxy.economics import Prices
 from tooltriage.integrations.proxy.upstream import parse_url
@@ -15,17 +17,17 @@ class Settings:
     access: Access = field(default_factory=Access)
     timeout: float = 600
     """Seconds that the upstream may stay silent."""
-    max_request_bytes: int = 32_000_000
+    max_request_bytes: int = defaults.MAX_REQUEST_BYTES
 
-    decide_timeout: float = 15
-    max_deciding: int = 16
+    decide_timeout: float = defaults.DECIDE_TIMEOUT
+    max_deciding: int = defaults.MAX_DECIDING
     deciding_model: str | None = None
     """A model of the upstream that decides in place of each request's own."""
     prices: Prices | None = None
     always_decide: bool = False
 
     shadow: Path | None = None
-    shadow_max_tokens: int = 1_000_000
+    shadow_max_tokens: int = DEFAULT_MAX_TOKENS
     shadow_max_cost: float | None = None
     audit: float = 0
     side_effect_free: bool = False
