@@ -197,6 +197,7 @@ def test_instructions_that_cannot_be_read_leave_it_to_the_agent(instructions, ca
 
 def test_a_setting_beside_the_conversation_is_not_the_question():
     assert router().wrap(lambda conversation, model="big": "agent")([said("user", EASY)]) == "Paris"
+    assert router().wrap(lambda asked, example=EASY: "agent")(None) == "agent"
 
 
 @pytest.mark.parametrize(

@@ -73,9 +73,9 @@ class Callee:
         named = self._by_name(arguments, keywords)
         # A method that was wrapped in its class gets its object with each call.
         owners = [self._owner, *(named.pop(name, None) for name in _OWNER)]
-        names = [name for name, value in named.items() if value is not None]
-        inputs = [name for name in names if name in _INPUT]
-        name = _input_among(names, [name for name in self._required if isinstance(named.get(name), str)])
+        inputs = [name for name in named if name in _INPUT and named[name] is not None]
+        texts = [name for name in self._required if isinstance(named.get(name), str)]
+        name = _input_among(inputs or (["messages"] if "messages" in named else named), texts)
         given = named.pop(name, None)
         messages = given
         if isinstance(given, Mapping):
