@@ -52,7 +52,8 @@ class Callee:
         target = agent
         preset: tuple[Any, ...] = ()
         while isinstance(target, partial):
-            target, preset = target.func, (*target.args, *preset)
+            preset = (*target.args, *preset)
+            target = target.func
         is_function = inspect.isroutine(target) or inspect.isclass(target)
         self.function = target if is_function else target.__call__  # type: ignore[operator]
         self._owner = getattr(target, "__self__", None) if is_function else target

@@ -45,7 +45,7 @@ def role_of(message: Any) -> Role | None:
 
 def content_text(content: object) -> str | None:
     """Of a text, or a list of texts and `{"type", "text"}` blocks. None if it holds anything else."""
-    parts = content if isinstance(content, list | tuple) else [content]
+    parts: Any = content if is_list(content) else [content]
     texts = [field_of(part, "text") if field_of(part, "type") in _TEXT_PARTS else part for part in parts]
     return "\n".join(texts) if all(isinstance(text, str) for text in texts) else None
 
