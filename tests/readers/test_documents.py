@@ -2,6 +2,8 @@ import sys
 
 import docx
 import pytest
+from docx.oxml import OxmlElement
+from docx.oxml.ns import qn
 from office import pdf, saved
 
 from tooltriage import Retriever
@@ -72,3 +74,38 @@ def test_a_missing_extra_is_named(file, tmp_path, monkeypatch):
 def test_a_corpus_may_be_one_json_list(file):
     corpus = file("c.jsonl", '[\n {"id": "a", "text": "One."},\n {"text": "Two."}\n]')
     assert [(each.id, each.text) for each in read_documents(corpus, "c")] == [("a", "One."), ("c:2", "Two.")]
+
+
+def test_content_controls_are_read_but_not_a_table_of_contents(file):
+    def wrap(element):
+        control, content = OxmlElement("w:sdt"), OxmlElement("w:sdtContent")
+        element.addprevious(control)
+        control.append(content)
+        content.append(element)
+        return control
+
+    document = docx.Document()
+    inner = wrap(document.add_paragraph("Ferries 1")._p)
+    for tag in ("w:sdtPr", "w:docPartObj", "w:docPartGallery"):
+        inner.insert(0, inner := OxmlElement(tag))
+    inner.set(qn("w:val"), "Table of Contents")
+    wrap(wrap(document.add_heading("Ferries", 1)._p))
+    table = document.add_table(1, 2)
+    row = table.rows[0]
+    row.cells[0].text, row.cells[1].text = "Cork", "9"
+    for element in (row.cells[1]._tc, row._tr, table._tbl):
+        wrap(element)
+    assert read(file("a.docx", saved(document.save))) == [("d", "Ferries", "Cork | 9")]
+
+
+def test_linked_folders_are_read_once(tmp_path):
+    for name in ("docs/own/a.md", "other/b.md", "private/c.md"):
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_text("Ferries leave at nine.")
+    docs = tmp_path / "docs"
+    links = {"docs/linked": "other", "docs/alias": "docs/own", "other/back": "docs", "docs/up": "."}
+    for link, target in links.items():
+        (tmp_path / link).symlink_to(tmp_path / target)
+    with pytest.warns(UserWarning, match="up: it links to a folder above"):
+        assert document_files(docs) == [docs / "linked/b.md", docs / "own/a.md"]
+        assert Retriever.from_path(docs).search("ferries")

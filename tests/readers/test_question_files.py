@@ -106,3 +106,32 @@ def test_decimal_commas_without_semicolons_need_the_flag(file):
 
 def test_an_answer_that_looks_like_a_list_stays_one_answer(file):
     assert read_questions(file("q.csv", 'question,answer\nRange?,"[1, 2]"\n'))[0].answers == ("[1, 2]",)
+
+
+def test_a_decimal_comma_is_sought_only_in_text(file):
+    rows = [["question", "answers"], ["Pi?", 3.142], ["Half of 7?", "3,5"], ["Share?", 0.12345]]
+    path, comma = file("q.xlsx", workbook({"B4": "0.000%"}, Q=rows)), ReadOptions(decimal="comma")
+    assert [each.answers for each in read_questions(path, comma)] == [("3.142",), ("3.5",), ("12.345%",)]
+    [example] = read_questions([{"question": "Pi?", "answers": [3.142, "3.142"]}], comma)
+    assert example.answers == ("3.142", "3142")
+
+
+def test_a_position_may_be_written_as_a_float(file):
+    path = file("q.csv", "question,choices,answer\nWhich?,red|green,1.0\n")
+    assert read_questions(path, ReadOptions(first_choice=0))[0].answers == ("green",)
+    with pytest.raises(InputError, match="--first-choice"):
+        read_questions(path)
+
+
+@pytest.mark.parametrize("choices", [["4", "5"], ["4.0", "5.0"], ["4.50", "5.00"], ["$4", "$5"]])
+def test_a_float_may_be_a_choice_itself(choices):
+    [example] = read_questions([{"question": "Which?", "choices": choices, "answer": 5.0}])
+    assert example.question.as_choice(example.answers[0]) == choices[1]
+
+
+@pytest.mark.parametrize(
+    ("content", "answers"),
+    [("Q,A\nWhy?,x\n", ("x",)), ("Q,A,gold\nWhy?,x,y\n", ("y",)), ("Q,A,B,C\nWhy?,x,y,z\n", ())],
+)
+def test_a_beside_q_is_the_answer_unless_it_is_a_choice(file, content, answers):
+    assert read_questions(file("q.csv", content))[0].answers == answers

@@ -181,3 +181,17 @@ def test_a_formula_needs_its_saved_value(file):
 def test_a_bad_option_is_named(options):
     with pytest.raises(InputError, match=f"--{next(iter(options)).replace('_', '-')}"):
         ReadOptions(**options)
+
+
+@pytest.mark.parametrize("first", ["L,-", "-,-", "(none),-"])
+def test_a_first_row_that_only_resembles_units_is_data(file, first):
+    with pytest.warns(UserWarning, match="counts as an empty cell"):
+        assert len(read_table(file("t.csv", f"size,stock\n{first}\nM,5\nS,6\n")).rows) == 3
+
+
+def test_a_row_of_units_can_be_kept(file):
+    path = file("t.csv", "item,weight\n-,kg\nM,5\nS,6\n")
+    with pytest.warns(UserWarning, match="units.*--keep-totals"):
+        assert len(read_table(path).rows) == 2
+    with pytest.warns(UserWarning, match="stays text"):
+        assert len(read_table(path, ReadOptions(keep_totals=True)).rows) == 3

@@ -20,7 +20,7 @@ _SHARED = {
 }
 _TABLE = {
     "date_order": _flag(str | None, "dmy or mdy, for dates such as 01/02/2024."),
-    "keep_totals": _flag(bool, "Keep totals and remarks under the table as rows.", "--keep-totals"),
+    "keep_totals": _flag(bool, "Keep totals, remarks and a row of units as rows.", "--keep-totals"),
 }
 _QUESTIONS = {
     "question_column": _flag(str | None, "The column or field that holds the question."),

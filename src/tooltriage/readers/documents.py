@@ -1,6 +1,5 @@
 """Documents to search: text, Markdown, HTML, PDF and Word files, and JSON Lines corpora."""
 
-import os
 import re
 import warnings
 from collections.abc import Iterator
@@ -11,6 +10,7 @@ from tooltriage.core.errors import InputError, MissingExtraError
 from tooltriage.core.result import Passage
 from tooltriage.readers import limits, markup
 from tooltriage.readers.encodings import decode
+from tooltriage.readers.folders import visible_files
 from tooltriage.readers.grid import tidy
 from tooltriage.readers.libraries import require
 from tooltriage.readers.pdf import pdf_pages
@@ -18,7 +18,6 @@ from tooltriage.readers.text import read_bytes, read_json_records
 
 _SUFFIXES = (".txt", ".md", ".markdown", ".rst", ".html", ".htm", ".pdf", ".docx", ".jsonl")
 _LIBRARIES = {".pdf": "pypdf", ".docx": "docx"}
-_HIDDEN = (".", "~$")  # Word keeps a ~$ file beside an open document.
 _CHARSET = re.compile(rb"<meta[^>]{0,200}charset=[\"']?([\w-]+)", re.IGNORECASE)
 _NAMED = 20
 
@@ -27,10 +26,7 @@ def document_files(path: Path) -> list[Path]:
     """The file itself, or the documents in a folder and below. Hidden files are passed over."""
     if not path.exists():
         raise InputError(f"Cannot read {path}: No such file or directory.")
-    found = [path] if path.is_file() else []
-    for folder, subfolders, names in os.walk(path):
-        subfolders[:] = [name for name in subfolders if not name.startswith(".")]
-        found += [Path(folder, name) for name in names if not name.startswith(_HIDDEN)]
+    found = list(visible_files(path)) if path.is_dir() else [path]
     known = sorted(file for file in found if file.suffix.lower() in _SUFFIXES and file.is_file())
     if not known:
         raise InputError(f"There are no {', '.join(_SUFFIXES)} documents at {path}.")

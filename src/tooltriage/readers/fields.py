@@ -34,9 +34,14 @@ def standard_fields(record: Mapping[Any, Any], options: ReadOptions, *, flat: bo
     keys, lettered = _keys(tuple(record), options)
     fields = {field: record[key] for field, key in keys.items()}
     if flat:
-        fields = {field: str(value) for field, value in fields.items() if value != "" or field == "question"}
+        fields = {
+            # An answer that is a number stays one, so that no decimal mark is sought in it.
+            field: value if field == "answers" and isinstance(value, int | float) else str(value)
+            for field, value in fields.items()
+            if value != "" or field == "question"
+        }
         # Under a singular name, [1, 2] is more likely one answer than two.
-        if "answers" in fields and _folded(keys["answers"]).endswith("answers"):
+        if isinstance(fields.get("answers"), str) and _folded(keys["answers"]).endswith("answers"):
             fields["answers"] = _written_list(fields["answers"]) or fields["answers"]
         if "choices" in fields:
             fields["choices"] = _written_choices(fields["choices"])
@@ -91,6 +96,9 @@ def _keys(names: tuple[Any, ...], options: ReadOptions) -> tuple[dict[str, Any],
             keys[field] = found[0]
     if "question" not in keys:
         raise no_such_column("question", None, names)
+    # Beside a B, or any other name for the question, A is more often a choice or an operand.
+    if _folded(keys["question"]) == "q" and "a" in present and "b" not in present:
+        keys.setdefault("answers", present["a"])
     return keys, _lettered({folded: name for folded, name in present.items() if name not in keys.values()})
 
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+from itertools import zip_longest
 from statistics import median_high
 from typing import Any
 
@@ -46,13 +47,19 @@ def _is_detail(row: Row) -> bool:
 
 
 def is_units(row: Row, below: Row) -> bool:
-    """Whether a row only gives the units of the numbers under it."""
-    return any(is_amount(cell) for cell, unit in zip(below.cells, row.cells, strict=False) if unit) and all(
-        isinstance(cell, str)
-        and not is_amount(cell)
-        and (cell.lower() in UNITS or re.fullmatch(r"[(\[].{1,20}[)\]]|-", cell))
-        for cell in row.filled
-    )
+    """Whether a row only gives the units of the numbers under it. Over a text, L or M is data."""
+    found = False
+    for cell, under in zip_longest(row.cells, below.cells, fillvalue=""):
+        if cell in ("", "-"):
+            continue
+        if not isinstance(cell, str) or is_amount(cell):
+            return False
+        over_a_number = is_amount(under)
+        is_unit = cell.lower() in UNITS and (over_a_number or under == "")
+        if not (is_unit or re.fullmatch(r"[(\[].{1,20}[)\]]", cell)):
+            return False
+        found |= over_a_number
+    return found
 
 
 def footnotes(rows: list[Row], width: int) -> int:

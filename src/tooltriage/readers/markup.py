@@ -100,21 +100,35 @@ class _PageText(HTMLParser):
 def word_blocks(data: bytes, path: Path) -> list[Block]:
     with parsing("docx", path, "a Word document"):
         import docx
-        from docx.table import Table
 
         limits.check_archive(path, data, limits.DOCUMENT_BYTES)
         document = docx.Document(io.BytesIO(data))
         levels = {style.style_id: _heading_level(style.name or "") for style in document.styles}
         blocks = []
-        for part in document.iter_inner_content():
-            # Read as XML: the library's own text leaves out tracked insertions and nested tables.
-            if isinstance(part, Table):
-                rows = (" | ".join(map(_word_text, row.tc_lst)) for row in part._tbl.tr_lst)
+        # Read as XML: the library's own text leaves out tracked insertions and nested tables.
+        for part in _children(document.element.body, "p", "tbl"):
+            if part.tag.endswith("}tbl"):
+                rows = (" | ".join(map(_word_text, _children(row, "tc"))) for row in _children(part, "tr"))
                 blocks += [(0, f"{row}\n") for row in rows]
-            elif text := _word_text(part._p):
-                level = levels.get(part._p.style or "", 0)
+            elif text := _word_text(part):
+                level = levels.get(part.style or "", 0)
                 blocks.append((level, text if level else f"{text}\n"))
         return blocks
+
+
+def _children(element: Any, *tags: str) -> Iterator[Any]:
+    """Also those inside content controls, which can wrap paragraphs, tables, rows and cells."""
+    for child in element.iterchildren("{*}*"):
+        tag = child.tag.rpartition("}")[2]
+        if tag in tags:
+            yield child
+        elif tag in ("sdt", "sdtContent", "customXml") and not _is_table_of_contents(child):
+            yield from _children(child, *tags)
+
+
+def _is_table_of_contents(control: Any) -> bool:
+    gallery = control.find("{*}sdtPr/{*}docPartObj/{*}docPartGallery")
+    return gallery is not None and "Table of Contents" in gallery.values()
 
 
 def _heading_level(style: str) -> int:

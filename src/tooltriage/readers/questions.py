@@ -22,6 +22,7 @@ QuestionSource = str | Path | Iterable[Example | Mapping[str, Any]]
 
 _AFTER_WORKING = re.compile(r"(?:^|\s)#### *([^\s#][^\n#]*)\Z")
 _DECIMAL_COMMA = re.compile(r"-?\d[\d. ]*,\d\d?|-?\d{1,3}(?: \d{3})+")
+_POSITION = re.compile(r"(\d{1,99})(?:[.,]0+)?")  # pandas writes 1.0 in a column that has a gap.
 
 
 def read_questions(source: QuestionSource, options: ReadOptions = AUTOMATIC) -> list[Example]:
@@ -101,18 +102,20 @@ def _example(record: object, repeats: Counter[str], options: ReadOptions, grid: 
         content = digest([question.text, question.choices, repr(question.table)])[:12]
         repeats[content] += 1
         identifier = f"{content}-{repeats[content]}"
-    answers = _answers(fields.get("answers"))
+    given = _answers(fields.get("answers"))
+    answers = [str(answer) for answer in given]
     if question.choices:
         answers = [_choice(answer, question.choices, options.first_choice) for answer in answers]
     elif options.decimal == "comma" or (not options.decimal and grid and grid.separator == ";"):
-        answers = [_with_point(answer, sure=bool(options.decimal)) for answer in answers]
+        sure = bool(options.decimal)
+        answers = [_with_point(each, sure=sure) if isinstance(each, str) else str(each) for each in given]
     elif grid and not options.decimal and any(map(_DECIMAL_COMMA.fullmatch, answers)):
         grid.tell("some answers look like 3,5 or 1 200. If they are numbers, give --decimal comma.")
     group = fields.get("group")
     return Example(str(identifier), question, tuple(answers), None if group is None else str(group))
 
 
-def _answers(value: Any) -> list[str]:
+def _answers(value: Any) -> list[object]:
     if isinstance(value, Mapping):  # As SQuAD has them.
         value = value.get("text", value)
     # NaN, which is how pandas marks a gap, differs from itself.
@@ -123,23 +126,28 @@ def _answers(value: Any) -> list[str]:
     ]
     if any(isinstance(answer, list | dict) for answer in answers):
         raise InputError('"answers" must be a list of texts or numbers.')
-    texts = [str(answer) for answer in answers if str(answer).strip()]
-    return [found[1].strip() if (found := _AFTER_WORKING.search(text.rstrip())) else text for text in texts]
+    return [_without_working(answer) for answer in answers if str(answer).strip()]
+
+
+def _without_working(answer: object) -> object:
+    found = _AFTER_WORKING.search(answer.rstrip()) if isinstance(answer, str) else None
+    return found[1].strip() if found else answer
 
 
 def _choice(answer: str, choices: tuple[str, ...], first: int | None) -> str:
-    if not (answer.isdecimal() and len(answer) < 100):
+    if not (position := _POSITION.fullmatch(answer.strip())):
         return answer
     if first is not None:
-        if not 0 <= (index := int(answer) - first) < len(choices):
+        if not 0 <= (index := int(position[1]) - first) < len(choices):
             raise InputError(f"There is no choice {answer}, counting from {first} as --first-choice says.")
         return choices[index]
-    if chosen_option(answer, choices) is None:
-        raise InputError(
-            f"The answer {answer} is none of the choices. Give the choice's text or letter, "
-            "or --first-choice 0 or 1 if answers count the choices."
-        )
-    return answer
+    for written in (answer, position[1]):
+        if chosen_option(written, choices) is not None:
+            return written
+    raise InputError(
+        f"The answer {answer} is none of the choices. Give the choice's text or letter, "
+        "or --first-choice 0 or 1 if answers count the choices."
+    )
 
 
 def _with_point(answer: str, *, sure: bool) -> str:

@@ -89,8 +89,9 @@ def _header_and_body(grid: Grid, options: ReadOptions) -> tuple[Row, list[Row]]:
     header = grid.rows[index]
     if not options.header_row:
         grid.tell_skipped(index)
-    if len(rows) > 1 and layout.is_units(rows[0], rows[1]):
-        grid.tell(f"left out the units in {grid.place(rows[0])}: {', '.join(rows[0].filled)}.")
+    if not options.keep_totals and len(rows) > 1 and layout.is_units(rows[0], rows[1]):
+        units = ", ".join(rows[0].filled)
+        grid.tell(f"left out the units in {grid.place(rows[0])}: {units}. --keep-totals keeps them.")
         rows = rows[1:]
     if not options.keep_totals and (count := layout.footnotes(rows, len(header.filled))):
         grid.tell(f"left out the remark in {_places(grid, rows[-count:])}. --keep-totals keeps it.")
