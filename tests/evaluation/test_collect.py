@@ -275,3 +275,49 @@ def test_where_no_help_suits_the_draft_stands(output):
     collect(Router(scripted(draft=("Ada", LOST))), QUESTIONS[:1], output, routes="help")
     help_ = read_outcomes(output)[0].routes["help"]
     assert (help_.score, help_.tool_calls) == (1, 0)
+
+
+def test_resuming_calls_no_grader(output):
+    scores = [0.1, 0.2]
+
+    def judge(answer, gold):
+        return scores.pop()
+
+    for count in (1, 2):
+        assert collect(router(), QUESTIONS[:count], output, routes="reason", metric=judge).new == 1
+
+
+@pytest.mark.parametrize("edit", [{"table": [{"n": 2}]}, {"choices": ["Ada", "Eve"]}])
+def test_a_changed_table_or_choice_is_not_resumed(output, edit):
+    question = QUESTIONS[0] | {"table": [{"n": 1}], "choices": ["Ada", "Bob"]}
+    collect(router(work="Ada"), [question], output, routes="reason")
+    with pytest.raises(InputError, match="under the id '0'"):
+        collect(router(work="Ada"), [question | edit], output, routes="reason")
+
+
+def test_an_outcome_without_a_digest_resumes_by_its_text(output):
+    collect(router(), QUESTIONS[:1], output)
+    line = json.loads(output.read_text())
+    del line["question_digest"]
+    write_lines(output, [line])
+    with pytest.raises(InputError, match="another question"):
+        collect(router(), [QUESTIONS[0] | {"question": "Who else?"}], output)
+    assert collect(router(), QUESTIONS[:2], output).earlier == 1
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_limited_run_plans_for_every_question(output, tmp_path):
+    questions = [QUESTIONS[0], {"question": "What is 48271 * 9973 - 1205?", "answers": ["4"]}]
+    mixed = router(work=("Answer: 5", LOST), program="print(4)")
+    runs = [collect(mixed, questions, output, limit=limit) for limit in (1, None, 1)]
+    assert [(run.new, run.earlier) for run in runs] == [(1, 0), (1, 1), (0, 1)]
+    collect(mixed, questions[:1], grown := tmp_path / "grown.jsonl")
+    with pytest.raises(InputError, match="Give --routes reason,retrieve,"):
+        collect(mixed, questions, grown)
+    assert collect(mixed, questions, grown, routes="reason,retrieve").new == 1
+
+
+def test_the_outcome_of_an_edited_question_is_named(output):
+    collect(router(), [{"question": "Who is teh heir?", "answer": "Ada"}], output)
+    with pytest.warns(UserWarning, match="1 outcome.*edited or removed.*teh heir"):
+        collect(router(), [{"question": "Who is the heir?", "answer": "Ada"}], output)

@@ -40,9 +40,10 @@ def collect(
     json: JsonFlag = False,
 ) -> None:
     """Run each route on each question, and write the outcomes that calibrate learns from."""
-    examples = read_questions(data, reading)[:limit]
+    examples = read_questions(data, reading)
+    count = len(examples[:limit])
     router = cluster.place(options)
-    with progress_bar("Collecting", len(examples)) as advance:
+    with progress_bar("Collecting", count) as advance:
         collected = collecting.collect(
             router,
             examples,
@@ -50,11 +51,12 @@ def collect(
             routes=routes,
             baseline=baseline,
             metric=metric,
+            limit=limit,
             concurrency=concurrency,
             advance=advance,
         )
     if json:
-        print_json({"output": str(output), "n": len(examples), **asdict(collected)})
+        print_json({"output": str(output), "n": count, **asdict(collected)})
         return
     stdout.print(plain(f"Wrote {collected.new:,} outcomes to {output}, scored by {collected.metric}."))
     if collected.earlier:

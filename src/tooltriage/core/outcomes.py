@@ -66,6 +66,8 @@ class Outcome(_Record):
     format: int = OUTCOMES_FORMAT
     id: str | None = None
     question: str | None = None
+    question_digest: str | None = None
+    """Of the text, choices, table and gold answers, so that resuming notices an edit."""
     group: str | None = None
     metric: Metric = "accuracy"
     baseline: str | None = None

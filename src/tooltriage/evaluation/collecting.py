@@ -5,17 +5,15 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from pydantic import JsonValue
-
 from tooltriage.core.concurrency import map_limited, run_sync
-from tooltriage.core.errors import InputError, OutageError
-from tooltriage.core.grading import Grader, check_metric, grade
+from tooltriage.core.errors import OutageError
+from tooltriage.core.grading import Grader, check_metric
 from tooltriage.core.outcomes import Outcome
 from tooltriage.core.question import Example
-from tooltriage.decide.setup import differences
 from tooltriage.evaluation.cluster import Cluster
 from tooltriage.evaluation.journal import Journal, open_journal
 from tooltriage.evaluation.plan import Plan, make_plan
+from tooltriage.evaluation.resuming import check_questions, check_setup, question_digest
 from tooltriage.evaluation.workers import Workers, open_workers
 from tooltriage.readers.questions import QuestionSource, read_questions
 from tooltriage.router import Router
@@ -41,6 +39,7 @@ def collect(
     routes: Sequence[str] | str | None = None,
     baseline: str | None = None,
     metric: Grader = "auto",
+    limit: int | None = None,
     concurrency: int = 8,
     advance: Callable[[], None] = lambda: None,
 ) -> Collected:
@@ -48,17 +47,22 @@ def collect(
 
     `routes` defaults to each kind of help that suits some question; `reason` always runs, as it is the
     draft. With `baseline`, or without gold answers, scores are agreement with that route's answer.
+    `limit` runs only the first questions, but plans for all, so that a full run can resume the file.
     `advance` is called once for each question that is done.
     """
     examples = read_questions(questions)
+    wanted = examples[:limit]
     check_metric(metric)
 
     async def run() -> Collected:
         async with open_workers(router, concurrency) as workers:
             plan = await workers.run(partial(make_plan, examples, routes, baseline, metric))
             with open_journal(output) as journal:
-                waiting = _not_yet_done(examples, journal.earlier, plan.setup, metric, output)
-                for _ in range(earlier := len(examples) - len(waiting)):
+                check_setup(journal.earlier, plan.setup, output)
+                check_questions(journal.earlier, examples, output)
+                done = {outcome.id for outcome in journal.earlier}
+                waiting = [example for example in wanted if example.id not in done]
+                for _ in range(earlier := len(wanted) - len(waiting)):
                     advance()
                 written = await _run(workers, plan, waiting, journal, concurrency, advance)
         failures = sum(route.error is not None for outcome in written for route in outcome.routes.values())
@@ -94,7 +98,8 @@ async def _run(
                 raise stop() from error
             return
         streak = 0
-        journal.append(outcome.model_copy(update={"setup": setup}))
+        stamps = {"setup": setup, "question_digest": question_digest(example)}
+        journal.append(outcome.model_copy(update=stamps))
         written.append(outcome)
         advance()
 
@@ -102,34 +107,3 @@ async def _run(
     if outages:
         raise stop() from outages[-1]
     return written
-
-
-def _not_yet_done(
-    examples: Sequence[Example],
-    earlier: Sequence[Outcome],
-    setup: dict[str, JsonValue],
-    metric: Grader,
-    output: str | Path,
-) -> list[Example]:
-    if earlier and not earlier[0].setup:
-        raise InputError(
-            f"{output} holds outcomes that were not collected by tooltriage. Choose another file."
-        )
-    if earlier and (changes := list(differences(earlier[0].setup, setup))):
-        raise InputError(f"Cannot resume {output}: {'; '.join(changes)}. Undo that, or choose another file.")
-    done = {outcome.id: outcome for outcome in earlier}
-    for example in examples:
-        if example.id in done and not _still_holds(done[example.id], example, metric):
-            raise InputError(
-                f"Cannot resume {output}: it has another question or other gold answers under the id "
-                f"{example.id!r}. Choose another file."
-            )
-    return [example for example in examples if example.id not in done]
-
-
-def _still_holds(outcome: Outcome, example: Example, metric: Grader) -> bool:
-    graded = () if outcome.baseline else outcome.routes.values()
-    return outcome.question == example.question.text and all(
-        grade(str(route.answer or ""), example.answers, example.question.choices, metric) == route.score
-        for route in graded
-    )

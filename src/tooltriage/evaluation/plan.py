@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pydantic import JsonValue
 
 from tooltriage.core.errors import InputError
-from tooltriage.core.grading import Grader, check_metric, metric_name
+from tooltriage.core.grading import Grader, metric_name
 from tooltriage.core.outcomes import Outcome
 from tooltriage.core.question import Example
 from tooltriage.decide.policy import HELP
@@ -34,7 +34,6 @@ async def make_plan(
     metric: Grader,
     router: Router,
 ) -> Plan:
-    check_metric(metric)
     if routes is None:
         suited = (router._solver.help_for(example.question) for example in examples)
         routes = sorted({route.name for route in suited if route})
