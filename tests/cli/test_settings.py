@@ -12,6 +12,8 @@ from tooltriage.cli import app
 from tooltriage.cli.options import RouterOptions
 from tooltriage.cli.settings import use_settings
 from tooltriage.core.errors import InputError
+from tooltriage.core.plugins import load_object, module_folders
+from tooltriage.evaluation.cluster.worker import Surroundings
 
 
 @pytest.fixture(autouse=True)
@@ -19,6 +21,8 @@ def project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("TOOLTRIAGE_CONFIG")
     monkeypatch.setattr(sys, "path", sys.path.copy())
+    yield
+    module_folders.clear()
 
 
 def write(text, path="tooltriage.toml"):
@@ -89,6 +93,8 @@ def test_a_flag_beats_the_environment_which_beats_the_file(options, monkeypatch)
         ('docs = "d"', ["--retriever=a:b"], {"retriever": "a:b"}),
         ('model = "openai:x"\nbase_url = "u"\ntimeout = 1', ["--model=hf:y"], {"model": "hf:y"}),
         ('model = "openai:x"\nbase_url = "u"', ["--model=openai:y"], {"model": "openai:y", "base_url": "u"}),
+        ('model = "openai:x"\nbase_url = "u"\ntimeout = 1', ["--unset=model"], {}),
+        ('model = "openai:x"\nbase_url = "u"\n[ask]\nunset = ["model"]', [], {}),
         ("learn = true", ["--no-programs"], {"programs": False}),
         ("programs = false", ["--learn"], {"learn": True}),
         ('toolbox = "t"\nlearn = true\nlow = 0.1', ["--unset=toolbox"], {"low": 0.1}),
@@ -239,3 +245,54 @@ def test_doctor_shows_each_source_and_no_password(cli, monkeypatch):
     write("modle = 1")
     assert "Did you mean model?" in cli("doctor", "--json").json["settings"]["problem"]
     assert "--config" in cli("ask", "--help").out
+
+
+def test_a_folder_joins_the_import_path_only_for_a_module_in_it(options):
+    write("", "team/own.toml")
+    write("found = 1", "team/settings_neighbour.py")
+    before = sys.path.copy()
+    options("--config=team/own.toml")
+    load_object("json:loads")
+    assert sys.path == before
+    sent = Surroundings.here()
+    module_folders.clear()
+    sent.enter()  # As a worker does.
+    assert load_object("settings_neighbour:found") == 1
+    assert sys.path == [*before, str(Path("team").resolve())]
+
+
+def test_mcp_servers_stay_as_written(options):
+    servers = ["mcp:python server.py", "mcp:http://127.0.0.1/mcp?only=a,b.py"]
+    write(f'tools = ["mine.py, {servers[0]}", "{servers[1]}"]', "team/own.toml")
+    assert options("--config=team/own.toml").tools == ["team/mine.py", *servers]
+
+
+@pytest.mark.parametrize(
+    ("server", "shown"),
+    [
+        ("https://me:SECRET@127.0.0.1/mcp?key=SECRET", "https://127.0.0.1"),
+        ("https://127.0.0.1/SECRET/mcp", "https://127.0.0.1"),
+        ("https://127.0.0.1?user=a@b&key=SECRET", "https://"),
+        ("npx server --token SECRET", "npx"),
+    ],
+)
+def test_doctor_shows_no_secret_of_an_mcp_server(cli, monkeypatch, server, shown):
+    monkeypatch.setattr(sys.modules["tooltriage.cli.doctor"], "_local_models", lambda: "skipped")
+    write(f'tools = ["calculator,mcp:{server}"]')
+    [setting] = cli("doctor", "--json").json["settings"]["values"]
+    assert setting["value"] == ["calculator", f"mcp:{shown} (rest hidden)"]
+
+
+def test_the_proxy_passes_over_a_shared_agent(options):
+    write('agent = "mine:agent"')
+    assert options(command=["serve", "--upstream=http://127.0.0.1:1/v1"]).agent is None
+    assert options().agent == "mine:agent"
+
+
+def test_each_key_of_the_proxy_has_one_variable(cli, options, monkeypatch):
+    for name in ("PROXY_KEY", "UPSTREAM_KEY", "SERVE_KEY"):
+        monkeypatch.setenv(f"TOOLTRIAGE_{name}", name)
+    warning, _ = cli("ask", " ").err.splitlines()
+    assert warning.endswith("TOOLTRIAGE_SERVE_KEY is not a setting. Did you mean TOOLTRIAGE_PROXY_KEY?")
+    found = options(command=["serve", "--upstream=http://127.0.0.1:1/v1"])
+    assert (found.key, found.upstream_key) == ("PROXY_KEY", "UPSTREAM_KEY")

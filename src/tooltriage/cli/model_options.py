@@ -12,6 +12,7 @@ from tooltriage.models import Model, load_model
 from tooltriage.models.loading import DEFAULT_MODEL
 
 _model = functools.partial(option, "Model")
+SERVER_OPTIONS = ("base_url", "timeout", "prompt_price", "completion_price")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,8 +25,7 @@ class ModelOptions:
     cache: Annotated[bool, _model("Replay replies that are on disk.")] = True
 
     def load_model(self) -> Model:
-        names = ("base_url", "timeout", "prompt_price", "completion_price")
-        server = without_none({name: getattr(self, name) for name in names})
+        server = without_none({name: getattr(self, name) for name in SERVER_OPTIONS})
         if server and self.model.startswith("hf:"):
             raise InputError(f"--{next(iter(server)).replace('_', '-')} goes with --model openai:NAME.")
         return load_model(self.model, cache=self.cache, **server)

@@ -5,12 +5,16 @@ import importlib
 import importlib.util
 import sys
 from collections.abc import Callable
+from importlib.machinery import PathFinder
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from tooltriage.core.errors import InputError, one_line
 from tooltriage.core.files import digest
+
+module_folders: list[str] = []
+"""Where `module:attribute` is sought before the current folder."""
 
 
 def load_function(reference: str) -> Callable[..., Any]:
@@ -21,12 +25,14 @@ def load_function(reference: str) -> Callable[..., Any]:
 
 
 def load_object(reference: str) -> object:
-    """What is at `module:attribute`. The module may lie in the current folder."""
+    """What is at `module:attribute`. The module may lie in `module_folders` or the current folder."""
     module, _, attribute = reference.partition(":")
     if not module or not attribute:
         raise InputError(f"Expected module:attribute, not {reference!r}.")
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
+    for folder in (*module_folders, str(Path.cwd())):
+        # Only a folder that holds it: once on the path, its files also answer libraries' optional imports.
+        if folder not in sys.path and PathFinder.find_spec(module.partition(".")[0], [folder]):
+            sys.path.append(folder)
     try:
         return functools.reduce(getattr, attribute.split("."), importlib.import_module(module))
     except Exception as error:  # Importing runs the user's code.

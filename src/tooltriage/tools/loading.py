@@ -1,6 +1,7 @@
 """From the names on a command line to tools."""
 
 import inspect
+import os
 import re
 import sys
 from collections.abc import Iterable
@@ -21,23 +22,21 @@ def load_tools(specs: Iterable[str]) -> list[Tool]:
 
     It may end in MCP servers, each as `mcp:URL` or `mcp:COMMAND`.
     """
-    parts = (part.strip() for spec in specs for part in _split(spec))
-    return [each for part in dict.fromkeys(parts) if part for each in _load(part)]
+    parts = dict.fromkeys(part for spec in specs for part in split_spec(spec))
+    return [each for part in parts for each in _load(part)]
 
 
-def _split(spec: str) -> list[str]:
-    """A URL or a command may hold a comma."""
+def split_spec(spec: str, folder: Path = Path()) -> list[str]:
+    """A URL, a command or the name of a file in `folder` may hold a comma."""
     local, *remote = _REMOTE.split(spec)
-    return [*([local] if _names_a_file(local) else local.split(",")), *remote]
+    parts = [*([local] if _names_a_file(local, folder) else local.split(",")), *remote]
+    return [part.strip() for part in parts if part.strip()]
 
 
-def _names_a_file(spec: str) -> bool:
-    """A file's name may hold a comma."""
+def _names_a_file(spec: str, folder: Path) -> bool:
     name, has_setting, setting = spec.partition("=")
-    try:
-        return Path(setting if has_setting and name in builtin.NAMES else spec).is_file()
-    except OSError:
-        return False
+    path = setting if has_setting and name in builtin.NAMES else spec
+    return os.path.isfile(folder / os.path.expanduser(path))  # noqa: PTH111, PTH113 (these never raise)
 
 
 def _load(spec: str) -> list[Tool]:

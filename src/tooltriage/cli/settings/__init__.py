@@ -11,6 +11,7 @@ from tooltriage.cli.output import plain, stderr
 from tooltriage.cli.settings.catalogue import Catalogue
 from tooltriage.cli.settings.merging import in_effect
 from tooltriage.cli.settings.sources import find_file, from_environment, from_file
+from tooltriage.core.plugins import module_folders
 
 ConfigFlag = Annotated[
     str | None, option("Settings", "A settings file, or none. Default: ./tooltriage.toml.", metavar="FILE")
@@ -47,6 +48,7 @@ def _defaults(context: Any, typed: dict[str, Any]) -> dict[str, object]:
     command = catalogue.running
     flags = catalogue.commands[command]
     file = find_file(typed.get("config"))
+    module_folders[:] = [str(file.parent.resolve())] if file else []
     given = {key: typed[flag.parameter.name] for key, flag in flags.items() if flag.parameter.name in typed}
     if "unset" in given:
         given["unset"] = catalogue.checked(command, "unset", given["unset"], "--unset")

@@ -47,8 +47,10 @@ class Catalogue:
         }
 
     def shares(self, command: str | None, key: str) -> bool:
-        """The demo's questions suit only its own documents and tools."""
-        return key in self.commands[command] and (command != "demo" or key in _names(ModelOptions))
+        """A command hides the flags that it cannot use. The demo's questions suit only its own help."""
+        if (flag := self.commands[command].get(key)) is None or flag.parameter.hidden:
+            return False
+        return command != "demo" or key in _names(ModelOptions)
 
     def checked(self, command: str | None, key: str, value: object, where: str, *, text: bool = False) -> Any:
         """The value as its flag would take it. With `text`, it is parsed as on the command line."""

@@ -3,15 +3,16 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from tooltriage.cli.model_options import SERVER_OPTIONS
 from tooltriage.cli.settings.catalogue import Catalogue
 from tooltriage.cli.settings.sources import Setting
+from tooltriage.models.loading import DEFAULT_MODEL
 
 _ALTERNATIVES = (
     ({"policy"}, {"low", "high"}, {"alpha", "beta"}),
     ({"docs"}, {"retriever"}),
 )
 _DEPENDENTS = {"toolbox": {"learn"}, "alpha": {"beta"}, "ray": {"ray_workers", "ray_cpus", "ray_gpus"}}
-_SERVER = {"base_url", "timeout", "prompt_price", "completion_price"}
 
 
 def in_effect(
@@ -28,7 +29,7 @@ def in_effect(
         shared = [each for each in source if not each.command and catalogue.shares(command, each.key)]
         for layer in (own, shared):
             stronger = {each.key: each.value for each in chosen} | dict(given)
-            overridden = _overridden(stronger, unset) | _useless_to_a_local_model(command, stronger)
+            overridden = _overridden(stronger, unset) | _useless_to_a_local_model(command, stronger, unset)
             chosen += [each for each in layer if each.key not in {*overridden, "unset"}]
             unset.update(*(each.value for each in layer if each.key == "unset"))
     return chosen
@@ -46,10 +47,12 @@ def _overridden(stronger: Mapping[str, Any], unset: set[str]) -> set[str]:
     return keys
 
 
-def _useless_to_a_local_model(command: str | None, stronger: Mapping[str, Any]) -> set[str]:
-    if not str(stronger.get("model")).startswith("hf:"):
+def _useless_to_a_local_model(command: str | None, stronger: Mapping[str, Any], unset: set[str]) -> set[str]:
+    model = stronger.get("model", DEFAULT_MODEL if "model" in unset else "")
+    if not str(model).startswith("hf:"):
         return set()
     if command == "serve":  # The others describe its upstream.
         return {"base_url"}
     has_remote_maker = str(stronger.get("maker_model")).startswith("openai:")
-    return _SERVER - {"base_url"} if has_remote_maker and "maker_base_url" not in stronger else _SERVER
+    server = set(SERVER_OPTIONS)
+    return server - {"base_url"} if has_remote_maker and "maker_base_url" not in stronger else server

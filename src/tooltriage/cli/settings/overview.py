@@ -11,7 +11,6 @@ from tooltriage.cli.settings.sources import Setting, find_file, from_environment
 from tooltriage.core.errors import InputError
 
 _SECRET = re.compile(r"(key|token|secret|password)$")
-_CREDENTIALS_IN_URL = re.compile(r"^.*@|\?.*", re.DOTALL)
 
 
 def overview(context: Any, config: str | None) -> dict[str, Any]:
@@ -46,11 +45,30 @@ def describe(found: dict[str, Any]) -> list[str]:
 
 def _shown(setting: Setting) -> object:
     """People paste this output into bug reports."""
-    value = setting.value
-    if _SECRET.search(setting.key):
-        return "(hidden)"
+    return "(hidden)" if _SECRET.search(setting.key) else _without_secrets(setting.value)
+
+
+def _without_secrets(value: object) -> object:
+    if isinstance(value, list):
+        return [_without_secrets(each) for each in value]
+    if isinstance(value, str) and value.startswith("mcp:"):
+        return f"mcp:{_host_or_program(value.removeprefix('mcp:').strip())}"
     if isinstance(value, str) and "://" in value:
-        scheme, _, rest = value.partition("://")
-        return f"{scheme}://{_CREDENTIALS_IN_URL.sub('', rest)}"
+        return _without_credentials(value)
     beyond_json = isinstance(value, Path) or (isinstance(value, float) and not math.isfinite(value))
     return str(value) if beyond_json else value
+
+
+def _without_credentials(url: str) -> str:
+    """A password may hold a ? and a query an @, so only what follows every @ and precedes every ? is safe."""
+    scheme, _, rest = url.partition("://")
+    return f"{scheme}://{re.split('[?#]', rest)[0][rest.rfind('@') + 1 :]}"
+
+
+def _host_or_program(server: str) -> str:
+    """MCP servers also take keys in a URL's path, and in a command's arguments."""
+    if re.match(r"\w+://", server):
+        shown = "/".join(_without_credentials(server).split("/")[:3])
+    else:
+        shown = re.split(r"[\s=]", server)[0]
+    return shown if shown == server else f"{shown} (rest hidden)"

@@ -58,8 +58,6 @@ def from_file(file: Path | None, catalogue: Catalogue) -> list[Setting]:
             raise InputError(f"{where} is given twice.")
         value = anchored(key, catalogue.checked(command, key, value, where), file.parent)
         settings[command, key] = Setting(command, key, value, str(file))
-    if (folder := str(file.parent.resolve())) not in sys.path:
-        sys.path.append(folder)  # For module:attribute.
     return list(settings.values())
 
 
@@ -78,11 +76,15 @@ def _entries(
 
 def from_environment(catalogue: Catalogue) -> list[Setting]:
     """An empty variable counts as absent. An unknown one is no error, as platforms set their own."""
-    known = {
-        "_".join(filter(None, (command, key))).replace("-", "_").upper(): (command, key)
-        for command, flags in catalogue.commands.items()
-        for key in flags
-    }
+    known: dict[str, tuple[str | None, str]] = {}
+    meant: dict[str, str] = {}
+    for command, flags in catalogue.commands.items():
+        for key, flag in flags.items():
+            usual = "_".join(filter(None, (command, key))).replace("-", "_").upper()
+            # A flag that declares a variable has only that one.
+            name = (flag.parameter.envvar or usual).removeprefix(_PREFIX)
+            known[name] = command, key
+            meant[usual] = meant[name] = name
     settings = []
     for variable, text in sorted(os.environ.items()):
         if not (variable.startswith(_PREFIX) and text) or variable in _READ_ELSEWHERE:
@@ -91,6 +93,7 @@ def from_environment(catalogue: Catalogue) -> list[Setting]:
             command, key = known[name]
             value = catalogue.checked(command, key, text, variable, text=True)
             settings.append(Setting(command, key, anchored(key, value, Path()), variable))
-        elif close := difflib.get_close_matches(name, known, n=1, cutoff=0.8):
-            warnings.warn(f"{variable} is not a setting. Did you mean {_PREFIX}{close[0]}?", stacklevel=2)
+        elif close := difflib.get_close_matches(name, meant, n=1, cutoff=0.8):
+            advice = f"Did you mean {_PREFIX}{meant[close[0]]}?"
+            warnings.warn(f"{variable} is not a setting. {advice}", stacklevel=2)
     return settings

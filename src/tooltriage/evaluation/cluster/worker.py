@@ -13,6 +13,7 @@ from typing import Any
 from pydantic import JsonValue
 
 from tooltriage.core.errors import InputError, OutageError, TooltriageError, one_line
+from tooltriage.core.plugins import module_folders
 from tooltriage.router import Router
 
 _NEEDS = "Each machine needs the same files at the same paths, and its own keys and extras."
@@ -25,13 +26,18 @@ class Surroundings:
     version: str
     folder: str
     import_paths: tuple[str, ...]
+    module_folders: tuple[str, ...]
     base_url: str | None
 
     @classmethod
     def here(cls) -> "Surroundings":
         own = (path for path in sys.path if not path.startswith((sys.prefix, sys.base_prefix)))
         return cls(
-            metadata.version("tooltriage"), str(Path.cwd()), tuple(own), os.environ.get("OPENAI_BASE_URL")
+            metadata.version("tooltriage"),
+            str(Path.cwd()),
+            tuple(own),
+            tuple(module_folders),
+            os.environ.get("OPENAI_BASE_URL"),
         )
 
     def enter(self) -> None:
@@ -40,6 +46,7 @@ class Surroundings:
         if Path(self.folder).is_dir():
             os.chdir(self.folder)
         sys.path += [path for path in self.import_paths if path not in sys.path]
+        module_folders[:] = self.module_folders
         if self.base_url:
             os.environ["OPENAI_BASE_URL"] = self.base_url
 
