@@ -1,5 +1,6 @@
 """Runs of bad luck, with stand-ins for Ray's actors: a real one takes seconds to start."""
 
+import asyncio
 import contextlib
 from types import SimpleNamespace
 
@@ -12,14 +13,14 @@ from tooltriage.evaluation.cluster import Cluster
 from tooltriage.evaluation.cluster.worker import Report
 from tooltriage.readers.outcomes import read_outcomes
 
-QUESTIONS = [{"id": n, "question": f"Who is person{n}?", "answers": ["Ada"]} for n in range(4)]
+QUESTIONS = [{"id": n, "question": f"Who is person{n}?", "answers": ["Ada"]} for n in range(30)]
 
 
 @pytest.fixture
 def run(monkeypatch, tmp_path):
     from tooltriage.evaluation.cluster import pool
 
-    def run(*, fatal=None, setups=({},) * 9, **sizes):
+    def run(*, fatal=None, setups=({},) * 9, count=4, concurrency=1, **sizes):
         router, waiting = Router(scripted(draft="Ada")), list(setups)
 
         async def name():
@@ -28,19 +29,28 @@ def run(monkeypatch, tmp_path):
         async def start(*_):
             return Report(waiting.pop(0), None, ())
 
-        async def work(job):
-            if getattr(job.args[0], "id", "the plan") == fatal:
-                raise pool.RayError
-            return Report(await job(router), None, ())
+        def actor():
+            dead = False
 
-        methods = {"name": name, "start": start, "run": work}
-        actor = SimpleNamespace(**{key: SimpleNamespace(remote=each) for key, each in methods.items()})
+            async def work(job):
+                nonlocal dead
+                await asyncio.sleep(0.01)  # Its neighbours arrive meanwhile.
+                dead |= getattr(job.args[0], "id", "the plan") == fatal
+                value = await job(router)
+                if dead:
+                    raise pool.RayError
+                return Report(value, None, ())
+
+            methods = {"name": name, "start": start, "run": work}
+            return SimpleNamespace(**{key: SimpleNamespace(remote=each) for key, each in methods.items()})
+
         machines = [{"Alive": alive, "Resources": {"CPU": 2}} for alive in (True, False)]
         monkeypatch.setattr(pool, "connected", contextlib.nullcontext)
         monkeypatch.setattr(pool.ray, "nodes", lambda: machines)
-        monkeypatch.setattr(pool.ray, "remote", lambda **_: lambda _: SimpleNamespace(remote=lambda: actor))
+        monkeypatch.setattr(pool.ray, "remote", lambda **_: lambda _: SimpleNamespace(remote=actor))
         monkeypatch.setattr(pool.ray, "kill", lambda _: None)
-        collect(Cluster(address="", build=None, **sizes), QUESTIONS, tmp_path / "o.jsonl", concurrency=1)
+        cluster = Cluster(address="", build=None, **sizes)
+        collect(cluster, QUESTIONS[:count], tmp_path / "o.jsonl", concurrency=concurrency)
 
     return run
 
@@ -65,3 +75,10 @@ def test_a_replacement_with_another_setup_answers_nothing(run, tmp_path):
 def test_workers_that_could_never_be_placed_are_refused(run, sizes, room):
     with pytest.raises(InputError, match=f"room for {room} worker"):
         run(**sizes)
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_question_that_kills_workers_costs_no_other_question(run, tmp_path, workers):
+    with pytest.warns(UserWarning, match="died"), pytest.raises(OutageError, match=r"\. 1 question"):
+        run(fatal="0", count=30, concurrency=8, workers=workers)
+    assert sorted(map(int, ids(tmp_path))) == list(range(1, 30))

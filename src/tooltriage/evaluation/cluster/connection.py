@@ -51,8 +51,8 @@ def _check_listening(address: str) -> None:
         host, port = parts.hostname, parts.port
     except ValueError:
         host = port = None
-    if not (host and port and parts.scheme in ("", "ray")):
-        raise InputError(f"A Ray address is HOST:PORT, ray://HOST:PORT or auto, not {address!r}.")
+    if not (host and port and not parts.scheme):
+        raise InputError(f"A Ray address is HOST:PORT or auto, not {address!r}.")
     try:
         socket.create_connection((host, port), _CONNECT_SECONDS).close()
     except (OSError, UnicodeError) as error:

@@ -29,7 +29,8 @@ _PLACING_SECONDS = 300
 class _Member:
     actor: Any
     name: str
-    jobs: int = 0
+    taken: int = 0
+    """Of its places, of which it has `concurrency`."""
 
 
 class Pool:
@@ -47,6 +48,7 @@ class Pool:
         self._replacing: set[asyncio.Task[None]] = set()
         self._given_up: list[TooltriageError] = []
         self._changed = asyncio.Event()
+        self._retries_waiting = 0
         self._warned: set[str] = set()
 
     async def start(self) -> None:
@@ -60,10 +62,14 @@ class Pool:
             ray.kill(member.actor)
 
     async def run(self, job: Callable[[Router], Awaitable[Value]]) -> Value:
-        """Only the attempt that is being waited for can give a value, so none arrives twice."""
-        for _ in range(_ATTEMPTS):
-            member = await self._free_member()
-            member.jobs += 1
+        """Only the attempt that is being waited for can give a value, so none arrives twice.
+
+        A retry has a worker to itself, so that a job that kills workers takes its neighbours only once.
+        """
+        for attempt in range(_ATTEMPTS):
+            places = self._concurrency if attempt else 1
+            member = await self._free_member(places, retry=attempt > 0)
+            member.taken += places
             try:
                 return cast(Value, self._open(await member.actor.run.remote(job), member.name))
             except RayTaskError as error:
@@ -71,20 +77,26 @@ class Pool:
             except RayError:
                 self._replace(member)
             finally:
-                member.jobs -= 1
+                member.taken -= places
                 self._changed.set()
-        raise OutageError(
-            f"{_ATTEMPTS} workers in turn died on one question, perhaps for want of memory. "
-            "With --concurrency 1 it takes no other question with it."
-        )
+        raise OutageError(f"{_ATTEMPTS} workers in turn died on one question, perhaps for want of memory.")
 
-    async def _free_member(self) -> _Member:
-        while not (free := [member for member in self._members if member.jobs < self._concurrency]):
-            if len(self._given_up) == self.count:
-                raise OutageError(f"No worker is left. {self._given_up[-1]}")
-            self._changed.clear()
-            await self._changed.wait()
-        return min(free, key=lambda member: member.jobs)
+    async def _free_member(self, places: int, *, retry: bool) -> _Member:
+        """Retries go first: new jobs would otherwise keep every worker from falling idle."""
+        self._retries_waiting += retry
+        try:
+            while True:
+                free = [member for member in self._members if member.taken + places <= self._concurrency]
+                if free and (retry or not self._retries_waiting):
+                    return min(free, key=lambda member: member.taken)
+                if len(self._given_up) == self.count:
+                    raise OutageError(f"No worker is left. {self._given_up[-1]}")
+                self._changed.clear()
+                await self._changed.wait()
+        finally:
+            if retry:
+                self._retries_waiting -= 1
+                self._changed.set()
 
     def _replace(self, member: _Member) -> None:
         if member in self._members:
