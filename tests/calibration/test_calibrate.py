@@ -11,7 +11,8 @@ from benchmarks import calibration_worlds as worlds
 from tooltriage.calibration import calibrate, report
 from tooltriage.core.errors import InputError
 from tooltriage.decide.policy import Policy
-from tooltriage.evaluation.report import curves_csv, to_html
+from tooltriage.evaluation.report import to_html
+from tooltriage.evaluation.report.exports import curves_csv
 
 DATA = Path(__file__).parents[3] / "shared" / "data"
 

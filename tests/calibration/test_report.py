@@ -14,7 +14,8 @@ from tooltriage.cli.calibrate import calibrate as calibrate_command
 from tooltriage.cli.report import report as report_command
 from tooltriage.core.errors import InputError
 from tooltriage.decide.policy import Policy
-from tooltriage.evaluation.report import curves_csv, rows_csv, to_html
+from tooltriage.evaluation.report import to_html
+from tooltriage.evaluation.report.exports import curves_csv, rows_csv
 
 
 def outcome(confidence, draft, helped, **more):

@@ -10,7 +10,7 @@ from families import SALES, load_question, maker, sales_question
 
 from tooltriage import Policy, Router, Toolbox
 from tooltriage.calibration import report
-from tooltriage.evaluation.report import curves_csv, rows_csv
+from tooltriage.evaluation.report.exports import curves_csv, rows_csv
 from tooltriage.readers.outcomes import read_outcomes
 from tooltriage.toolmaker.learning import _Waiting
 from tooltriage.toolmaker.records import Ledger, Record, Uses

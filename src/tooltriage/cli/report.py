@@ -35,7 +35,8 @@ def report(
 ) -> None:
     """Compare a policy with each fixed route, random routing and the oracle. Needs no model."""
     from tooltriage import calibration
-    from tooltriage.evaluation.report import curves_csv, rows_csv, to_html
+    from tooltriage.evaluation.report import to_html
+    from tooltriage.evaluation.report.exports import curves_csv, rows_csv
 
     tools = open_toolbox(toolbox).report() if toolbox else None
     wanted: list[tuple[Path | None, Callable[[Report], str]]] = [
