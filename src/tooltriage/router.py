@@ -81,6 +81,7 @@ class Router(WrapsAgents):
             self._agent,
         )
         self._model = model
+        self._toolbox = toolbox
         self._prompts = assembly.prompts(prompts or {})
         self._limits = limits or frozen.limits(policy)
         self._solver = Solver(

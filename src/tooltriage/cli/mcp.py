@@ -7,7 +7,6 @@ import typer
 
 from tooltriage.cli.options import Instructions, RouterOptions, with_router_options
 from tooltriage.cli.output import stderr
-from tooltriage.cli.toolbox import open_toolbox
 from tooltriage.integrations.listening import LOOPBACK, listen
 
 Port = Annotated[
@@ -27,8 +26,7 @@ def mcp(options: RouterOptions, instructions: Instructions = None, port: Port = 
     listener = None if port is None else listen(LOOPBACK, port)
     with transports.away_from_stdio():
         router = options.build()
-    toolbox = open_toolbox(options.toolbox, learn=options.learn) if options.toolbox else None
-    server = mcp_server(router, toolbox, instructions=instructions or "")
+    server = mcp_server(router, router._toolbox, instructions=instructions or "")
     if listener:
         stderr.print(f"Serving MCP at http://{LOOPBACK}:{listener.getsockname()[1]}/mcp")
         transports.serve_http(server, listener)
