@@ -24,6 +24,11 @@ check-install: | $(BIN)/python
 
 bench-setup: $(VENV)/.bench
 
+# A peer of the benchmarks, whose requirements conflict with ours.
+.venv-uqlm:
+	$(PYTHON) -m venv $@
+	$@/bin/python -m pip install --quiet $(TORCH) uqlm==0.6.7 langchain-openai
+
 figures: $(VENV)/.dev
 	$(BIN)/python -m benchmarks.redraw
 

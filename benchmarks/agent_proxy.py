@@ -15,6 +15,7 @@ from benchmarks.local_server import serving
 from benchmarks.proxy_upstream import proxy_before
 from benchmarks.store import save
 from benchmarks.support import parse_arguments
+from benchmarks.tables import proxy as tables
 from tooltriage import Retriever, load_model
 from tooltriage.calibration import calibrate
 from tooltriage.core.grading import grade
@@ -25,29 +26,36 @@ SYSTEM = "Answer each question with just the answer, in as few words as possible
 SHADOW_SECONDS = 900
 
 
-def build_agent(port, retriever):
+def search_tool(retriever):
     def search(query: str) -> str:
         """Search an encyclopedia."""
         return "\n".join(passage.with_title for passage in retriever.search(query)) or "Nothing found."
 
+    return search
+
+
+def build_agent(port, tools):
     url = f"http://127.0.0.1:{port}/v1"
     model = ChatOpenAI(model="local", base_url=url, api_key="none", max_tokens=48, timeout=3600)
-    return create_agent(model, [search], system_prompt=SYSTEM)
+    return create_agent(model, tools, system_prompt=SYSTEM)
 
 
-def run(agent, examples):
-    def ask(source, example):
-        messages = agent.invoke({"messages": [("user", example.question.text)]})["messages"]
-        return {
-            "set": source,
-            "id": example.id,
-            "score": float(grade(messages[-1].text, example.answers)),
-            "tool_calls": sum(each.type == "tool" for each in messages),
-            "tokens": sum(each.usage_metadata["total_tokens"] for each in messages if each.type == "ai"),
-        }
+def run_turn(agent, example):
+    messages = agent.invoke({"messages": [("user", example.question.in_full)]})["messages"]
+    called = [each.name for each in messages if each.type == "tool"]
+    return {
+        "id": example.id,
+        "score": float(grade(messages[-1].text, example.answers, example.question.choices)),
+        "tool_calls": len(called),
+        "retrievals": called.count("search"),
+        "tokens": sum(each.usage_metadata["total_tokens"] for each in messages if each.type == "ai"),
+    }
 
+
+def run(port, retriever, examples):
+    agent = build_agent(port, [search_tool(retriever)])
     with ThreadPoolExecutor(14) as pool:
-        return list(pool.map(ask, *zip(*examples, strict=True)))
+        return list(pool.map(lambda each: {"set": each[0], **run_turn(agent, each[1])}, examples))
 
 
 def wait_for_lines(path, count):
@@ -71,16 +79,17 @@ def main():
     with serving(model) as upstream, tempfile.TemporaryDirectory() as folder:
         log, policy_file = Path(folder, "shadow.jsonl"), Path(folder, "policy.json")
         with proxy_before(upstream, "--shadow", "--shadow-log", log, "--max-deciding", 64) as (port, _):
-            run(build_agent(port, retriever), dev)
+            run(port, retriever, dev)
             wait_for_lines(log, len(dev))
         policy = calibrate(log, budget=BUDGET)
         policy.save(policy_file)
         print(policy.fit.summary)
-        before = run(build_agent(upstream, retriever), test)
+        before = run(upstream, retriever, test)
         with proxy_before(upstream, "--policy", policy_file, "--decide-timeout", 600) as (port, _):
-            after = run(build_agent(port, retriever), test)
+            after = run(port, retriever, test)
     rows = [{"system": name, **row} for name, rows in (("before", before), ("after", after)) for row in rows]
     save("agent_proxy", rows, model=model.name, split=arguments.split, shadowed=policy.fit.fitting_questions)
+    print(tables.agent())
 
 
 if __name__ == "__main__":

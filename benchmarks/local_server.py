@@ -4,6 +4,7 @@ It exists so that the default model runs as fast behind a URL as it does in proc
 """
 
 import asyncio
+import itertools
 import json
 import threading
 from contextlib import contextmanager
@@ -17,6 +18,12 @@ from tooltriage.models.protocol import Message, Request
 from tooltriage.tools.planning import Planner
 from tooltriage.tools.prompts import PROMPTS
 from tooltriage.tools.record import Tool
+
+SEEDS = itertools.count()
+
+
+class Server(ThreadingHTTPServer):
+    request_queue_size = 1024
 
 
 async def call_a_tool(body, context):
@@ -51,7 +58,10 @@ def as_chat(messages):
 
 async def answer(body, context):
     cap = body.get("max_completion_tokens") or body["max_tokens"]
-    reply = await context.model.generate(Request(as_chat(body["messages"]), cap, logprobs=True))
+    temperature = body.get("temperature", 0)
+    seed = next(SEEDS) if temperature else 0
+    request = Request(as_chat(body["messages"]), cap, temperature, first_sample=seed, logprobs=True)
+    reply = await context.model.generate(request)
     context.meter.spent += reply.usage
     (completion,) = reply.completions
     tokens = [
@@ -94,7 +104,7 @@ def serving(model):
         def log_message(self, *details):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    with Server(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
             yield server.server_port

@@ -33,6 +33,7 @@ def outcome_row(outcome, **labels):
     """One line of `collect`, without its text or times. `calibrate` and `report` can still read it."""
     left_out = {
         "question": True,
+        "question_digest": True,
         "setup": True,
         "deciding": {"seconds"},
         "routes": {"__all__": {"answer", "error", "seconds"}},

@@ -28,7 +28,7 @@ def collected(router, questions, routes):
     """A scratch file of outcomes. It is the reply cache that lets a stopped benchmark resume."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "outcomes.jsonl")
-        collect(router, questions, path, routes=routes)
+        collect(router, questions, path, routes=routes, concurrency=24)
         yield path
 
 

@@ -54,6 +54,25 @@ def signals():
     return table(header, map(line, dict.fromkeys(outcomes.column("system"))))
 
 
+def confidence_peer():
+    outcomes = load("confidence_peer")
+    ours = outcomes.where(group="tooltriage")
+
+    def line(family, scorer):
+        rows = outcomes.where(group=family, system=scorer)
+        return [
+            bold(family, rows == ours),
+            f"`{scorer}`",
+            interval(ranking(rows), strong=rows == ours),
+            f"{rows.mean('seconds'):.2f}",
+            f"{rows.mean('seconds') / ours.mean('seconds'):.1f}",
+        ]
+
+    systems = dict.fromkeys((row["group"], row["system"]) for row in outcomes)
+    header = ["Library or class", "Scorer", "AUROC", "Seconds a question", "Times ours"]
+    return table(header, [line(*each) for each in systems])
+
+
 def programs():
     outcomes = load("programs")
 

@@ -1,0 +1,165 @@
+"""Mixed traffic. Each set counts equally, however many of its questions a system ran on."""
+
+from collections import Counter
+
+import numpy as np
+
+from benchmarks.store import Rows, load, results
+from benchmarks.tables.markdown import bold, gain, interval, mean_interval, points, table
+from benchmarks.traffic import LOOK_UPS, SETS
+
+LABELS = {
+    "router": "Router",
+    "no_toolbox": "Router without the toolbox",
+    "self_dc": "Self-DC, fixed thresholds",
+    "always_help": "Always use help",
+    "never_help": "Never use help",
+    "always_retrieve": "Always retrieve",
+    "always_program": "Always write a program",
+    "oracle": "Oracle",
+}
+
+
+def by_system():
+    outcomes = load("mixed")
+    found = {system: outcomes.where(system=system) for system in LABELS}
+    for system, sets in (("always_retrieve", LOOK_UPS), ("always_program", set(SETS) - set(LOOK_UPS))):
+        found[system] += [row for row in found["always_help"] if row["set"] in sets]
+    choices = {}
+    for row in (*found["never_help"], *found["always_help"], *found["router"].where(route="toolbox")):
+        choices.setdefault(row["id"], []).append(row)
+    found["oracle"] = Rows(
+        max(rows, key=lambda row: (row["score"], -row["tokens"])) for rows in choices.values()
+    )
+    return found
+
+
+def resampled(rows, everyone, field):
+    """The mean, and then 1,000 more from resampling each set's questions, alike for every system."""
+    values, random, means = {row["id"]: row[field] for row in rows}, np.random.default_rng(0), []
+    for name in SETS:
+        column = np.array(
+            [values.get(each, np.nan) for each in sorted(everyone.where(set=name).column("id"))]
+        )
+        draws = np.vstack([column, column[random.integers(len(column), size=(1000, len(column)))]])
+        means.append(np.nanmean(draws, axis=1))
+    return np.mean(means, axis=0)
+
+
+def with_interval(means):
+    low, high = np.nanpercentile(means[1:], [2.5, 97.5])
+    return {"value": means[0], "low": low, "high": high}
+
+
+def figures():
+    found = by_system()
+    ours = resampled(found["router"], found["router"], "score")
+    return {
+        system: {
+            "accuracy": with_interval(scores := resampled(rows, found["router"], "score")),
+            "lead": with_interval(ours - scores),
+            **{
+                cost: resampled(rows, found["router"], cost)[0]
+                for cost in ("tool_calls", "retrievals", "tokens")
+            },
+        }
+        for system, rows in found.items()
+    }
+
+
+def systems():
+    seconds = results("mixed_time")["seconds_a_question"]
+
+    def line(system, each):
+        ours = system == "router"
+        return [
+            bold(LABELS[system], ours),
+            interval(each["accuracy"], strong=ours),
+            "" if ours else points(**each["lead"], digits=0),
+            f"{each['tool_calls']:.2f}",
+            f"{each['retrievals']:.2f}",
+            bold(f"{each['tokens']:,.0f}", ours),
+            f"{seconds[system]:.1f}" if system in seconds else "",
+        ]
+
+    header = [
+        "System",
+        "Accuracy",
+        "Router's lead, in points",
+        "Tool calls",
+        "Retrievals",
+        "Tokens",
+        "Seconds",
+    ]
+    return table(header, [line(*each) for each in figures().items()])
+
+
+def sets():
+    found = by_system()
+    shown = ("router", "never_help", "always_help", "oracle")
+
+    def line(name):
+        routes = Counter(found["router"].where(set=name).column("route"))
+        return [
+            name,
+            *(f"{found[system].where(set=name).mean('score'):.2f}" for system in shown),
+            ", ".join(f"{count} `{route}`" for route, count in routes.most_common()),
+        ]
+
+    return table(["Set", *map(LABELS.get, shown), "The router's routes"], map(line, SETS))
+
+
+def making():
+    (made,), found = load("mixed").where(system="making"), figures()
+    ours = found["router"]["tokens"]
+    lines = [
+        [LABELS[system], f"{saved:,.0f}", f"{made['tokens'] / saved:,.0f}" if saved > 0 else "Never"]
+        for system in ("always_help", "no_toolbox")
+        for saved in [found[system]["tokens"] - ours]
+    ]
+    cost = f"Questions that repay the {made['tokens']:,} tokens of making {made['tools']} tools"
+    return table(["Against", "Tokens saved on a question", cost], lines)
+
+
+def peer():
+    outcomes, seconds = load("mixed"), results("mixed_time")["seconds_a_question"]
+    theirs = outcomes.where(system="peer")
+    ours = Rows(row for row in outcomes.where(system="router") if row["id"] in theirs.column("id"))
+
+    def line(label, system, rows):
+        return [
+            label,
+            mean_interval(rows.column("score")),
+            f"{rows.mean('tool_calls'):.2f}",
+            f"{rows.mean('tokens'):,.0f}",
+            f"{seconds[system]:.1f}",
+        ]
+
+    header = [f"On the first {len(theirs)}", "Accuracy", "Tool calls", "Tokens", "Seconds"]
+    return table(header, [line("Router", "router", ours), line("LangChain agent", "peer", theirs)])
+
+
+def decomposition():
+    tried = [row for row in load("decomposition") if "forced_route" not in row]
+    runs = {
+        route: Rows({"id": row["id"], **row["routes"][route]} for row in tried)
+        for route in ("reason", "retrieve", "decompose")
+    }
+    lines = [
+        [
+            f"`{route}`",
+            mean_interval(rows.column("score")),
+            "" if route == "retrieve" else gain(rows.minus(runs["retrieve"])),
+            f"{rows.mean('tool_calls'):.2f}",
+            f"{rows.mean('tokens'):,.0f}",
+        ]
+        for route, rows in runs.items()
+    ]
+    header = [
+        f"Route, on {len(tried)} questions",
+        "Accuracy",
+        "Against one retrieval",
+        "Tool calls",
+        "Tokens",
+    ]
+    return table(header, lines)
