@@ -51,39 +51,57 @@ class DenseView:
         return (self.distance >= 0) & (self.distance < window) if window else self.distance >= 0
 
 
+@dataclass(frozen=True)
+class _Pattern:
+    shared: Tensor
+    """The cells that many rows see."""
+    hidden: Tensor
+    """Rows by shared cells: which of them a row must not see."""
+    pairs: Tensor
+    """Which other keys each query meets, as a sparse matrix."""
+    filled: Tensor
+    """Where those pairs lie once padded to a rectangle."""
+
+
 class SparseView(DenseView):
-    """Reads each row's own cells in place. On a CPU, masking others would double the time of a step."""
+    """For decoding on a CPU: one product for the cells that rows share, and each row's own read in place.
+
+    Masking every other row's cells would double the time of a step.
+    """
 
     def __init__(self, runs: list[Run], device: torch.device) -> None:
         super().__init__(runs, device)
-        self._patterns: dict[tuple[int | None, ...], tuple[Tensor, Tensor]] = {}
+        self._patterns: dict[tuple[int | None, ...], _Pattern] = {}
 
     def attend(self, query: Tensor, keys: Tensor, values: Tensor, scale: float, window: int | None) -> Tensor:
         shape = (len(query), len(keys), keys.shape[1], window)
         if shape not in self._patterns:
             self._patterns[shape] = self._pattern(*shape)
-        pairs, filled = self._patterns[shape]
-        dots = torch.sparse.sampled_addmm(
-            pairs, query.flatten(0, 1), keys.flatten(0, 1).T, beta=0, alpha=scale
-        )
-        scores = query.new_full(filled.shape, -torch.inf).masked_scatter_(filled, dots.values())
-        mixed = nn.functional.embedding_bag(
-            pairs.col_indices(),
+        pattern, queries = self._patterns[shape], query.flatten(0, 1) * scale
+        grouped = queries.view(len(keys), -1, queries.shape[-1])
+        shared = (grouped @ keys.index_select(1, pattern.shared).mT).view(*query.shape[:2], -1)
+        shared = shared.masked_fill_(pattern.hidden, -torch.inf).flatten(0, 1)
+        dots = torch.sparse.sampled_addmm(pattern.pairs, queries, keys.flatten(0, 1).T, beta=0)
+        own = query.new_full(pattern.filled.shape, -torch.inf).masked_scatter_(pattern.filled, dots.values())
+        shared, own = torch.cat([shared, own], 1).softmax(-1).tensor_split([len(pattern.shared)], 1)
+        from_shared = shared.unflatten(0, grouped.shape[:2]) @ values.index_select(1, pattern.shared)
+        from_own = nn.functional.embedding_bag(
+            pattern.pairs.col_indices(),
             values.flatten(0, 1),
-            pairs.crow_indices()[:-1],
+            pattern.pairs.crow_indices()[:-1],
             mode="sum",
-            per_sample_weights=scores.softmax(-1).masked_select(filled),
+            per_sample_weights=own.masked_select(pattern.filled),
         )
-        return mixed.view(*query.shape[:2], -1)
+        return (from_shared.flatten(0, 1) + from_own).view(*query.shape[:2], -1)
 
-    def _pattern(
-        self, heads: int, key_heads: int, capacity: int, window: int | None
-    ) -> tuple[Tensor, Tensor]:
-        """Which keys each query meets, as a sparse matrix; and where they lie once padded to a rectangle."""
+    def _pattern(self, heads: int, key_heads: int, capacity: int, window: int | None) -> _Pattern:
         visible = self._visible(window)
+        # Where reading a cell in place, row by row, starts to cost more than copying it out.
+        is_shared = visible.sum(0) > 2 + len(visible) // 6
+        own = visible & ~is_shared
         head_starts = torch.arange(heads) // (heads // key_heads) * capacity
-        columns = (head_starts[:, None] + self.cells[visible.nonzero()[:, 1]]).flatten()
-        counts = visible.sum(1).repeat(heads)
+        columns = (head_starts[:, None] + self.cells[own.nonzero()[:, 1]]).flatten()
+        counts = own.sum(1).repeat(heads)
         pairs = torch.sparse_csr_tensor(
             nn.functional.pad(counts.cumsum(0), (1, 0)),
             columns,
@@ -91,7 +109,8 @@ class SparseView(DenseView):
             (len(counts), key_heads * capacity),
             check_invariants=False,
         )
-        return pairs, torch.arange(int(counts.max())) < counts[:, None]
+        filled = torch.arange(int(counts.max())) < counts[:, None]
+        return _Pattern(self.cells[is_shared], ~visible[:, is_shared], pairs, filled)
 
 
 @dataclass
