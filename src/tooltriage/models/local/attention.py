@@ -84,7 +84,9 @@ class SparseView(DenseView):
         dots = torch.sparse.sampled_addmm(pattern.pairs, queries, keys.flatten(0, 1).T, beta=0)
         own = query.new_full(pattern.filled.shape, -torch.inf).masked_scatter_(pattern.filled, dots.values())
         shared, own = torch.cat([shared, own], 1).softmax(-1).tensor_split([len(pattern.shared)], 1)
-        from_shared = shared.unflatten(0, grouped.shape[:2]) @ values.index_select(1, pattern.shared)
+        from_shared = torch.bmm(
+            shared.unflatten(0, grouped.shape[:2]), values.index_select(1, pattern.shared)
+        )
         from_own = nn.functional.embedding_bag(
             pattern.pairs.col_indices(),
             values.flatten(0, 1),
