@@ -27,7 +27,7 @@ bench-setup: $(VENV)/.bench
 # A peer of the benchmarks, whose requirements conflict with ours.
 .venv-uqlm:
 	$(PYTHON) -m venv $@
-	$@/bin/python -m pip install --quiet $(TORCH) uqlm==0.6.7 langchain-openai
+	$@/bin/python -m pip install --quiet $(TORCH) uqlm==0.6.7 langchain-openai "pyarrow<22"
 
 figures: $(VENV)/.dev
 	$(BIN)/python -m benchmarks.redraw

@@ -45,7 +45,7 @@ def main():
         peer = [{"set": set_of[row["id"]], "system": "peer", **row} for row in peer]
         for rows in measure(systems, examples, set_of):
             save("mixed", [making, *peer, *rows], model=model.name, split=arguments.split)
-    print(tables.systems())
+    print(tables.sets())
 
 
 if __name__ == "__main__":

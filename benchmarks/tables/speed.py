@@ -24,6 +24,24 @@ def fast_path():
     )
 
 
+def startup():
+    found = results("startup")
+    runs = [found["first_run"], found["later_run"]]
+    phases = {
+        "import_tooltriage": "Import tooltriage",
+        "import_torch_and_transformers": "Import torch and transformers",
+        "load_model": "Load the model",
+        "prefill": "Read prompts",
+        "decode": "Write replies",
+    }
+    lines = [[label, *(f"{run['seconds'][phase]:.1f} s" for run in runs)] for phase, label in phases.items()]
+    own = [
+        "Share of answering spent outside the model",
+        *(f"{run['share_outside_the_model']:.2%}" for run in runs),
+    ]
+    return table(["Step", "First run", "Later run"], [*lines, own])
+
+
 def size():
     corpus, tables = results("retrieval_scale"), results("table_scale")
     lines = [
