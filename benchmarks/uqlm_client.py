@@ -10,6 +10,8 @@ from langchain_openai import ChatOpenAI
 from uqlm import BlackBoxUQ, WhiteBoxUQ
 
 NLI_MODEL = "facebook/bart-large-mnli"
+# Its own defaults, which version 0.6.7 fails on unless they are named.
+DEFAULT_SCORERS = ["semantic_negentropy", "noncontradiction", "exact_match", "cosine_sim"]
 
 
 def main():
@@ -24,7 +26,7 @@ def main():
     )
     # Without `use_best`, it scores the greedy answer, as we do.
     scorer = (
-        BlackBoxUQ(llm, nli_model_name=NLI_MODEL, use_best=False)
+        BlackBoxUQ(llm, DEFAULT_SCORERS, nli_model_name=NLI_MODEL, use_best=False)
         if job["family"] == "BlackBoxUQ"
         else WhiteBoxUQ(llm)
     )
