@@ -1,4 +1,4 @@
-"""Redraws the tables in the README and the docs from stored outcomes. It needs no model and no data.
+"""Redraws the plot and the tables of the README and the docs from stored outcomes. It needs no model and no data.
 
 What stands between `<!-- table answers.routing -->` and `<!-- end -->` is replaced by the Markdown that
 `routing()` in benchmarks/tables/answers.py returns.
@@ -29,6 +29,7 @@ def redrawn(text):
 
 
 def main():
+    import_module("benchmarks.plot").draw(ROOT / "docs" / "mixed.svg")  # The tables need no matplotlib.
     for page in pages():
         before = page.read_text(encoding="utf-8")
         if (after := redrawn(before)) != before:
