@@ -1,5 +1,7 @@
 """The headline plot: accuracy against tokens on mixed traffic."""
 
+import textwrap
+
 import matplotlib
 from matplotlib.figure import Figure
 
@@ -9,7 +11,7 @@ OURS, OTHERS = "#0b62c4", "#666666"
 
 
 def draw(path):
-    figure = Figure(figsize=(7.5, 3.8), layout="constrained")
+    figure = Figure(figsize=(8.5, 4.4), layout="constrained")
     axes = figure.subplots()
     for system, each in figures().items():
         value, low, high = each["accuracy"].values()
@@ -20,9 +22,10 @@ def draw(path):
             each["tokens"], value, "o", color=colour, fillstyle="none" if system == "oracle" else "full"
         )
         axes.annotate(
-            LABELS[system],
+            textwrap.fill(LABELS[system], 16),
             (each["tokens"], value),
-            xytext=(6, 3),
+            xytext=(6, 6),
+            va="top",
             textcoords="offset points",
             color=colour,
             size=9,

@@ -11,7 +11,7 @@ from benchmarks.traffic import LOOK_UPS, SETS
 LABELS = {
     "router": "Router",
     "no_toolbox": "Router without the toolbox",
-    "self_dc": "Self-DC, fixed thresholds",
+    "self_dc": "Self-DC",
     "always_help": "Always use help",
     "never_help": "Never use help",
     "always_retrieve": "Always retrieve",
