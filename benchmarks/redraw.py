@@ -1,4 +1,4 @@
-"""Redraws the plot and the tables of the README and the docs from stored outcomes. It needs no model and no data.
+"""Redraws the manual's plot and tables from stored outcomes. It needs no model and no data.
 
 What stands between `<!-- table answers.routing -->` and `<!-- end -->` is replaced by the Markdown that
 `routing()` in benchmarks/tables/answers.py returns.
