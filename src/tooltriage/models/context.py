@@ -55,6 +55,10 @@ class Context:
     history: tuple[Turn, ...] = ()
     instructions: str = ""
 
+    @property
+    def may_call_a_tool(self) -> bool:
+        return self.meter.spent.tool_calls < self.meter.limits.tool_calls
+
     def about(self, question: Question) -> "Context":
         """The same context, with the question's conversation and instructions in every prompt."""
         return replace(self, history=question.history, instructions=question.instructions)
@@ -87,7 +91,7 @@ class Context:
 
     @asynccontextmanager
     async def tool_call(self, kind: str, price: float = 0.0, name: str = "") -> AsyncIterator[None]:
-        if self.meter.spent.tool_calls >= self.meter.limits.tool_calls:
+        if not self.may_call_a_tool:
             raise LimitError(f"Reached the limit of {self.meter.limits.tool_calls} tool calls.")
         async with self.time_limit():
             self.meter.spent += Usage(tool_calls=1, tool_calls_by_kind={kind: 1}, cost=price)

@@ -64,7 +64,7 @@ class Runner:
         name = call.tool.name
         if context.scored:
             return Ran(call, "not run", problem=f"{name} acts, so it does not run while answers are scored")
-        if context.meter.spent.tool_calls >= context.meter.limits.tool_calls:
+        if not context.may_call_a_tool:
             return Ran(call, "not run", problem=f"{name} did not run, as no tool calls were left")
         if refusal := await self._refusal(call, context):
             return Ran(call, "not run", problem=f"{name} needs approval, {refusal}")

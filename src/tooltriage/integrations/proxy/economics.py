@@ -89,14 +89,14 @@ class Ledger:
     def record(self, attempt: Attempt, prompt_tokens: float) -> None:
         self.attempts.append(attempt)
         repeat = self.prices.repeat(prompt_tokens)
-        draft = repeat + attempt.draft_tokens * self.prices.completion / 1e6
+        draft = self._draft(attempt.draft_tokens, repeat)
         self._wasted += self._samples(attempt, repeat) + (0 if attempt.skipped else draft)
 
     def pays(self, prompt_tokens: float) -> bool:
         """Now and then it says yes against the estimate, which could otherwise never change."""
         skip_rate = (sum(each.skipped for each in self.attempts) + _HOPE) / (len(self.attempts) + _HOPE)
         repeat = self.prices.repeat(prompt_tokens)
-        draft = repeat + _mean(each.draft_tokens for each in self.attempts) * self.prices.completion / 1e6
+        draft = self._draft(_mean(each.draft_tokens for each in self.attempts), repeat)
         samples = _mean(self._samples(each, repeat) for each in self.attempts)
         if self._saving(skip_rate, repeat) >= (1 - skip_rate) * draft + samples:
             return True
@@ -133,6 +133,9 @@ class Ledger:
         assumed = skip_rate * max(deferred, self._cost(_ASSUMED, repeat))
         observed = [self._cost(loop, repeat) - (1 - skip_rate) * deferred for loop in self.undecided]
         return fmean([*observed, *[assumed] * _DOUBT])
+
+    def _draft(self, tokens: float, repeat: float) -> float:
+        return repeat + tokens * self.prices.completion / 1e6
 
     def _samples(self, attempt: Attempt, repeat: float) -> float:
         return attempt.further_requests * repeat + attempt.further_tokens * self.prices.completion / 1e6

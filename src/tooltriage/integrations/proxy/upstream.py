@@ -11,7 +11,7 @@ from urllib.parse import unquote_to_bytes
 import httpx2
 
 from tooltriage.core.errors import InputError
-from tooltriage.core.http import CONNECT_TIMEOUT
+from tooltriage.core.http import CONNECT_TIMEOUT, http_url
 from tooltriage.integrations.proxy.access import is_loopback
 from tooltriage.integrations.proxy.exchange import Call, Headers, RefusedError, end_to_end, without
 
@@ -99,18 +99,11 @@ class Upstream:
 
 
 def parse_url(text: str) -> httpx2.URL:
-    # The text is not quoted, since it may hold a password.
-    problem = InputError(
+    if (url := http_url(text)) and not (url.userinfo or url.query or url.fragment):
+        return url
+    raise InputError(
         "The upstream must look like http://HOST:PORT/v1 or https://HOST/v1, with no password or query."
     )
-    try:
-        url = httpx2.URL(text.strip())
-    except httpx2.InvalidURL:
-        raise problem from None
-    well_formed = url.scheme in ("http", "https") and url.host and 0 <= (url.port or 0) < 2**16
-    if not well_formed or url.userinfo or url.query or url.fragment:
-        raise problem
-    return url
 
 
 def _environment_proxy(url: httpx2.URL) -> str | None:
