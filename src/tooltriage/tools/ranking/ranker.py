@@ -39,6 +39,13 @@ class Ranker:
         # Adding 1 keeps every cosine above the 0 that means "no match".
         return np.asarray(1 + cosines + self._keyword_weight * relative, dtype=np.float32)
 
+    def keyword_share(self, part: str, query: str) -> tuple[Floats, float]:
+        """What some of the query's words add to each score, and the most that all of them add to any."""
+        shares, top = self._keywords.scores(part), float(self._keywords.scores(query).max())
+        if not self._embedder:
+            return shares, top
+        return shares * np.float32(self._keyword_weight / max(top, 1e-9)), self._keyword_weight
+
     def cosines(self, queries: Sequence[str]) -> "Floats | None":
         if not self._embedder:
             return None

@@ -64,7 +64,8 @@ class Retriever:
 
         An `embedder` adds search by meaning: "auto", "hf:NAME", "openai:NAME", or one from `load_embedder`.
         """
-        from tooltriage.tools.ranking.ranker import Ranker, best
+        from tooltriage.tools.ranking.ranker import Ranker
+        from tooltriage.tools.retrieval.bridging import search_with_bridge
         from tooltriage.tools.retrieval.index import Index
 
         chosen = choose_embedder(embedder)
@@ -83,7 +84,7 @@ class Retriever:
         ranker = Ranker(index.passages, index.keywords, chosen, keyword_weight=_KEYWORD_WEIGHT)
 
         def search(query: str) -> list[Passage]:
-            return [index.passages[at] for at in best(ranker.scores([query])[0], k)] if query.strip() else []
+            return search_with_bridge(query, index.passages, ranker, k) if query.strip() else []
 
         return cls(search, k=k, version=f"{version} {chosen.name}" if chosen else version)
 
