@@ -66,7 +66,7 @@ def test_the_default_model_finds_a_tool_that_shares_no_word():
 
 
 def test_auto_is_bm25_in_the_core_install(monkeypatch):
-    monkeypatch.setattr(loading, "find_spec", lambda name: None)
+    monkeypatch.setattr(loading, "has_local_extra", lambda: False)
     assert names(ToolIndex(TOOLS), "weather") == ["get_forecast"]
     with pytest.raises(MissingExtraError, match="local"):
         ToolIndex(TOOLS, embedder="hf:any/model")
@@ -76,7 +76,7 @@ def test_only_auto_goes_on_when_the_model_cannot_load(monkeypatch):
     def offline(source):
         raise OSError("no network")
 
-    monkeypatch.setattr(loading, "find_spec", lambda name: True)
+    monkeypatch.setattr(loading, "has_local_extra", lambda: True)
     monkeypatch.setattr(local, "_Encoder", offline)
     with pytest.warns(UserWarning, match="BM25 alone.*no network"):
         assert names(ToolIndex(TOOLS), "weather") == ["get_forecast"]

@@ -34,7 +34,7 @@ class DiskStore:
         except Exception as error:
             self._give_up(error)
             return None
-        return stored if isinstance(stored, bytes) and checksum in (None, zlib.crc32(stored)) else None
+        return stored if isinstance(stored, bytes) and checksum == zlib.crc32(stored) else None
 
     def set(self, key: str, value: bytes, *, seconds: float | None = None) -> None:
         """Keep the value for `seconds`, or else until room is needed."""

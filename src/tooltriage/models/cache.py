@@ -13,8 +13,6 @@ from tooltriage.models.protocol import Abilities, Model, Reply, Request
 _REPLY = TypeAdapter(Reply)
 _FORMAT = 1
 """Raise it when a backend's replies change."""
-_KEYED_ONLY_WHEN_SET = ("schema", "tools")
-"""So that the replies stored before these fields existed are still found."""
 
 
 class CachedModel:
@@ -39,12 +37,7 @@ class CachedModel:
         return replace(abilities, logprobs=False) if self._replayed_without_logprobs else abilities
 
     async def generate(self, request: Request) -> Reply:
-        fields = {
-            name: value
-            for name, value in asdict(request).items()
-            if value or name not in _KEYED_ONLY_WHEN_SET
-        }
-        key = digest([_FORMAT, self._identity, fields])
+        key = digest([_FORMAT, self._identity, asdict(request)])
         if reply := self._read(key):
             return self._replay(request, reply)
         reply = await self.model.generate(request)

@@ -1,9 +1,9 @@
 """From a model's name to a backend."""
 
-from importlib.util import find_spec
 from typing import Any
 
 from tooltriage.core.errors import InputError, MissingExtraError
+from tooltriage.models.huggingface import has_local_extra
 from tooltriage.models.protocol import Model
 
 DEFAULT_MODEL = "hf:HuggingFaceTB/SmolLM2-1.7B-Instruct"
@@ -19,7 +19,7 @@ def load_model(name: str = DEFAULT_MODEL, *, cache: bool = True, **options: Any)
     kind, _, rest = name.partition(":")
     model: Model
     if kind == "hf" and rest:
-        if not (find_spec("torch") and find_spec("transformers")):
+        if not has_local_extra():
             raise MissingExtraError("A local model", "local")
         from tooltriage.models.local import LocalModel
 

@@ -15,6 +15,7 @@ from tooltriage.tools.record import Tool
 from tooltriage.tools.schemas import MOST_CALLS, calls_schema, describe
 
 _LONGEST_NAME = 60
+_REPAIRS = 1
 
 
 @dataclass(kw_only=True)
@@ -24,7 +25,6 @@ class Planner:
     one_step: bool = False
     """Plan every call at once, with references to earlier results."""
     most_calls: int = MOST_CALLS
-    repairs: int = 1
     constrained: bool = True
     _calls_natively: bool = field(default=False, init=False)
 
@@ -68,7 +68,7 @@ class Planner:
         **options: Any,
     ) -> list[Call]:
         turns: list[Message] = []
-        for _ in range(self.repairs + 1):
+        for _ in range(_REPAIRS + 1):
             (reply,) = await context.generate(prompt, fields, later_turns=turns, **options)
             try:
                 return read_calls(reply, named, references=self.one_step, most=self.most_calls)

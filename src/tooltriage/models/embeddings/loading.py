@@ -1,9 +1,8 @@
 """From an embedder's name to a backend."""
 
-from importlib.util import find_spec
-
 from tooltriage.core.errors import InputError, MissingExtraError
 from tooltriage.models.embeddings.protocol import Embedder
+from tooltriage.models.huggingface import has_local_extra
 
 DEFAULT_EMBEDDER = "hf:sentence-transformers/all-MiniLM-L6-v2"
 
@@ -19,7 +18,7 @@ def load_embedder(
 
     kind, _, rest = name.partition(":")
     if kind == "hf" and rest:
-        if not _has_local_extra():
+        if not has_local_extra():
             raise MissingExtraError("A local embedding model", "local")
         from tooltriage.models.embeddings.local import LocalEmbedder
 
@@ -36,7 +35,7 @@ def load_embedder(
 def choose_embedder(choice: str | Embedder | None) -> Embedder | None:
     """What an `embedder` argument stands for. "auto" is the default model if it can run here, else none."""
     if choice == "auto":
-        return load_embedder() if _has_local_extra() else None
+        return load_embedder() if has_local_extra() else None
     if isinstance(choice, str):
         return load_embedder(choice)
     if choice is None or isinstance(choice, Embedder):
@@ -44,7 +43,3 @@ def choose_embedder(choice: str | Embedder | None) -> Embedder | None:
     raise InputError(
         'The embedder must be "auto", None, "hf:NAME", "openai:NAME", or an object with `name` and `embed`.'
     )
-
-
-def _has_local_extra() -> bool:
-    return bool(find_spec("torch") and find_spec("transformers"))

@@ -9,6 +9,7 @@ import numpy as np
 
 from tooltriage.core.errors import InputError, one_line
 from tooltriage.models.embeddings.protocol import Floats
+from tooltriage.models.huggingface import no_progress_bars
 
 _BATCH = 32
 _MOST_TOKENS = 512
@@ -46,15 +47,9 @@ class _Encoder:
     def __init__(self, source: str) -> None:
         import torch
         from transformers import AutoModel, AutoTokenizer
-        from transformers.utils import logging
 
-        bars_were_on = logging.is_progress_bar_enabled()
-        logging.disable_progress_bar()
-        try:
+        with no_progress_bars():
             self._model = AutoModel.from_pretrained(source, dtype=torch.float32, use_safetensors=True)
-        finally:
-            if bars_were_on:
-                logging.enable_progress_bar()
         self._model.to("cuda" if torch.cuda.is_available() else "cpu")
         self._tokenizer = AutoTokenizer.from_pretrained(source, padding_side="right")
         self._pooling = _pooling_settings(source)

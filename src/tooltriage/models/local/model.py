@@ -7,10 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
-from transformers.utils import logging as transformers_logging
-
 from tooltriage.core.errors import ContextWindowError, InputError, one_line
 from tooltriage.core.usage import Usage
+from tooltriage.models.huggingface import no_progress_bars
 from tooltriage.models.local.batcher import Batcher
 from tooltriage.models.local.chat import ChatFormat
 from tooltriage.models.local.constraint import Constraints
@@ -86,10 +85,9 @@ class LocalModel:
 @contextmanager
 def _loading(name: str) -> Iterator[None]:
     """No progress bars, and one line for a model that cannot be loaded."""
-    had_bars = transformers_logging.is_progress_bar_enabled()
-    transformers_logging.disable_progress_bar()
     try:
-        yield
+        with no_progress_bars():
+            yield
     except InputError:
         raise
     except Exception as error:  # The hub, the tokenizers and safetensors share no base class.
@@ -97,6 +95,3 @@ def _loading(name: str) -> Iterator[None]:
             f"Cannot load the model {name!r}. Check the name or folder, and the network: "
             f"{one_line(error, 160)}"
         ) from error
-    finally:
-        if had_bars:
-            transformers_logging.enable_progress_bar()
