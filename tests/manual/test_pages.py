@@ -35,7 +35,7 @@ def run(tmp_path, monkeypatch):
         respond="14",
     )
     monkeypatch.setattr(tooltriage, "load_model", lambda: model)
-    monkeypatch.setattr("tooltriage.models.embeddings.loading._has_local_extra", lambda: False)
+    monkeypatch.setattr("tooltriage.models.embeddings.loading.has_local_extra", lambda: False)
     monkeypatch.chdir(tmp_path)
     for folder in ("src/tooltriage/cli/demo_docs", "docs"):
         shutil.copytree(ROOT / "src/tooltriage/cli/demo_docs", folder)
