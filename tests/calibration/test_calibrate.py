@@ -66,6 +66,19 @@ def test_the_kind_of_help_follows_the_question():
     assert policy.choose({"confidence": 0.98, "needs_computing": 0}) == "reason"
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_general_help_has_a_gain_for_each_kind_of_question(seed):
+    rng, rows = np.random.default_rng(seed), []
+    for at, chance in enumerate(rng.random(240)):
+        computing = at % 2
+        signals = {f"noise{each}": rng.random() for each in range(30)}
+        signals |= {"confidence": chance, "needs_computing": computing}
+        rows.append(outcome(signals, reason=rng.random() < chance, help=rng.random() < (0.6, 0.3)[computing]))
+    policy = calibrate(rows, price_per_call=0.05)
+    middling = rows[0]["signals"] | {"confidence": 0.4}
+    assert [policy.choose(middling | {"needs_computing": kind}) for kind in (0, 1)] == ["help", "reason"]
+
+
 @pytest.mark.parametrize("telling", [True, False])
 def test_the_draft_is_kept_only_where_that_pays(telling):
     rng, rows = np.random.default_rng(0), []

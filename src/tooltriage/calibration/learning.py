@@ -1,5 +1,6 @@
 """Everything that is learned from the fitting rows: the draft's chance, and each route's gain over it."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -12,9 +13,10 @@ from tooltriage.calibration.replay import Estimates
 from tooltriage.calibration.selection import FEWEST_UNITS, FOLDS, hold_out, simplest_good
 from tooltriage.calibration.table import Columns, Floats, Ints, Mask, Table
 from tooltriage.decide.estimates import Gain
-from tooltriage.decide.policy import Policy
+from tooltriage.decide.policy import HELP, Policy
 
 _RIDGE = 1.0
+_KIND = "needs_computing"
 
 
 def learn(fitting: Table, baseline: str, seed: int) -> tuple[Policy, Estimates] | None:
@@ -30,7 +32,9 @@ def learn(fitting: Table, baseline: str, seed: int) -> tuple[Policy, Estimates] 
 
     with sklearn.config_context(skip_parameter_validation=True, assume_finite=True):
         probability, confidence = learn_probability(signals, draft_scores, folds)
-        gains, held_out = _learn_gains(confidence, signals, gained, folds)
+        # `help` is a program for one kind of question and a search for the other, so it has no single gain.
+        given = [_KIND] if HELP in helps and _KIND in signals else []
+        gains, held_out = _learn_gains(confidence, signals, gained, folds, given)
         after_help: dict[str, Gain] = {}
         held_out_after_help: dict[str, Floats] = {}
         # With generate-then-read, the recorded score is not that of the draft which the router would keep.
@@ -62,24 +66,23 @@ def learn(fitting: Table, baseline: str, seed: int) -> tuple[Policy, Estimates] 
 
 
 def _learn_gains(
-    confidence: Floats, signals: Columns, gained: Columns, folds: Ints
+    confidence: Floats, signals: Columns, gained: Columns, folds: Ints, given: Sequence[str] = ()
 ) -> tuple[dict[str, Gain], Columns]:
-    """Gains follow confidence alone, unless cross-validation shows that the signals add to it."""
+    """Gains follow confidence and the `given` signals, and the rest too if cross-validation supports that."""
     target = np.column_stack(list(gained.values()))
-    designs = [[Ramps(confidence, pieces)] for pieces in (STRAIGHT, BENT)]
-    designs += [
-        [Ramps(values, pieces) for values in (confidence, *signals.values())] for pieces in (STRAIGHT, BENT)
+    choices = [(names, pieces) for names in (given, list(signals)) for pieces in (STRAIGHT, BENT)]
+    designs = [
+        [Ramps(values, pieces) for values in (confidence, *(signals[name] for name in names))]
+        for names, pieces in choices
     ]
     held_out = [hold_out(partial(_predict, stack(design), target), folds) for design in designs]
     winner = simplest_good(held_out, target)
-    design = designs[winner]
+    design, (names, _) = designs[winner], choices[winner]
     slopes, intercepts = _ridge(stack(design), target)
     gains = {}
     for route, weights, intercept in zip(gained, slopes, intercepts, strict=True):
         first, *rest = unstack(weights, design)
-        curves = {
-            name: ramps.curve(part) for name, ramps, part in zip(signals, design[1:], rest, strict=False)
-        }
+        curves = {name: ramps.curve(part) for name, ramps, part in zip(names, design[1:], rest, strict=True)}
         gains[route] = Gain(by_confidence=design[0].curve(first, intercept), signals=curves)
     return gains, dict(zip(gained, held_out[winner].T, strict=True))
 
