@@ -45,3 +45,13 @@ def test_a_short_question_keeps_the_two_best_matches(found):
     captain = {"id": "ada", "title": "Ada Munro", "text": "She was born in Leith, by the harbour."}
     short = "Where was the Skerry harbour to outer islands winter ferry's captain born?"
     assert found(short, f"{FERRY} Its captain is Ada Munro.", captain, k=2) == ["first", "summer"]
+
+
+def test_two_parts_of_one_text_stay_together(tmp_path):
+    rows = [
+        {"id": "first", "title": "Dunlin", "text": f"{FERRY} Its captain sells tickets."},
+        {"id": "more", "title": "Dunlin", "text": "The ferry from Skerry to the outer islands is old."},
+        {"id": "tickets", "title": "Tickets", "text": "Free if born by the harbour."},
+    ]
+    retriever = Retriever.from_path(write_lines(tmp_path / "c.jsonl", [*rows, *OTHERS[1:]]))
+    assert [passage.id for passage in retriever.search(QUESTION)] == ["first", "more"]

@@ -77,6 +77,7 @@ def test_a_part_that_needs_computing_goes_to_a_program():
         ("1. Where Skerrow is based, what gets spoken?\n2. Why?", "repeated"),
         ("1. Where is Skerrow based?\n2. Who founded Skerrow?", "does not ask for"),
         ("1. Why?\n2. why", "repeated"),
+        ("1. Where is the firm based?\n2. What is spoken in #1?", "every name"),
         ("\n".join(f"{n}. Part {n}?" for n in range(1, 8)), "more than 5"),
     ],
 )
@@ -105,6 +106,19 @@ def test_a_plainly_simple_question_is_not_sent_for_splitting(question, simple):
     assert ("split" not in prompts_used(model)) == simple
 
 
+@pytest.mark.parametrize(
+    ("question", "first"),
+    [
+        ("In which American state was the founder of IBM born?", "Who founded IBM?"),
+        ("Apple's founder was born in which American city?", "Who founded Apple?"),
+        ("In welcher Stadt wurde der Autor von 1984 geboren?", "Wer schrieb 1984?"),
+        ("Name the birthplace of the first astronaut.", "Who first flew in space?"),
+    ],
+)
+def test_a_split_need_keep_only_one_name_or_number(question, first):
+    assert read_split(f"1. {first}\n2. Where was #1 born?", [question])[0] == first
+
+
 def test_a_bad_split_without_help_keeps_the_draft():
     result = Router(scripted(draft=("English", MIDDLING), split="SIMPLE")).ask(QUESTION)
     assert (result.answer, result.route, result.unsure) == ("English", "reason", True)
@@ -114,7 +128,9 @@ def endless_splitter():
     names = (f"{number}x" for number in itertools.count())
     return scripted(
         draft=("maybe", MIDDLING),
-        split=lambda _: f"1. Whom did {next(names)} and Al see?\n2. Did {next(names)} or #1 go?",
+        split=lambda _: (
+            f"1. Whom did {next(names)} and Skerrow see?\n2. Did {next(names)} or #1 go to Skerrow?"
+        ),
         read="Porto",
         combine="Portuguese",
     )
@@ -146,13 +162,13 @@ def test_an_unsure_part_makes_the_whole_unsure():
 @pytest.mark.parametrize(
     "reply",
     [
-        "Sure!\n1) Who made it?\n2) Where was #1 born?\nHope that helps.",
-        "- **Who made it?**\n- Where was she born?",
-        '```json\n["Who made it?", "Where was #1 born?"]\n```',
+        "Sure!\n1) Who made Skerrow?\n2) Where was #1 born?\nHope that helps.",
+        "- **Who made Skerrow?**\n- Where was she born?",
+        '```json\n["Who made Skerrow?", "Where was #1 born?"]\n```',
     ],
 )
 def test_splits_are_read_as_models_write_them(reply):
-    assert read_split(reply, [QUESTION]) == ["Who made it?", "Where was #1 born?"]
+    assert read_split(reply, [QUESTION]) == ["Who made Skerrow?", "Where was #1 born?"]
 
 
 @settings(derandomize=True, deadline=None)

@@ -21,6 +21,8 @@ _COMPOUND = re.compile(
     r"|['\u2019]s\b|[,;?.] ",
     re.I,
 )
+_NAME = re.compile(r"(?<=[^.?!:] )[A-Z][a-z]")
+_LOWER_CASE_WORD = re.compile(r"\b[^\WA-Z\d]+\b")
 _FILLERS = {"what", "when", "wher", "whic", "that", "this", "with", "were", "does"}
 _PRONOUN = re.compile(r"\b(?:he|she|it|they|him|them|(his|its|their|her(?= \w))|her)\b")
 
@@ -55,7 +57,15 @@ def read_split(reply: str, asked: Sequence[str]) -> list[str]:
     parts = [_with_reference(part, before, asked[-1]) for before, part in enumerate(parts)]
     if _is_padded(parts, asked[-1]):
         raise NoAnswerError("The model's split had a part that the question does not ask for.")
+    if _loses_the_subject(parts, asked[-1]):
+        raise NoAnswerError("The model's split left out every name in the question.")
     return parts
+
+
+def _loses_the_subject(parts: Sequence[str], question: str) -> bool:
+    """Each part is asked on its own, where "Who is the artist?" finds any artist."""
+    names_and_numbers = _key_words(_LOWER_CASE_WORD.sub("", question))
+    return bool(_NAME.search(question)) and names_and_numbers.isdisjoint(_key_words(" ".join(["", *parts])))
 
 
 def _key_words(text: str) -> set[str]:

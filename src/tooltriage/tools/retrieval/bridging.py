@@ -21,7 +21,7 @@ def search_with_bridge(query: str, passages: Sequence[Passage], ranker: Ranker, 
     """
     scores = ranker.scores([query])[0]
     places = best(scores, max(k, _CANDIDATES))
-    if k > 1 and len(places) > 2 and len(query.split()) > _LONGEST_FOR_ONE_FACT:
+    if len(places) > 2 and len(query.split()) > _LONGEST_FOR_ONE_FACT:
         first = passages[places[0]]
         covered, said, own_name = set(stems(first.with_title)), words(first.text), _name(first)
         lacking = " ".join(word for word in query.split() if not covered.issuperset(stems(word)))
@@ -32,7 +32,9 @@ def search_with_bridge(query: str, passages: Sequence[Passage], ranker: Ranker, 
             named = name != own_name and contains(said, name)
             return float(scores[at] + for_lacking[at] + named * _NAMED * top)
 
-        places.insert(1, places.pop(places.index(max(places[1:], key=merit))))
+        # Where the two best are parts of one text, the answer may be in either.
+        if not first.title or passages[places[1]].title != first.title:
+            places.insert(1, places.pop(places.index(max(places[1:], key=merit))))
     return [passages[at] for at in places[:k]]
 
 
