@@ -34,10 +34,10 @@ def search_tool(retriever):
     return search
 
 
-def build_agent(port, tools):
+def build_agent(port, tools, system=SYSTEM, max_tokens=48):
     url = f"http://127.0.0.1:{port}/v1"
-    model = ChatOpenAI(model="local", base_url=url, api_key="none", max_tokens=48, timeout=3600)
-    return create_agent(model, tools, system_prompt=SYSTEM)
+    model = ChatOpenAI(model="local", base_url=url, api_key="none", max_tokens=max_tokens, timeout=3600)
+    return create_agent(model, tools, system_prompt=system)
 
 
 def run_turn(agent, example):

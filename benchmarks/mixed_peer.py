@@ -7,6 +7,13 @@ from benchmarks.local_server import serving
 from tooltriage.readers.questions import read_questions
 from tooltriage.sandbox import Sandbox
 
+# The same room to work as the router's drafts have.
+SYSTEM = (
+    "Answer a question of fact with just the answer, in as few words as possible. "
+    'Solve a problem in a few short steps, and end with a line that starts with "Answer:".'
+)
+MAX_TOKENS = 256
+
 
 def run_agent(model, retriever, records):
     with serving(model) as port, Sandbox() as sandbox, ThreadPoolExecutor(24) as pool:
@@ -16,5 +23,5 @@ def run_agent(model, retriever, records):
             result = sandbox.run(code)
             return result.error or result.stdout or str(result.value)
 
-        agent = build_agent(port, [search_tool(retriever), run_python])
+        agent = build_agent(port, [search_tool(retriever), run_python], SYSTEM, MAX_TOKENS)
         return list(pool.map(lambda example: run_turn(agent, example), read_questions(records)))

@@ -9,7 +9,7 @@ from tooltriage.evaluation.live import evaluate
 from tooltriage.readers.outcomes import read_outcomes
 from tooltriage.readers.questions import read_questions
 
-CALIBRATION_ROWS = 20
+CALIBRATION_ROWS = 40
 PRICE_PER_TOKEN = 0.0001
 SELF_DC = Policy.from_alpha_beta(0.425, 0.075)
 LIMITS = Limits(seconds=3600)
