@@ -4,8 +4,6 @@ from scripts import LOST, scripted, write_lines
 from tooltriage import InputError, Retriever, Router
 from tooltriage.core.errors import ContextWindowError
 from tooltriage.core.result import Passage
-from tooltriage.evaluation import collect
-from tooltriage.readers.outcomes import read_outcomes
 from tooltriage.tools.retrieval import chunking, index
 
 
@@ -112,16 +110,3 @@ def test_long_passages_are_cut_to_fit_and_the_question_is_not():
     assert result.answer == "Porto"
     assert model.requests[-1].messages[-1].content.endswith(f"[2] short\n\nQuestion: {question}")
     assert "cut to" in result.notes[0]
-
-
-@pytest.mark.parametrize(
-    ("passage", "relevance"),
-    [("Ada captains winter ferries.", 1), ("Ada: ferries, winter, captains.", 3 / 5), ("Ada bakes.", 0)],
-)
-def test_a_retrieved_answer_says_how_well_the_passages_fit(passage, relevance, tmp_path):
-    router = Router(scripted(draft={"": ("Bob", LOST)}, read={"": "Ada"}), retriever=lambda query: [passage])
-    collect(
-        router, [{"question": "Who captains the winter ferry?", "answers": ["Ada"]}], tmp_path / "o.jsonl"
-    )
-    (outcome,) = read_outcomes(tmp_path / "o.jsonl")
-    assert outcome.routes["retrieve"].signals["relevance"] == relevance

@@ -1,7 +1,6 @@
 """The `retrieve` route: find passages, then read them."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 from pydantic import JsonValue
 
@@ -39,8 +38,7 @@ class RetrieveRoute:
         reply = await _read(question, passages, context)
         text = answer_text(reply, question, "the passages")
         sources, support = _cite(text, passages)
-        signals = {"support": support, "relevance": _relevance(question.query, passages)}
-        return Answer(text, self.name, sources, token_scores(reply.tokens) | signals)
+        return Answer(text, self.name, sources, {**token_scores(reply.tokens), "support": support})
 
 
 async def _read(question: Question, passages: Sequence[Passage], context: Context) -> Completion:
@@ -79,19 +77,3 @@ def _cite(answer: str, passages: Sequence[Passage]) -> tuple[tuple[Passage, ...]
         if len(shared) == len(best) or shared - best
     )
     return tuple(cited), len(set().union(*found)) / max(len(wanted), 1)
-
-
-def _relevance(query: str, passages: Sequence[Passage]) -> float:
-    """The share of the query's words, and of its pairs of neighbouring words, that the passages have.
-
-    A search returns its best even from a corpus on other subjects, and the model then copies from that.
-    """
-    from tooltriage.tools.ranking.terms import stems  # Slow to import.
-
-    def phrases(text: str) -> set[str | tuple[str, str]]:
-        terms = stems(text)
-        return {*terms, *pairwise(terms)}
-
-    wanted = phrases(query)
-    found = set().union(*(phrases(passage.with_title) for passage in passages))
-    return len(wanted & found) / max(len(wanted), 1)
