@@ -16,8 +16,6 @@ from tooltriage import load_model
 
 ROWS_A_STEP = 10 * len(SETS)
 PEER_ROWS = 20
-OUT_OF_PLACE = ("always_retrieve", "always_program")
-"""Where their help does not suit a set, they are slow and weak, so they run on its first step only."""
 
 
 def measure(systems, examples, set_of):
@@ -26,9 +24,8 @@ def measure(systems, examples, set_of):
     for start in range(0, len(examples), ROWS_A_STEP):
         step = examples[start : start + ROWS_A_STEP]
         for system in systems.names:
-            if start == 0 or system not in OUT_OF_PLACE:
-                graded = systems.run(system, step, set_of)
-                rows += [graded_row(each, set=set_of[each.id], system=system) for each in graded]
+            graded = systems.run(system, step, set_of)
+            rows += [graded_row(each, set=set_of[each.id], system=system) for each in graded]
         yield rows
 
 

@@ -1,4 +1,4 @@
-"""Mixed traffic. Each set counts equally, however many of its questions a system ran on."""
+"""Mixed traffic, and decomposition."""
 
 from collections import Counter
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmarks.store import Rows, load, results
 from benchmarks.tables.markdown import bold, gain, interval, mean_interval, points, table
-from benchmarks.traffic import LOOK_UPS, SETS
+from benchmarks.traffic import SETS
 
 LABELS = {
     "router": "Router",
@@ -23,8 +23,6 @@ LABELS = {
 def by_system():
     outcomes = load("mixed")
     found = {system: outcomes.where(system=system) for system in LABELS}
-    for system, sets in (("always_retrieve", LOOK_UPS), ("always_program", set(SETS) - set(LOOK_UPS))):
-        found[system] += [row for row in found["always_help"] if row["set"] in sets]
     choices = {}
     for row in (*found["never_help"], *found["always_help"], *found["router"].where(route="toolbox")):
         choices.setdefault(row["id"], []).append(row)
@@ -34,34 +32,29 @@ def by_system():
     return found
 
 
-def resampled(rows, everyone, field):
+def resampled(rows, field):
     """The mean, and then 1,000 more from resampling each set's questions, alike for every system."""
-    values, random, means = {row["id"]: row[field] for row in rows}, np.random.default_rng(0), []
+    random, means = np.random.default_rng(0), []
     for name in SETS:
-        column = np.array(
-            [values.get(each, np.nan) for each in sorted(everyone.where(set=name).column("id"))]
-        )
+        column = np.array([row[field] for row in sorted(rows.where(set=name), key=lambda row: row["id"])])
         draws = np.vstack([column, column[random.integers(len(column), size=(1000, len(column)))]])
-        means.append(np.nanmean(draws, axis=1))
+        means.append(draws.mean(axis=1))
     return np.mean(means, axis=0)
 
 
 def with_interval(means):
-    low, high = np.nanpercentile(means[1:], [2.5, 97.5])
+    low, high = np.percentile(means[1:], [2.5, 97.5])
     return {"value": means[0], "low": low, "high": high}
 
 
 def figures():
     found = by_system()
-    ours = resampled(found["router"], found["router"], "score")
+    ours = resampled(found["router"], "score")
     return {
         system: {
-            "accuracy": with_interval(scores := resampled(rows, found["router"], "score")),
+            "accuracy": with_interval(scores := resampled(rows, "score")),
             "lead": with_interval(ours - scores),
-            **{
-                cost: resampled(rows, found["router"], cost)[0]
-                for cost in ("tool_calls", "retrievals", "tokens")
-            },
+            **{cost: resampled(rows, cost)[0] for cost in ("tool_calls", "retrievals", "tokens")},
         }
         for system, rows in found.items()
     }
