@@ -22,7 +22,7 @@ def draw(path):
             each["tokens"], value, "o", color=colour, fillstyle="none" if system == "oracle" else "full"
         )
         axes.annotate(
-            textwrap.fill(LABELS[system], 16),
+            textwrap.fill(LABELS[system], 11 if ours else 16),
             (each["tokens"], value),
             xytext=(6, 6),
             va="top",
