@@ -104,8 +104,8 @@ def test_a_cache_entry_that_still_parses_is_not_believed(tmp_path):
     with contextlib.closing(sqlite3.connect(tmp_path / "cache.db", isolation_level=None)) as database:
         database.execute("UPDATE Cache SET value = ?", [b"850"])
         assert store.get("sum") is None
-        database.execute("UPDATE Cache SET tag = NULL")  # As entries were before they had a checksum.
-        assert store.get("sum") == b"850"
+        database.execute("UPDATE Cache SET tag = NULL")
+        assert store.get("sum") is None
 
 
 def damaged(data, rng):

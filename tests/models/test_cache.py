@@ -7,7 +7,6 @@ import pytest
 from chat_server import ask
 
 from tooltriage import ModelError
-from tooltriage.core.files import digest
 from tooltriage.models import Message, Request, ScriptedModel
 from tooltriage.models.cache import CachedModel
 
@@ -70,19 +69,9 @@ def test_a_scripted_model_takes_a_list_or_a_dict():
     assert [each.text for each in reply.completions] == ["Paris", "Lyon", "Paris"]
 
 
-def test_a_schema_or_tools_change_the_key_only_when_set(tmp_path):
+def test_a_schema_or_tools_change_the_key(tmp_path):
     model = CachedModel(counting(), tmp_path)
     ask(model)
-    fields = {
-        "messages": [{"role": "user", "content": "Capital of France?"}],
-        "max_tokens": 64,
-        "temperature": 0.0,
-        "samples": 1,
-        "first_sample": 0,
-        "logprobs": False,
-        "stop": [],
-    }
-    with diskcache.Cache(tmp_path) as store:
-        assert list(store) == [digest([1, "scripted", fields])]
+    assert ask(model).usage.cached_calls == 1
     assert ask(model, schema={"type": "array"}).usage.cached_calls == 0
     assert ask(model, tools=({"name": "t"},)).usage.cached_calls == 0
