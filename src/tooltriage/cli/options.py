@@ -19,6 +19,7 @@ from tooltriage.decide.signals import find_signals
 from tooltriage.toolmaker import ProgramRoute
 from tooltriage.tools import ToolRoute
 from tooltriage.tools.loading import load_tools
+from tooltriage.tools.retrieval.reranking import DEFAULT_MIN_RELEVANCE
 from tooltriage.tools.retrieval.retriever import DEFAULT_PASSAGES
 
 _help, _routing, _limit = (
@@ -42,6 +43,11 @@ class RouterOptions(ModelOptions):
     retriever: Annotated[str | None, _help("Your own search or retriever, as module:attribute.")] = None
     embeddings: Annotated[str | None, _help("Search --docs by meaning too: hf:NAME or openai:NAME.")] = None
     passages: Annotated[int | None, _help(f"Passages to read; {DEFAULT_PASSAGES} by default.", min=1)] = None
+    reranker: Annotated[str | None, _help("A cross-encoder that checks the passages found: hf:NAME.")] = None
+    min_relevance: Annotated[
+        float | None,
+        _help(f"Read nothing if --reranker's best score is lower; {DEFAULT_MIN_RELEVANCE} by default."),
+    ] = None
     tools: Annotated[
         list[str] | None,
         _help("Built-in tools, module:attribute, a .py file or mcp:URL. Repeat it, or use commas."),
@@ -114,12 +120,19 @@ class RouterOptions(ModelOptions):
         if self.docs and self.retriever:
             raise InputError("Give --docs or --retriever, not both.")
         k = self.passages or frozen.counts(policy, "retrieve", "passages").get("passages", DEFAULT_PASSAGES)
-        if self.retriever:
-            found: Any = load_object(self.retriever)
-            if isinstance(found, Retriever) and self.passages not in (None, found.k):
-                raise InputError(f"{self.retriever} is a Retriever with k={found.k}. Drop --passages.")
-            return found if isinstance(found, Retriever) else Retriever(found, k=k)
-        return Retriever.from_path(self.docs, k=k, embedder=self.embeddings) if self.docs else None
+        reranking = without_none({"reranker": self.reranker, "min_relevance": self.min_relevance})
+        if self.docs:
+            return Retriever.from_path(self.docs, k=k, embedder=self.embeddings, **reranking)
+        if not self.retriever:
+            return None
+        found: Any = load_object(self.retriever)
+        if not isinstance(found, Retriever):
+            return Retriever(found, k=k, **reranking)
+        if self.passages not in (None, found.k):
+            raise InputError(f"{self.retriever} is a Retriever with k={found.k}. Drop --passages.")
+        if reranking:
+            raise InputError(f"{self.retriever} is a Retriever. Set its reranker where it is made.")
+        return found
 
     def _tools(self, policy: Policy) -> ToolRoute | None:
         if not self.tools:

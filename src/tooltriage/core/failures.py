@@ -10,3 +10,7 @@ class ToolFailedError(NoAnswerError):
     """No tool gave a result. The message stands as the answer, since a draft would be a guess."""
 
     route = "tool"
+
+
+class NothingRelevantError(NoAnswerError):
+    """The reranker found nothing worth reading. That is a choice of the draft, and is scored as one."""

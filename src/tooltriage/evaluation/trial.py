@@ -7,7 +7,7 @@ from functools import cached_property
 from tooltriage.agents.meaning import Judge
 from tooltriage.core.answers import same_answer
 from tooltriage.core.concurrency import call, gather
-from tooltriage.core.failures import NO_ANSWER
+from tooltriage.core.failures import NO_ANSWER, NothingRelevantError
 from tooltriage.core.grading import Grader
 from tooltriage.core.outcomes import Deciding, Outcome, RouteOutcome
 from tooltriage.core.question import Example, Question
@@ -27,6 +27,7 @@ class _Run:
     usage: Usage
     answer: Answer | None = None
     error: str | None = None
+    keeps_draft: bool = False
 
 
 @dataclass(frozen=True)
@@ -93,13 +94,15 @@ class Trial:
                 # With no help to take, the router keeps the answer that it has.
                 return replace(next(iter(done.values())), usage=Usage())
             route = suited.name
-        return await self._run(route, question, None, _branch(context))
+        run = await self._run(route, question, None, _branch(context))
+        return replace(done["reason"], usage=run.usage) if run.keeps_draft and "reason" in done else run
 
     async def _run(self, route: str, question: Question, draft: Draft | None, context: Context) -> _Run:
         try:
             answer = await self.solver.run(route, question, draft, context)
         except NO_ANSWER as error:
-            return _Run(context.meter.usage, error=str(error))
+            keeps_draft = isinstance(error, NothingRelevantError)
+            return _Run(context.meter.usage, error=str(error), keeps_draft=keeps_draft)
         return _Run(context.meter.usage, answer)
 
     @cached_property

@@ -1,4 +1,4 @@
-"""What the local model and the local embedder share. Importing it does not import transformers."""
+"""What the local models share. Importing it does not import transformers."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

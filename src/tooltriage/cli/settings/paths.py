@@ -15,7 +15,7 @@ def anchored(key: str, value: Any, folder: Path) -> Any:
         return Path(_under(folder, str(value)))
     if key == "tools":
         return [_tool(part, folder) for spec in value for part in split_spec(spec, folder)]
-    if key.endswith(("model", "embeddings")) and str(value).startswith("hf:"):
+    if key.endswith(("model", "embeddings", "reranker")) and str(value).startswith("hf:"):
         name = value.removeprefix("hf:")
         is_folder = name.startswith((".", "~")) or (name and os.path.isdir(folder / name))
         return f"hf:{_under(folder, name)}" if is_folder else value

@@ -17,6 +17,7 @@ from tooltriage.models.embeddings.protocol import Embedder
 from tooltriage.readers.documents import document_files, read_documents
 from tooltriage.tools.redaction import redacted
 from tooltriage.tools.retrieval.chunking import chunk
+from tooltriage.tools.retrieval.reranking import CANDIDATES, DEFAULT_MIN_RELEVANCE, Reranker, Scorer
 
 DEFAULT_PASSAGES = 2
 _INDEX_FORMAT = 2
@@ -40,9 +41,20 @@ class Retriever:
     `search` is a sync or async function from a query to passages, best first: strings, or dicts with `text`
     and optionally `id` and `title`. A LlamaIndex or LangChain retriever serves too. Change `version` when
     its corpus changes, so that policies notice.
+
+    A `reranker` is "hf:NAME" of a cross-encoder, or a function from a query and texts to scores from 0 to 1.
+    Its best passage goes first. If that scores under `min_relevance`, nothing is found.
     """
 
-    def __init__(self, search: Search, *, k: int = DEFAULT_PASSAGES, version: str = "") -> None:
+    def __init__(
+        self,
+        search: Search,
+        *,
+        k: int = DEFAULT_PASSAGES,
+        version: str = "",
+        reranker: str | Scorer | None = None,
+        min_relevance: float = DEFAULT_MIN_RELEVANCE,
+    ) -> None:
         # The frameworks' sync methods, since their async ones block or belong to a single event loop.
         ways: list[Any] = [search, getattr(search, "retrieve", None), getattr(search, "invoke", None)]
         if not any(map(callable, ways)):
@@ -52,13 +64,24 @@ class Retriever:
             )
         if not isinstance(k, int) or k < 1:
             raise InputError(f"The number of passages must be a whole number, at least 1, not {k!r}.")
+        if reranker is None and min_relevance != DEFAULT_MIN_RELEVANCE:
+            raise InputError("A minimum relevance needs a reranker.")
         self._search = next(filter(callable, ways))
+        self._reranker = None if reranker is None else Reranker(reranker, min_relevance)
         self.k = k
         self.version = version or function_name(ways[0])
+        if self._reranker:
+            self.version += f" {self._reranker.version}"
 
     @classmethod
     def from_path(
-        cls, path: str | Path, *, k: int = DEFAULT_PASSAGES, embedder: str | Embedder | None = None
+        cls,
+        path: str | Path,
+        *,
+        k: int = DEFAULT_PASSAGES,
+        embedder: str | Embedder | None = None,
+        reranker: str | Scorer | None = None,
+        min_relevance: float = DEFAULT_MIN_RELEVANCE,
     ) -> "Retriever":
         """BM25 over a folder of text and Markdown, or a JSON Lines corpus. The index is cached.
 
@@ -84,20 +107,30 @@ class Retriever:
         ranker = Ranker(index.passages, index.keywords, chosen, keyword_weight=_KEYWORD_WEIGHT)
 
         def search(query: str) -> list[Passage]:
-            return search_with_bridge(query, index.passages, ranker, k) if query.strip() else []
+            count = max(k, CANDIDATES)
+            return search_with_bridge(query, index.passages, ranker, count) if query.strip() else []
 
-        return cls(search, k=k, version=f"{version} {chosen.name}" if chosen else version)
+        version = f"{version} {chosen.name}" if chosen else version
+        return cls(search, k=k, version=version, reranker=reranker, min_relevance=min_relevance)
+
+    @property
+    def reranks(self) -> bool:
+        return self._reranker is not None
 
     def search(self, query: str) -> list[Passage]:
         return run_sync(self.asearch(query))
 
     async def asearch(self, query: str) -> list[Passage]:
+        count = max(self.k, CANDIDATES) if self._reranker else self.k
         try:
             found = await call(self._search, query)
-            items = await call(_first, found, self.k)  # A generator does its work only now.
+            items = await call(_first, found, count)  # A generator does its work only now.
         except Exception as error:
             raise ToolOutageError(f"The retriever failed: {redacted(error)}.") from error
-        return [passage for passage in map(_as_passage, items) if passage.text.strip()]
+        passages = [passage for passage in map(_as_passage, items) if passage.text.strip()]
+        if self._reranker:
+            passages = await self._reranker.rerank(query, passages)
+        return passages[: self.k]
 
 
 def _first(found: object, count: int) -> list[object]:

@@ -6,6 +6,7 @@ from pydantic import JsonValue
 
 from tooltriage.core.answers import words
 from tooltriage.core.errors import ContextWindowError, NoAnswerError
+from tooltriage.core.failures import NothingRelevantError
 from tooltriage.core.question import Question
 from tooltriage.core.result import Answer, Passage
 from tooltriage.models.answering import answer_text
@@ -33,6 +34,8 @@ class RetrieveRoute:
             passages = await self._retriever.asearch(question.query)
         ids = [passage.id for passage in passages]
         context.record("retrieve", ", ".join(ids) or "nothing", passages=ids)
+        if not passages and self._retriever.reranks:
+            raise NothingRelevantError("Retrieval found nothing relevant.")
         if not passages:
             raise NoAnswerError("Retrieval found no passages.")
         reply = await _read(question, passages, context)
