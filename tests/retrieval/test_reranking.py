@@ -5,11 +5,14 @@ import pytest
 from scripts import LOST, prompts_used, scripted, write_lines
 
 from tooltriage import InputError, Policy, Retriever, Router
+from tooltriage.calibration.loading import load_table
+from tooltriage.calibration.replay import estimate, replay
 from tooltriage.core.errors import MissingExtraError, ToolOutageError
 from tooltriage.evaluation import collect
 from tooltriage.readers.outcomes import read_outcomes
 
 REAL = "hf:cross-encoder/ms-marco-MiniLM-L6-v2"
+ONLY_RETRIEVE = {"below": "retrieve", "between": "retrieve", "fallback": "retrieve"}
 
 
 def as_written(query, texts):
@@ -35,7 +38,7 @@ def test_eight_candidates_are_scored_or_more_if_more_are_read():
 
 
 def test_nothing_is_found_unless_a_passage_is_relevant():
-    assert found(finding(0.01, 0.09)) == found(finding()) == found(finding(0.4, min_relevance=0.5)) == []
+    assert found(finding(0.001, 0.009)) == found(finding()) == found(finding(0.4, min_relevance=0.5)) == []
     assert found(finding(0.0, min_relevance=0)) == [0.0]
 
 
@@ -48,20 +51,64 @@ def test_a_reranker_may_be_async_and_give_an_array():
 
 def test_unrelated_passages_are_not_read_and_the_draft_stays():
     model = scripted(draft=("Lisbon", LOST), read="Porto")
-    result = Router(model, retriever=finding(0.01)).ask("What is the capital of Portugal?")
+    result = Router(model, retriever=finding(0.004)).ask("What is the capital of Portugal?")
     assert (result.answer, result.route, result.unsure) == ("Lisbon", "reason", True)
     assert (prompts_used(model), result.usage.tool_calls) == (["draft"], 1)
-    assert "nothing relevant" in result.notes[0]
+    assert "nothing relevant: the best passage scored 0.004" in result.notes[0]
 
 
 @pytest.mark.parametrize("route", ["retrieve", "help"])
 def test_collect_scores_the_draft_that_the_router_would_keep(tmp_path, route):
-    router = Router(scripted(draft=("Lisbon", LOST)), retriever=finding(0.01), programs=False)
+    router = Router(scripted(draft=("Lisbon", LOST)), retriever=finding(0.004), programs=False)
     questions = [{"question": "What is the capital of Portugal?", "answers": ["Lisbon"]}]
-    assert collect(router, questions, tmp_path / "out.jsonl", routes=[route]).failures == 0
+    collected = collect(router, questions, tmp_path / "out.jsonl", routes=[route])
+    assert (collected.failures, collected.kept_drafts) == (0, 1)
     (outcome,) = read_outcomes(tmp_path / "out.jsonl")
     run = outcome.routes[route]
     assert (run.score, run.answer, run.tool_calls, run.tokens, run.error) == (1, "Lisbon", 1, 0, None)
+
+
+def collected_run(tmp_path, router):
+    questions = [{"question": "What is the capital of Portugal?", "answers": ["Lisbon"]}]
+    collect(router, questions, tmp_path / "out.jsonl", routes=["retrieve"])
+    return read_outcomes(tmp_path / "out.jsonl")[0].routes["retrieve"]
+
+
+def test_the_kept_draft_is_not_the_answer_of_generate_then_read(tmp_path):
+    model = scripted(draft=("Madrid", LOST), recall="Lisbon is the capital.", read="Lisbon")
+    router = Router(model, retriever=finding(0.004), generate_then_read=True)
+    assert collected_run(tmp_path, router).answer == "Madrid"
+
+
+def test_an_empty_search_is_still_a_failure(tmp_path):
+    run = collected_run(tmp_path, Router(scripted(draft=("Lisbon", LOST)), retriever=finding()))
+    assert (run.score, run.kept_draft, run.error) == (0, False, "Retrieval found no passages.")
+
+
+def test_relevance_is_a_signal_of_the_answer(tmp_path):
+    router = Router(scripted(draft=("Porto", LOST), read="Lisbon"), retriever=finding(0.25))
+    assert collected_run(tmp_path, router).signals["relevance"] == 0.25
+
+
+@pytest.mark.parametrize(
+    "policy", [Policy(always="retrieve"), Policy(always="reason"), Policy(low=0.5, high=0.5)]
+)
+def test_a_replay_pays_for_a_kept_draft_once(tmp_path, policy):
+    model, retriever = scripted(draft=("Lisbon", LOST)), finding(0.004)
+    collected_run(tmp_path, Router(model, retriever=retriever))
+    live = Router(model, retriever=retriever, policy=policy).ask("What is the capital of Portugal?")
+    table, policy = load_table(tmp_path / "out.jsonl"), policy.model_copy(update=ONLY_RETRIEVE)
+    assert replay(policy, table, estimate(policy, table)).cost("tokens") == [live.usage.tokens]
+
+
+def test_the_command_line_takes_a_function_and_unsets_both_settings(tmp_path, cli, monkeypatch):
+    model = scripted(draft=("Draft", LOST), read="Read")
+    monkeypatch.setattr("tooltriage.cli.model_options.load_model", lambda *_, **__: model)
+    docs = write_lines(tmp_path / "corpus.jsonl", [{"text": "0.25"}])
+    (tmp_path / "settings.toml").write_text(f'reranker = "{__name__}:as_written"\nmin_relevance = 0.5')
+    ask = ["ask", "Is 0.25 it?", "--docs", docs, "--config", tmp_path / "settings.toml", "--json"]
+    assert cli(*ask).json["answer"] == "Draft"
+    assert cli(*ask, "--unset", "reranker").json["answer"] == "Read"
 
 
 def test_a_policy_can_notice_a_change_of_reranking():
@@ -69,7 +116,9 @@ def test_a_policy_can_notice_a_change_of_reranking():
     assert len({retriever.version for retriever in retrievers}) == 4
 
 
-@pytest.mark.parametrize("scores", [None, [0.5], [0.5, 7.2], [0.5, float("nan")], ["high", "low"]])
+@pytest.mark.parametrize(
+    "scores", [None, [0.5], [0.5, 7.2], [0.5, float("nan")], ["high", "low"], {0: 0.5, 1: 0.5}]
+)
 def test_scores_that_cannot_be_used_are_refused(scores):
     with pytest.raises(InputError, match="a score from 0 to 1 for each of 2 texts"):
         found(finding(1, 1, reranker=lambda query, texts: scores))
@@ -120,11 +169,12 @@ def test_a_real_reranker_tells_an_answer_from_shared_words(tmp_path, cli, monkey
 
     assert [source["text"] for source in ask(related)["sources"]] == texts[1:]
     assert ask(unrelated)["answer"] == "Draft"
+    assert Retriever(lambda query: ["Desk \ud83d"], reranker=REAL, min_relevance=0).search("Desk \ud83d?")
     assert ask(unrelated, "--min-relevance", 0)["route"] == "retrieve"
 
 
 def test_always_retrieving_drafts_only_where_nothing_is_relevant():
-    for score, used in [(0.9, ["read"]), (0.01, ["draft"])]:
+    for score, used in [(0.9, ["read"]), (0.004, ["draft"])]:
         model = scripted(draft="Lisbon", read="Lisbon")
         Router(model, retriever=finding(score), policy=Policy(always="retrieve")).ask("Which capital?")
         assert prompts_used(model) == used

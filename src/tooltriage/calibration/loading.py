@@ -56,7 +56,7 @@ class _Rows:
                 )
         self.results.append(
             {
-                name: (_FIGURES(route), route.tool_calls_by_kind or None, route.signals)
+                name: (_FIGURES(route), route.tool_calls_by_kind or None, route.signals, route.kept_draft)
                 for name, route in routes.items()
             }
         )
@@ -107,6 +107,7 @@ class _Rows:
                 route: _to_columns([cell[2] for cell in cells[i :: len(routes)]])
                 for i, route in enumerate(routes)
             },
+            kept_draft=np.array([cell[3] for cell in cells]).reshape(count, -1) & ~forced[:, None],
             forced=forced,
             unit=np.array([numbering[unit] for unit in self.units]),
             labels=np.array(self.labels),

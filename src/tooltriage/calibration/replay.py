@@ -37,9 +37,10 @@ class Replay:
     def spend(self, by_route: Floats, deciding: Floats | float = 0.0) -> Floats:
         """Each row's cost. A policy that reads signals also pays for the draft and for deciding."""
         route = _pick(by_route, self.chosen)
-        if not self.reads_signals:
-            return route
         draft = self.table.column(self.table.draft)
+        if not self.reads_signals:
+            kept = self.table.kept_draft[np.arange(len(route)), self.chosen] & (self.chosen != draft)
+            return np.where(kept, route + by_route[:, draft], route)
         routed = deciding + by_route[:, draft] + np.where(self.chosen == draft, 0, route)
         return np.where(self.table.forced, route, routed)
 

@@ -37,6 +37,7 @@ class Table:
     deciding: Columns
     signals: Columns
     helped_signals: Mapping[str, Columns]
+    kept_draft: Mask
     forced: Mask
     unit: Ints
     """Rows that share a number are not independent of each other."""

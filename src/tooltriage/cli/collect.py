@@ -65,3 +65,5 @@ def collect(
         stdout.print(
             f'{collected.failures:,} runs of a route gave no answer and scored 0; their "error" says why.'
         )
+    if collected.kept_drafts:
+        stdout.print(f"{collected.kept_drafts:,} runs of a route found nothing relevant and kept the draft.")

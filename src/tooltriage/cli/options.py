@@ -43,7 +43,7 @@ class RouterOptions(ModelOptions):
     retriever: Annotated[str | None, _help("Your own search or retriever, as module:attribute.")] = None
     embeddings: Annotated[str | None, _help("Search --docs by meaning too: hf:NAME or openai:NAME.")] = None
     passages: Annotated[int | None, _help(f"Passages to read; {DEFAULT_PASSAGES} by default.", min=1)] = None
-    reranker: Annotated[str | None, _help("A cross-encoder that checks the passages found: hf:NAME.")] = None
+    reranker: Annotated[str | None, _help("Scores the passages found: hf:NAME or module:attribute.")] = None
     min_relevance: Annotated[
         float | None,
         _help(f"Read nothing if --reranker's best score is lower; {DEFAULT_MIN_RELEVANCE} by default."),
@@ -121,6 +121,8 @@ class RouterOptions(ModelOptions):
             raise InputError("Give --docs or --retriever, not both.")
         k = self.passages or frozen.counts(policy, "retrieve", "passages").get("passages", DEFAULT_PASSAGES)
         reranking = without_none({"reranker": self.reranker, "min_relevance": self.min_relevance})
+        if self.reranker and not self.reranker.startswith("hf:"):
+            reranking["reranker"] = load_function(self.reranker)
         if self.docs:
             return Retriever.from_path(self.docs, k=k, embedder=self.embeddings, **reranking)
         if not self.retriever:
@@ -131,7 +133,7 @@ class RouterOptions(ModelOptions):
         if self.passages not in (None, found.k):
             raise InputError(f"{self.retriever} is a Retriever with k={found.k}. Drop --passages.")
         if reranking:
-            raise InputError(f"{self.retriever} is a Retriever. Set its reranker where it is made.")
+            raise InputError(f"{self.retriever} is a Retriever. Set its reranker where it is made, not here.")
         return found
 
     def _tools(self, policy: Policy) -> ToolRoute | None:

@@ -3,7 +3,7 @@
 from tooltriage.core.errors import ContextWindowError, ModelError, NoAnswerError
 
 NO_ANSWER = (NoAnswerError, ModelError, ContextWindowError)
-"""The live router falls back after these, and `collect` scores them 0."""
+"""The live router falls back after these. `collect` scores them 0, except NothingRelevantError."""
 
 
 class ToolFailedError(NoAnswerError):

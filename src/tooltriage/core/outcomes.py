@@ -41,6 +41,8 @@ class RouteOutcome(_Record):
     f1: _Score | None = None
     signals: _Signals | None = None
     error: str | None = None
+    kept_draft: bool = False
+    """The route gave the draft as its answer. Its costs leave out writing that."""
 
 
 class Deciding(_Record):

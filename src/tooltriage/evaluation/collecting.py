@@ -29,6 +29,8 @@ class Collected:
     metric: str
     failures: int
     """New runs of a route that gave no answer, and so scored 0."""
+    kept_drafts: int
+    """New runs of a route that found nothing relevant, and so have the draft's score."""
 
 
 def collect(
@@ -65,8 +67,14 @@ def collect(
                 for _ in range(earlier := len(wanted) - len(waiting)):
                     advance()
                 written = await _run(workers, plan, waiting, journal, concurrency, advance)
-        failures = sum(route.error is not None for outcome in written for route in outcome.routes.values())
-        return Collected(len(written), earlier, "agreement" if plan.baseline else "accuracy", failures)
+        runs = [route for outcome in written for route in outcome.routes.values()]
+        return Collected(
+            new=len(written),
+            earlier=earlier,
+            metric="agreement" if plan.baseline else "accuracy",
+            failures=sum(each.error is not None for each in runs),
+            kept_drafts=sum(each.kept_draft for each in runs),
+        )
 
     return run_sync(run())
 

@@ -27,7 +27,8 @@ class _Run:
     usage: Usage
     answer: Answer | None = None
     error: str | None = None
-    keeps_draft: bool = False
+    draft: Draft | None = None
+    kept_draft: bool = False
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ class Trial:
             tokens=spent.tokens, model_calls=spent.model_calls, seconds=round(spent.seconds, 3)
         )
         run = await self._run("reason", question, draft, _branch(context))
-        return replace(run, usage=drafting + run.usage), signals, deciding, context
+        return replace(run, usage=drafting + run.usage, draft=draft), signals, deciding, context
 
     async def _try(self, route: str, question: Question, done: dict[str, _Run], context: Context) -> _Run:
         if route == HELP:
@@ -94,15 +95,16 @@ class Trial:
                 # With no help to take, the router keeps the answer that it has.
                 return replace(next(iter(done.values())), usage=Usage())
             route = suited.name
-        run = await self._run(route, question, None, _branch(context))
-        return replace(done["reason"], usage=run.usage) if run.keeps_draft and "reason" in done else run
+        draft = done["reason"].draft if "reason" in done else None
+        return await self._run(route, question, draft, _branch(context))
 
     async def _run(self, route: str, question: Question, draft: Draft | None, context: Context) -> _Run:
         try:
             answer = await self.solver.run(route, question, draft, context)
         except NO_ANSWER as error:
-            keeps_draft = isinstance(error, NothingRelevantError)
-            return _Run(context.meter.usage, error=str(error), keeps_draft=keeps_draft)
+            if draft and isinstance(error, NothingRelevantError):
+                return _Run(context.meter.usage, Answer(draft.text, "reason"), kept_draft=True)
+            return _Run(context.meter.usage, error=str(error))
         return _Run(context.meter.usage, answer)
 
     @cached_property
@@ -133,6 +135,7 @@ class Trial:
             answer=text if run.answer else None,
             signals=dict(run.answer.signals) or None if run.answer else None,
             error=run.error,
+            kept_draft=run.kept_draft,
         )
 
 

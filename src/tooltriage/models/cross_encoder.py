@@ -31,7 +31,8 @@ class CrossEncoder:
         import torch
 
         limit = min(self._tokenizer.model_max_length, _MOST_TOKENS)
-        inputs = self._tokenizer(query, text, truncation=True, max_length=limit, return_tensors="pt")
+        pair = (each.encode(errors="replace").decode() for each in (query, text))  # No lone surrogates.
+        inputs = self._tokenizer(*pair, truncation=True, max_length=limit, return_tensors="pt")
         with torch.inference_mode():
             return float(self._model(**inputs.to(self._model.device)).logits.sigmoid())
 
@@ -40,11 +41,12 @@ def _load(source: str) -> tuple[Any, Any]:
     import torch
     from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
 
-    # Any other model would load with a random head, and give scores that mean nothing.
     if AutoConfig.from_pretrained(source).num_labels != 1:
         raise ValueError("it is not a cross-encoder with one score")
     with no_progress_bars():
-        model = AutoModelForSequenceClassification.from_pretrained(
-            source, dtype=torch.float32, use_safetensors=True
+        model, loading = AutoModelForSequenceClassification.from_pretrained(
+            source, dtype=torch.float32, use_safetensors=True, output_loading_info=True
         )
+    if loading["missing_keys"]:  # They would be random, and the scores would mean nothing.
+        raise ValueError("it lacks the weights of a cross-encoder")
     return model.to("cuda" if torch.cuda.is_available() else "cpu"), AutoTokenizer.from_pretrained(source)

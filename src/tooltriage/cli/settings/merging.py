@@ -12,7 +12,12 @@ _ALTERNATIVES = (
     ({"policy"}, {"low", "high"}, {"alpha", "beta"}),
     ({"docs"}, {"retriever"}),
 )
-_DEPENDENTS = {"toolbox": {"learn"}, "alpha": {"beta"}, "ray": {"ray_workers", "ray_cpus", "ray_gpus"}}
+_DEPENDENTS = {
+    "toolbox": {"learn"},
+    "alpha": {"beta"},
+    "reranker": {"min_relevance"},
+    "ray": {"ray_workers", "ray_cpus", "ray_gpus"},
+}
 
 
 def in_effect(

@@ -1,6 +1,7 @@
 """A second look at what search found, before the model pays to read it."""
 
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass
 from numbers import Real
 
 from tooltriage.core.concurrency import call
@@ -11,9 +12,17 @@ from tooltriage.models.cross_encoder import CrossEncoder
 from tooltriage.tools.redaction import redacted
 
 CANDIDATES = 8
-DEFAULT_MIN_RELEVANCE = 0.1
+DEFAULT_MIN_RELEVANCE = 0.01
+"""Low, since to drop the one passage that answers is worse than to read one that does not."""
 
 Scorer = Callable[[str, list[str]], Iterable[float] | Awaitable[Iterable[float]]]
+
+
+@dataclass(frozen=True)
+class Found:
+    passages: Sequence[Passage]
+    relevance: float | None = None
+    """A reranker's score for the best passage, even if that was too low for any to be kept."""
 
 
 class Reranker:
@@ -34,23 +43,24 @@ class Reranker:
         self._min_relevance = min_relevance
         self.version = f"{name} {min_relevance:g}"
 
-    async def rerank(self, query: str, passages: Sequence[Passage]) -> list[Passage]:
+    async def rerank(self, query: str, passages: Sequence[Passage]) -> Found:
         """The most relevant passage, then the rest in their order. Nothing, if none is relevant.
 
         The rest are neither sorted nor dropped: a question's second hop looks irrelevant by itself.
         """
         if not passages:
-            return []
+            return Found([])
         scores = await self._scores(query, [passage.with_title for passage in passages])
         best = scores.index(max(scores))
         if scores[best] < self._min_relevance:
-            return []
-        return [passages[best], *passages[:best], *passages[best + 1 :]]
+            return Found([], scores[best])
+        return Found([passages[best], *passages[:best], *passages[best + 1 :]], scores[best])
 
     async def _scores(self, query: str, texts: list[str]) -> list[float]:
         try:
             given = await call(self._scorer, query, texts)
-            scores = await call(list, given) if isinstance(given, Iterable) else []
+            in_order = isinstance(given, Iterable) and not isinstance(given, Mapping | Set)
+            scores = await call(list, given) if in_order else []
         except Exception as error:
             raise ToolOutageError(f"The reranker failed: {redacted(error)}.") from error
         if len(scores) != len(texts) or not all(map(_is_score, scores)):
@@ -58,7 +68,7 @@ class Reranker:
                 f"The reranker must return a score from 0 to 1 for each of {len(texts)} texts, "
                 f"not {one_line(repr(scores or given), 60)}."
             )
-        return scores
+        return [*map(float, scores)]
 
 
 def _is_score(value: object) -> bool:

@@ -17,7 +17,7 @@ from tooltriage.models.embeddings.protocol import Embedder
 from tooltriage.readers.documents import document_files, read_documents
 from tooltriage.tools.redaction import redacted
 from tooltriage.tools.retrieval.chunking import chunk
-from tooltriage.tools.retrieval.reranking import CANDIDATES, DEFAULT_MIN_RELEVANCE, Reranker, Scorer
+from tooltriage.tools.retrieval.reranking import CANDIDATES, DEFAULT_MIN_RELEVANCE, Found, Reranker, Scorer
 
 DEFAULT_PASSAGES = 2
 _INDEX_FORMAT = 2
@@ -113,24 +113,25 @@ class Retriever:
         version = f"{version} {chosen.name}" if chosen else version
         return cls(search, k=k, version=version, reranker=reranker, min_relevance=min_relevance)
 
-    @property
-    def reranks(self) -> bool:
-        return self._reranker is not None
-
     def search(self, query: str) -> list[Passage]:
         return run_sync(self.asearch(query))
 
     async def asearch(self, query: str) -> list[Passage]:
-        count = max(self.k, CANDIDATES) if self._reranker else self.k
-        try:
-            found = await call(self._search, query)
-            items = await call(_first, found, count)  # A generator does its work only now.
-        except Exception as error:
-            raise ToolOutageError(f"The retriever failed: {redacted(error)}.") from error
-        passages = [passage for passage in map(_as_passage, items) if passage.text.strip()]
-        if self._reranker:
-            passages = await self._reranker.rerank(query, passages)
-        return passages[: self.k]
+        return list((await look_up(self, query)).passages)
+
+
+async def look_up(retriever: Retriever, query: str) -> Found:
+    """`asearch`, with the relevance. It is not a method, so that it stays out of the public interface."""
+    reranker, k = retriever._reranker, retriever.k
+    try:
+        returned = await call(retriever._search, query)
+        # A generator does its work only now.
+        items = await call(_first, returned, max(k, CANDIDATES) if reranker else k)
+    except Exception as error:
+        raise ToolOutageError(f"The retriever failed: {redacted(error)}.") from error
+    passages = [passage for passage in map(_as_passage, items) if passage.text.strip()]
+    found = await reranker.rerank(query, passages) if reranker else Found(passages)
+    return replace(found, passages=found.passages[:k])
 
 
 def _first(found: object, count: int) -> list[object]:

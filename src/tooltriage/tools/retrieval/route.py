@@ -13,7 +13,7 @@ from tooltriage.models.answering import answer_text
 from tooltriage.models.context import Context
 from tooltriage.models.protocol import Completion
 from tooltriage.models.scores import token_scores
-from tooltriage.tools.retrieval.retriever import Retriever
+from tooltriage.tools.retrieval.retriever import Retriever, look_up
 
 _LEAST_CHARACTERS = 40
 
@@ -31,17 +31,23 @@ class RetrieveRoute:
 
     async def solve(self, question: Question, context: Context) -> Answer:
         async with context.tool_call(self.name):
-            passages = await self._retriever.asearch(question.query)
+            found = await look_up(self._retriever, question.query)
+        passages = found.passages
+        relevance = {} if found.relevance is None else {"relevance": found.relevance}
         ids = [passage.id for passage in passages]
-        context.record("retrieve", ", ".join(ids) or "nothing", passages=ids)
-        if not passages and self._retriever.reranks:
-            raise NothingRelevantError("Retrieval found nothing relevant.")
+        context.record("retrieve", ", ".join(ids) or "nothing", passages=ids, **relevance)
+        if not passages and relevance:
+            raise NothingRelevantError(
+                f"Retrieval found nothing relevant: the best passage scored {found.relevance:.2g}."
+            )
         if not passages:
             raise NoAnswerError("Retrieval found no passages.")
         reply = await _read(question, passages, context)
         text = answer_text(reply, question, "the passages")
         sources, support = _cite(text, passages)
-        return Answer(text, self.name, sources, {**token_scores(reply.tokens), "support": support})
+        return Answer(
+            text, self.name, sources, {**token_scores(reply.tokens), "support": support, **relevance}
+        )
 
 
 async def _read(question: Question, passages: Sequence[Passage], context: Context) -> Completion:
