@@ -11,13 +11,14 @@ from tooltriage.readers.questions import read_questions
 
 CALIBRATION_ROWS = 40
 PRICE_PER_TOKEN = 0.0001
+RERANKER = "hf:cross-encoder/ms-marco-MiniLM-L6-v2"
 SELF_DC = Policy.from_alpha_beta(0.425, 0.075)
 LIMITS = Limits(seconds=3600)
 """Questions wait for each other in a batch, which must not count as running out of time."""
 
 
 class Systems:
-    names = (
+    timed = (
         "router",
         "no_toolbox",
         "always_help",
@@ -26,20 +27,24 @@ class Systems:
         "always_program",
         "self_dc",
     )
+    names = (*timed, "relevant_only")
 
     def __init__(self, model, data, scratch):
         self.model = model
-        self.retriever = pooled_retriever(data, scratch)
+        # All get the same passages. The others read them however low they score.
+        self.retriever = pooled_retriever(data, scratch, reranker=RERANKER, min_relevance=0)
+        choosy = pooled_retriever(data, scratch, reranker=RERANKER)
         self.toolbox, self.making = made_toolbox(data, scratch, model)
         dev, self.dev_set_of = stream(data, "dev", CALIBRATION_ROWS)
-        ours, self.dev_outcomes = self._calibrated(dev, retriever=self.retriever, toolbox=self.toolbox)
+        ours, self.dev_outcomes = self._calibrated(dev, retriever=choosy, toolbox=self.toolbox)
         # Each has only the help that it takes, or a question that needs fresh data would retrieve regardless.
-        retrieving = {"retriever": self.retriever, "programs": False}
+        retrieving = {"policy": Policy(always="retrieve"), "programs": False}
         self._settings = {
             "router": ours,
-            "no_toolbox": self._calibrated(dev, retriever=self.retriever)[0],
+            "no_toolbox": self._calibrated(dev, retriever=choosy)[0],
             "never_help": {"policy": Policy(always="reason"), "programs": False},
-            "always_retrieve": {"policy": Policy(always="retrieve"), **retrieving},
+            "always_retrieve": {"retriever": self.retriever, **retrieving},
+            "relevant_only": {"retriever": choosy, **retrieving},
             "always_program": {"policy": Policy(always="program")},
             "self_dc": {"policy": SELF_DC, "retriever": self.retriever},
         }

@@ -17,7 +17,7 @@ def main():
     seconds = {}
     with tempfile.TemporaryDirectory() as folder:
         systems = Systems(load_model(), arguments.data, Path(folder))
-        for name in (*systems.names, "peer"):
+        for name in (*systems.timed, "peer"):
             # A model of its own for each, so that none starts with another's prompts in memory.
             systems.model = None
             systems.model = load_model(cache=False)

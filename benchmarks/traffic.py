@@ -29,12 +29,12 @@ def stream(data, split, each):
     return records, {row["id"]: name for name, taken in sets.items() for row in taken}
 
 
-def pooled_retriever(data, scratch):
+def pooled_retriever(data, scratch, **options):
     """triviaqa has no corpus, so for its questions retrieval finds only what the others' happen to hold."""
     passages = {row["id"]: row for name in ("nq_open", "hotpotqa") for row in rows(data, name, "corpus")}
     corpus = scratch / "corpus.jsonl"
     corpus.write_text("".join(json.dumps(row) + "\n" for row in passages.values()), encoding="utf-8")
-    return Retriever.from_path(corpus)
+    return Retriever.from_path(corpus, **options)
 
 
 def made_toolbox(data, scratch, model):

@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmarks.store import Rows, load, results
 from benchmarks.tables.markdown import bold, gain, interval, mean_interval, points, table
-from benchmarks.traffic import SETS
+from benchmarks.traffic import LOOK_UPS, SETS
 
 LABELS = {
     "router": "Router",
@@ -85,6 +85,25 @@ def systems():
         "Seconds",
     ]
     return table(header, [line(*each) for each in figures().items()])
+
+
+def relevance():
+    found = by_system()
+    ours, choosy = resampled(found["router"], "score"), load("mixed").where(system="relevant_only")
+    programs = [row for row in found["always_help"] if row["set"] not in LOOK_UPS]
+    helped = Rows([*(row for row in choosy if row["set"] in LOOK_UPS), *programs])
+    lines = [
+        [
+            LABELS[system],
+            interval(with_interval(scores := resampled(rows, "score"))),
+            points(**with_interval(ours - scores), digits=0),
+            f"{rows.mean('retrievals'):.2f}",
+            f"{rows.mean('tokens'):,.0f}",
+        ]
+        for system, rows in (("always_retrieve", choosy), ("always_help", helped))
+    ]
+    header = ["With the relevance check", "Accuracy", "Router's lead, in points", "Retrievals", "Tokens"]
+    return table(header, lines)
 
 
 def sets():
