@@ -47,17 +47,22 @@ def with_interval(means):
     return {"value": means[0], "low": low, "high": high}
 
 
-def figures():
-    found = by_system()
-    ours = resampled(found["router"], "score")
+def compared(rows_by_system, router):
+    """Each system's accuracy and costs, and the router's lead over it."""
+    ours = resampled(router, "score")
     return {
         system: {
             "accuracy": with_interval(scores := resampled(rows, "score")),
             "lead": with_interval(ours - scores),
             **{cost: resampled(rows, cost)[0] for cost in ("tool_calls", "retrievals", "tokens")},
         }
-        for system, rows in found.items()
+        for system, rows in rows_by_system.items()
     }
+
+
+def figures():
+    found = by_system()
+    return compared(found, found["router"])
 
 
 def systems():
@@ -88,19 +93,20 @@ def systems():
 
 
 def relevance():
-    found = by_system()
-    ours, choosy = resampled(found["router"], "score"), load("mixed").where(system="relevant_only")
-    programs = [row for row in found["always_help"] if row["set"] not in LOOK_UPS]
+    outcomes = load("mixed")
+    choosy = outcomes.where(system="relevant_only")
+    programs = [row for row in outcomes.where(system="always_help") if row["set"] not in LOOK_UPS]
     helped = Rows([*(row for row in choosy if row["set"] in LOOK_UPS), *programs])
+    found = compared({"always_retrieve": choosy, "always_help": helped}, outcomes.where(system="router"))
     lines = [
         [
             LABELS[system],
-            interval(with_interval(scores := resampled(rows, "score"))),
-            points(**with_interval(ours - scores), digits=0),
-            f"{rows.mean('retrievals'):.2f}",
-            f"{rows.mean('tokens'):,.0f}",
+            interval(each["accuracy"]),
+            points(**each["lead"], digits=0),
+            f"{each['retrievals']:.2f}",
+            f"{each['tokens']:,.0f}",
         ]
-        for system, rows in (("always_retrieve", choosy), ("always_help", helped))
+        for system, each in found.items()
     ]
     header = ["With the relevance check", "Accuracy", "Router's lead, in points", "Retrievals", "Tokens"]
     return table(header, lines)
