@@ -64,3 +64,9 @@ def cli(monkeypatch, capsys):
         return Finished(stopped.value.code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(autouse=True)
+def no_default_embedder(monkeypatch):
+    """Loading it takes seconds. A test that wants it names it."""
+    monkeypatch.setattr("tooltriage.models.embeddings.loading.has_local_extra", lambda: False)

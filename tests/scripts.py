@@ -1,7 +1,9 @@
 """Scripted models that answer according to which prompt they are given."""
 
 import json
+from dataclasses import replace
 
+from tooltriage.decide.need import PROMPTS as NEEDS
 from tooltriage.decide.prompts import PROMPTS as ROUTING
 from tooltriage.models import ScriptedModel
 from tooltriage.toolmaker.prompts import PROMPTS as PROGRAMS
@@ -16,14 +18,17 @@ def prompt_name(request):
     own, instructed, _ = system.partition("\n\nAbove all, follow")
     return next(
         name
-        for name, prompt in (ROUTING | PROGRAMS | TOOLS).items()
+        for name, prompt in (ROUTING | NEEDS | PROGRAMS | TOOLS).items()
         if own == prompt.instructions
         and (instructed or not prompt.examples or first == prompt.examples[0][0])
     )
 
 
 def scripted(*, logprobs=True, name="scripted", **lines):
-    """For each prompt: a line, a list by sample, a dict by words of the last message, or its function."""
+    """For each prompt: a line, a list by sample, a dict by words of the last message, or its function.
+
+    The need check is put to it only if it has lines for that.
+    """
 
     def reply(request, index):
         line, asked = lines[prompt_name(request)], request.messages[-1].content
@@ -33,7 +38,9 @@ def scripted(*, logprobs=True, name="scripted", **lines):
             line = next(value for key, value in line.items() if key in asked)
         return line[index % len(line)] if isinstance(line, list) else line
 
-    return ScriptedModel(reply, logprobs=logprobs, name=name)
+    model = ScriptedModel(reply, logprobs=logprobs, name=name)
+    model.abilities = replace(model.abilities, checks_needs="need" in lines)
+    return model
 
 
 def prompts_used(model):

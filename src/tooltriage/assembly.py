@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 
 from tooltriage.core.errors import InputError
+from tooltriage.core.turn import Scope
 from tooltriage.decide import setup as frozen
+from tooltriage.decide.need import PROMPTS as NEED_PROMPTS
 from tooltriage.decide.policy import Policy
 from tooltriage.decide.prompts import PROMPTS as ROUTING_PROMPTS
 from tooltriage.decide.route import Route
@@ -24,13 +26,15 @@ def retrieve_route(retriever: Retriever | Search | None) -> Route | None:
     return RetrieveRoute(retriever if isinstance(retriever, Retriever) else Retriever(retriever))
 
 
-def tool_route(tools: ToolRoute | Tools | None, approve: Approve | None, policy: Policy) -> Route | None:
+def tool_route(
+    tools: ToolRoute | Tools | None, approve: Approve | None, policy: Policy, scope: Scope
+) -> ToolRoute | None:
     if isinstance(tools, ToolRoute):
         if approve is not None:
             raise InputError("With a ToolRoute, give approve to the ToolRoute.")
     else:
         tools = ToolRoute(() if tools is None else tools, approve=approve, **frozen.tool_settings(policy))
-    return tools if tools.tools else None
+    return tools.within(scope) if tools.tools else None
 
 
 def program_route(programs: ProgramRoute | bool, toolbox: Toolbox | None, policy: Policy) -> Route | None:
@@ -44,7 +48,7 @@ def program_route(programs: ProgramRoute | bool, toolbox: Toolbox | None, policy
 
 
 def prompts(replacements: Mapping[str, Prompt]) -> dict[str, Prompt]:
-    own = ROUTING_PROMPTS | PROGRAM_PROMPTS | TOOL_PROMPTS
+    own = ROUTING_PROMPTS | NEED_PROMPTS | PROGRAM_PROMPTS | TOOL_PROMPTS
     for name, prompt in replacements.items():
         if name not in own:
             raise InputError(f"There is no prompt named {name!r}. Choose from {', '.join(own)}.")

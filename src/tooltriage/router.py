@@ -1,8 +1,8 @@
 """The Router: a model, the help that it may get, and a policy for when."""
 
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import asdict, replace
 from typing import Any
 
 from pydantic import JsonValue
@@ -12,14 +12,16 @@ from tooltriage.agents.entry import WrapsAgents
 from tooltriage.agents.gate import Gate
 from tooltriage.agents.route import AgentRoute
 from tooltriage.core.concurrency import map_limited, run_sync
-from tooltriage.core.errors import InputError
+from tooltriage.core.errors import InputError, LimitError
 from tooltriage.core.files import digest
 from tooltriage.core.limits import Limits
 from tooltriage.core.question import Question
 from tooltriage.core.result import Decision, Result
 from tooltriage.core.tracing import traced
+from tooltriage.core.turn import AGENT, Scope
 from tooltriage.decide import setup as frozen
-from tooltriage.decide.helping import AGENT
+from tooltriage.decide.need import NeedCheck
+from tooltriage.decide.pipeline import Rules
 from tooltriage.decide.policy import Policy
 from tooltriage.decide.signals import SignalChoice
 from tooltriage.decide.solver import Solver
@@ -41,7 +43,10 @@ class Router(WrapsAgents):
     `confidence` names a signal, or is the user's own function of the question and the answer. With several,
     all are measured and the first sets the confidence. `programs=False` keeps the model from writing Python.
     A tool that acts runs only when `approve(call)` returns True. `agent` is the user's own, as the help
-    to get; only if it is `side_effect_free` is it run for scoring, or on a sub-question.
+    to get; only if it is `side_effect_free` is it run for scoring, or on a sub-question. With no `agent`,
+    that flag speaks of the agents that the router gates. `public` names the tools that hold only public
+    knowledge, and `read_only` those that change nothing. `need` replaces the need check: from a question's
+    text to the chance that it needs fresh or private data, or an action.
     A calibrated policy supplies `confidence`, `limits`, `generate_then_read` and the settings of programs as
     they were when its outcomes were collected, unless they are given here.
     """
@@ -55,6 +60,9 @@ class Router(WrapsAgents):
         approve: Approve | None = None,
         agent: Callable[..., Any] | None = None,
         side_effect_free: bool = False,
+        public: Collection[str] = (),
+        read_only: Collection[str] = (),
+        need: Callable[[str], Any] | None = None,
         toolbox: Toolbox | None = None,
         programs: ProgramRoute | bool = True,
         policy: Policy | None = None,
@@ -73,10 +81,15 @@ class Router(WrapsAgents):
                     f"{kind.__name__.lower()} must be a {kind.__name__}, not {type(value).__name__}."
                 )
         policy = policy or Policy()
-        self._agent = None if agent is None else AgentRoute(agent, side_effect_free=side_effect_free)
+        if not (need is None or callable(need)):
+            raise InputError(f"need must be a function of the question's text, not {type(need).__name__}.")
+        scope = Scope.of(public, read_only, side_effect_free)
+        self._agent = None if agent is None else AgentRoute(agent, scope.offer(AGENT))
+        self._scope = replace(scope, side_effect_free=side_effect_free and agent is None)
+        self._tools = assembly.tool_route(tools, approve, policy, scope)
         helps = (
             assembly.retrieve_route(retriever),
-            assembly.tool_route(tools, approve, policy),
+            self._tools,
             assembly.program_route(programs, toolbox, policy),
             self._agent,
         )
@@ -84,12 +97,11 @@ class Router(WrapsAgents):
         self._toolbox = toolbox
         self._prompts = assembly.prompts(prompts or {})
         self._limits = limits or frozen.limits(policy)
-        self._solver = Solver(
+        self._rules = Rules(
             policy=policy,
             thresholds=frozen.thresholds(policy),
             signals=frozen.signals(policy, confidence),
-            helps={route.name: route for route in helps if route},
-            unguarded=frozenset() if side_effect_free else frozenset({AGENT}),
+            need=NeedCheck(need),
             shortcut=ToolboxRoute(toolbox._shelf) if toolbox else None,
             generate_then_read=(
                 policy.setup.get("generate_then_read") is True
@@ -97,7 +109,8 @@ class Router(WrapsAgents):
                 else generate_then_read
             ),
         )
-        self._first_toolbox = self._solver.shortcut and self._solver.shortcut.setup
+        self._solver = Solver(self._rules, {route.name: route for route in helps if route})
+        self._first_toolbox = self._rules.shortcut and self._rules.shortcut.setup
         mismatches = frozen.mismatches(self._solver, self._setup)
         if mismatches:
             lost = ", so it is no longer certified" if policy.certified else ""
@@ -113,10 +126,10 @@ class Router(WrapsAgents):
 
     @property
     def _lacks_agent(self) -> bool:
-        return self._agent is None and frozen.expects_agent(self._solver.policy)
+        return self._agent is None and frozen.expects_agent(self._rules.policy)
 
     def _fits_policy(self) -> bool:
-        if self._certified and self._solver.shortcut and self._solver.shortcut.setup != self._first_toolbox:
+        if self._certified and self._rules.shortcut and self._rules.shortcut.setup != self._first_toolbox:
             self._certified = False
             warnings.warn("The toolbox has changed, so the policy is no longer certified.", stacklevel=2)
         return self._certified
@@ -188,17 +201,12 @@ class Router(WrapsAgents):
     ) -> Decision:
         checked = Question.of(question, choices, table, history, instructions)
         context = self._context().about(checked)
-        choice = await self._solver.choose(checked, context)
-        return Decision(
-            route=choice.route,
-            why=choice.why,
-            draft=choice.draft.text if choice.draft else None,
-            confidence=choice.confidence,
-            signals=choice.signals,
-            unsure=choice.unsure,
-            certified=self.certified,
-            usage=context.meter.usage,
-        )
+        pipeline = self._solver.pipeline(checked, context, certified=self.certified)
+        try:
+            decision = await pipeline.decide()
+        except LimitError:
+            decision = pipeline.decision("reason", "a limit was reached before it was decided", unsure=True)
+        return replace(decision, certified=self.certified, usage=context.meter.usage)
 
     # The rest is shared with tooltriage.evaluation, and is not public.
 
@@ -207,14 +215,15 @@ class Router(WrapsAgents):
         context = context.about(question)
         if self._lacks_agent:
             context.note("The policy was fitted with an agent, and this router has none.")
-        choice, answer = await self._solver.solve(question, context)
+        pipeline = self._solver.pipeline(question, context, certified=self.certified)
+        answer = await self._solver.solve(pipeline)
         return Result(
             question=question.text,
             answer=answer.text,
             letter=question.letter_of(answer.text),
             route=answer.route,
-            confidence=choice.confidence,
-            signals=choice.signals,
+            confidence=pipeline.confidence,
+            signals=pipeline.signals or {},
             unsure=answer.unsure,
             certified=self.certified,
             sources=answer.sources,
@@ -225,12 +234,17 @@ class Router(WrapsAgents):
 
     @property
     def _gate(self) -> Gate:
-        return Gate(self._solver, self._new_context, lambda: self._setup, self._fits_policy)
+        return Gate(self._rules, self._scope, self._new_context, lambda: self._setup, self._fits_policy)
 
     def _context(self, *, scored: bool = False) -> Context:
-        if scored and self._agent:
-            self._agent.check_scorable()
+        if scored:
+            self._check_scorable()
         return self._new_context(scored)
+
+    def _check_scorable(self) -> None:
+        for route in (self._agent, self._tools):
+            if route:
+                route.check_scorable()
 
     def _new_context(self, scored: bool) -> Context:
         return Context(self._model, self._prompts, Meter(self._limits), scored=scored)
@@ -238,13 +252,16 @@ class Router(WrapsAgents):
     @property
     def _setup(self) -> dict[str, JsonValue]:
         """Everything that the routes' scores and the signals depend on."""
-        solver = self._solver
+        rules, scope = self._rules, self._scope
+        routes = (*self._solver.helps.values(), rules.shortcut)
         return {
             "model": self._model.name,
             "prompts": {name: digest(asdict(prompt))[:8] for name, prompt in self._prompts.items()},
-            "confidence": solver.signals[0].name,
-            "thresholds": {"low": solver.thresholds.low, "high": solver.thresholds.high},
+            "confidence": rules.signals[0].name,
+            "thresholds": {"low": rules.thresholds.low, "high": rules.thresholds.high},
             "limits": asdict(self._limits),
-            "generate_then_read": solver.generate_then_read,
-            "help": {route.name: route.setup for route in (*solver.helps.values(), solver.shortcut) if route},
+            "generate_then_read": rules.generate_then_read,
+            "need": rules.need.setup,
+            "read_only": scope.side_effect_free or [*sorted(scope.public | scope.read_only)],
+            "help": {route.name: route.setup for route in routes if route},
         }

@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from tooltriage.core.question import Question
-from tooltriage.decide.needs import needs_computing
+from tooltriage.decide.computing import looks_computed
 from tooltriage.models.openai.rejection import Rejection
 from tooltriage.toolmaker.code import extract_code
 from tooltriage.toolmaker.wording.mentions import find_mentions
@@ -28,7 +28,7 @@ def long(unit):
 @pytest.mark.parametrize("unit", ["if ", "log", "(", " \u201ca"])
 def test_a_question(unit):
     question = Question.of(long(unit))
-    assert (needs_computing(question), find_mentions(question)) == (False, [])
+    assert (looks_computed(question), find_mentions(question)) == (False, [])
 
 
 def test_a_reply_and_an_error():

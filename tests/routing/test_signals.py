@@ -6,7 +6,7 @@ from scripts import SURE, prompts_used, scripted
 
 from tooltriage import InputError, ModelError, Policy, Router, TooltriageError
 from tooltriage.core.question import Question
-from tooltriage.decide.needs import needs_computing
+from tooltriage.decide.computing import looks_computed
 from tooltriage.models import Completion, Token
 
 QUESTION = "Who was the sixteenth president?"
@@ -165,4 +165,4 @@ def test_a_signal_that_fails_is_named():
     ],
 )
 def test_computing_is_told_from_looking_up(question, computing):
-    assert needs_computing(Question(question)) == computing
+    assert looks_computed(Question(question)) == computing

@@ -8,12 +8,12 @@ from itertools import takewhile
 from typing import Any
 
 from tooltriage.agents.messages import (
-    Said,
     content_text,
     field_of,
     is_list,
     read_message,
     read_question,
+    said,
     text_of,
 )
 from tooltriage.core.errors import InputError
@@ -88,13 +88,15 @@ class Callee:
             return Asked(given=given)
         rules = [instructions] if instructions else _own_instructions(owners)
         rules += [named.get(key) for key in _INSTRUCTIONS]
-        system = [Said("system", text) for each in rules if each for text in _instruction_texts(each)]
+        system = [said("system", text) for each in rules if each for text in _instruction_texts(each)]
         histories = [named[key] for key in _HISTORY if named.get(key)]
         question = None
         if len(inputs) <= 1 and not _is_beyond_text(named) and all(map(is_list, histories)):
             earlier = [message for history in histories for message in history]
             question = read_question([*system, *map(read_message, [*earlier, *messages])])
-        unread = any(each.text is None for each in system)
+            if question and question.steps:  # The loop is the agent's to finish.
+                question = None
+        unread = any(each.role == "unreadable" for each in system)
         return Asked(question, given, tuple(messages), tuple(_tool_names(named.get("tools"))), unread)
 
     def arguments_for(self, question: Question) -> tuple[list[Any], dict[str, Any]]:

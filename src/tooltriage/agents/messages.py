@@ -1,31 +1,16 @@
 """Chat messages in the shapes that agents use: dicts, objects and (role, text) pairs."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal, cast, get_args
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, cast
 
-from tooltriage.core.conversation import Turn, referred_to
+from tooltriage.core.conversation import Role, Said
 from tooltriage.core.question import Question
 
-Role = Literal["system", "user", "assistant", "tool"]
+UNREADABLE = Said("unreadable")
+"""What a draft would not see, such as an image."""
 
 _ROLES = {"human": "user", "ai": "assistant", "developer": "system", "function": "tool"}
 _TEXT_PARTS = ("text", "input_text", "output_text")
-
-
-@dataclass(frozen=True)
-class Said:
-    """A message of any framework. The role `tool` covers calls as well as their results."""
-
-    role: Role
-    text: str | None = ""
-    """None for what the gate cannot read, such as an image."""
-    tool_calls: int = 0
-    tokens: int | None = 0
-    """Of the model call that wrote it. None if unknown."""
-
-
-UNREADABLE = Said("user", None)
 
 
 def field_of(record: object, name: str) -> Any:
@@ -40,7 +25,7 @@ def role_of(message: Any) -> Role | None:
     role = message[0] if _is_pair(message) else field_of(message, "role") or field_of(message, "type")
     role = getattr(role, "value", role)
     role = _ROLES.get(role, role) if isinstance(role, str) else None
-    return cast(Role, role) if role in get_args(Role) else None
+    return cast(Role, role) if role in ("system", "user", "assistant", "tool") else None
 
 
 def content_text(content: object) -> str | None:
@@ -54,35 +39,48 @@ def text_of(message: Any) -> str | None:
     return content_text(_content(message))
 
 
+def said(role: Role | None, content: object, tokens: int | None = 0) -> Said:
+    text = content_text(content)
+    return UNREADABLE if role is None or text is None else Said(role, text, tokens=tokens)
+
+
+def calling(calls: Iterable[tuple[object, object]], tokens: int | None = 0) -> Said:
+    """A reply that calls tools, from each one's name and arguments."""
+    listed = list(calls)
+    text = "; ".join(f"{name}({arguments or ''})" for name, arguments in listed)
+    return Said("tool", text, tuple(str(name) for name, _ in listed), tokens)
+
+
 def read_message(message: Any) -> Said:
     role = role_of(message)
-    if role == "tool" or (role and (field_of(message, "tool_calls") or field_of(message, "function_call"))):
-        return Said("tool", content_text(_content(message) or ""))
-    return Said(role, text_of(message)) if role else UNREADABLE
+    calls = field_of(message, "tool_calls") or field_of(message, "function_call")
+    if role and calls:
+        functions = [field_of(each, "function") or each for each in (calls if is_list(calls) else [calls])]
+        return calling(
+            (field_of(f, "name"), field_of(f, "arguments") or field_of(f, "args")) for f in functions
+        )
+    return said(role, (_content(message) or "") if role == "tool" else _content(message))
 
 
-def read_question(messages: Sequence[Said], *, sees_tool_results: bool = False) -> Question | None:
-    """The fresh user turn that ends a conversation, or None if only the agent can take it.
-
-    Earlier tool loops are left out of its history. `sees_tool_results` says that the draft gets them anyway.
-    """
-    if any(each.text is None for each in messages if sees_tool_results or each.role != "tool"):
-        return None
+def read_question(messages: Sequence[Said]) -> Question | None:
+    """The user's last message and all around it, or None if only the agent can take the turn."""
     chat = [each for each in messages if each.role != "system"]
-    if not chat or chat[-1].role != "user" or not (text := (chat[-1].text or "").strip()):
+    asked_at = max((at for at, each in enumerate(chat) if each.role == "user"), default=None)
+    if asked_at is None or any(each.role == "unreadable" for each in chat):
         return None
-    earlier = chat[:-1]
+    earlier, text, steps = chat[:asked_at], chat[asked_at].content.strip(), chat[asked_at + 1 :]
     # After anything but an answer, some earlier request is still open.
-    if earlier and not (earlier[-1].role == "assistant" and earlier[-1].text):
+    if not text or (earlier and not (earlier[-1].role == "assistant" and earlier[-1].content)):
         return None
-    history = tuple(
-        Turn(each.role, each.text) for each in earlier if each.role in ("user", "assistant") and each.text
+    if steps and (steps[-1].role != "tool" or steps[-1].calls):
+        return None
+    rules = (each.content.strip() for each in messages if each.role == "system")
+    return Question(
+        text,
+        history=tuple(each for each in earlier if each.content),
+        instructions="\n\n".join(dict.fromkeys(filter(None, rules))),
+        steps=tuple(steps),
     )
-    used_tools = any(each.role == "tool" or each.tool_calls for each in earlier)
-    if used_tools and not sees_tool_results and referred_to(text, history):
-        return None
-    rules = (each.text.strip() for each in messages if each.role == "system" and each.text)
-    return Question(text, history=history, instructions="\n\n".join(dict.fromkeys(filter(None, rules))))
 
 
 def _content(message: Any) -> Any:

@@ -2,22 +2,23 @@
 
 import logging
 import threading
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from tooltriage.agents.gate import Gate, Verdict
+from tooltriage.agents.gate import Gate
 from tooltriage.agents.shadow import ShadowLog
 from tooltriage.agents.turn import AgentTurn
 from tooltriage.core.concurrency import run_sync
 from tooltriage.core.errors import InputError, one_line
 from tooltriage.core.question import Question
-from tooltriage.tools.record import Tool
+from tooltriage.core.turn import NOTHING_PUBLIC, Turn
 
 _THREADS = 4
 _MOST_WAITING = 10_000
-_UNREAD = Verdict(why="its input or its reply could not be read as text", forced=True)
 _log = logging.getLogger("tooltriage")
 
 
@@ -65,34 +66,30 @@ class Recorder:
         self.log.check(gate.setup)
         self._gate = gate
         self._background = Background("Shadow mode")
-        self._spent = False
+        self._warn = lru_cache(maxsize=8)(_log.warning)
 
-    def observe(
-        self, question: Question | None, turn: AgentTurn, tools: Sequence[Tool] = (), group: str | None = None
-    ) -> None:
+    def observe(self, turn: Turn, done: AgentTurn) -> None:
         """Log a turn that the agent has finished. It returns at once, and never raises.
 
         A turn that could not be read is logged too, or the share that can be saved would look larger.
         """
-        readable = question is not None and bool(turn.answer.strip())
-        asked = question or Question("")
-        group = group or self.log.conversation(asked, turn.answer)
-        self._background.start(lambda: self._record(asked, turn, tools, group, readable))
+        question = turn.question or Question("")
+        group = self.log.conversation(question, done.answer)
+        readable = turn if done.answer.strip() else replace(turn, question=None)
+        self._background.start(lambda: self._record(question, readable, done, group))
 
     def flush(self) -> None:
         """Wait until every observed turn is in the log."""
         self._background.flush()
 
-    async def _record(
-        self, question: Question, turn: AgentTurn, tools: Sequence[Tool], group: str, readable: bool
-    ) -> None:
+    async def _record(self, question: Question, turn: Turn, done: AgentTurn, group: str) -> None:
         if why := self.log.why_stopped:
-            if not self._spent:
-                self._spent = True
-                _log.warning("Shadow mode logs no more turns: %s.", why)
+            self._warn("Shadow mode logs no more turns: %s.", why)
             return
         setup = self.log.check(self._gate.setup)
-        verdict = await self._gate.consider(question, tools, shadow=True) if readable else _UNREAD
-        if verdict.failed:
-            _log.warning("Shadow mode left out a turn: %s", verdict.why)
-        await self.log.record(question, verdict, turn, setup=setup, group=group)
+        decision = await self._gate.decide(turn, shadow=True)
+        if decision.failed:
+            _log.warning("Shadow mode left out a turn: %s", decision.why)
+        elif decision.why == NOTHING_PUBLIC:
+            self._warn("Shadow mode finds nothing to skip: %s.", decision.why)
+        await self.log.record(question, decision, done, setup=setup, group=group)

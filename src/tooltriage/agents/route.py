@@ -7,30 +7,29 @@ from typing import Any
 from pydantic import JsonValue
 
 from tooltriage.agents.callee import Callee
-from tooltriage.agents.screening import reason_to_defer
 from tooltriage.agents.turn import AgentTurn, read_turn
 from tooltriage.core.concurrency import call
 from tooltriage.core.errors import InputError, LimitError, ToolOutageError, one_line
-from tooltriage.core.failures import ToolFailedError
+from tooltriage.core.failures import ActionFailedError
 from tooltriage.core.plugins import function_name
 from tooltriage.core.question import Question
 from tooltriage.core.result import Answer
+from tooltriage.core.turn import AGENT, Offer
 from tooltriage.core.usage import Usage
-from tooltriage.decide.helping import AGENT
 from tooltriage.models.context import Context
 
 
-class _AgentFailedError(ToolFailedError):
+class _AgentFailedError(ActionFailedError):
     route = AGENT
 
 
 class AgentRoute:
     name = AGENT
-    computes = False
 
-    def __init__(self, agent: Callable[..., Any], *, side_effect_free: bool) -> None:
+    def __init__(self, agent: Callable[..., Any], offer: Offer) -> None:
         self._callee = Callee(agent)
-        self.side_effect_free = side_effect_free
+        self.offers = [offer]
+        self.side_effect_free = not offer.may_act
 
     @property
     def setup(self) -> JsonValue:
@@ -42,14 +41,6 @@ class AgentRoute:
                 "Scoring runs the agent on questions that nobody asked. If that changes nothing, "
                 "declare it with --side-effect-free (side_effect_free=True); otherwise use shadow mode."
             )
-
-    def suits(self, question: Question, *, computing: bool, alone: bool) -> bool:
-        """It would see only as much of a table as a prompt can hold."""
-        return question.table is None or (alone and question.table.fits_in_prompt)
-
-    async def is_called_for(self, question: Question) -> bool:
-        """The same turns as a wrapper passes on, so that one policy serves both."""
-        return question.table is None and reason_to_defer(question) is not None
 
     async def solve(self, question: Question, context: Context) -> Answer:
         turn = await self._run(question, context)

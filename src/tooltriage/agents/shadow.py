@@ -10,7 +10,6 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
-from tooltriage.agents.gate import Verdict
 from tooltriage.agents.meaning import Judge
 from tooltriage.agents.turn import AgentTurn
 from tooltriage.core.concurrency import call
@@ -18,7 +17,8 @@ from tooltriage.core.errors import InputError
 from tooltriage.core.files import digest
 from tooltriage.core.outcomes import Deciding, Outcome, RouteOutcome
 from tooltriage.core.question import Question
-from tooltriage.decide.helping import AGENT
+from tooltriage.core.result import Decision
+from tooltriage.core.turn import AGENT
 from tooltriage.decide.setup import differences
 from tooltriage.models.embeddings.protocol import Embedder
 from tooltriage.readers.outcomes import read_outcomes
@@ -86,20 +86,20 @@ class ShadowLog:
     async def record(
         self,
         question: Question,
-        verdict: Verdict,
+        decision: Decision,
         turn: AgentTurn,
         *,
         setup: Mapping[str, JsonValue],
         group: str | None = None,
     ) -> Outcome | None:
         """Add one line, unless deciding failed. By default the history tells conversations apart."""
-        self._charge(verdict)
-        if verdict.failed:
+        self._charge(decision)
+        if decision.failed:
             return None
         routes = {AGENT: _agent_outcome(turn)}
-        if verdict.skip or not verdict.forced:
-            agreed = await call(self._judge.agree, question, verdict.answer or "", turn.answer)
-            routes[verdict.route if verdict.forced else "reason"] = _own_outcome(verdict, agreed)
+        if decision.skip or not decision.forced:
+            agreed = await call(self._judge.agree, question, decision.answer or "", turn.answer)
+            routes[decision.route if decision.forced else "reason"] = _own_outcome(decision, agreed)
         outcome = Outcome(
             id=uuid.uuid4().hex[:16],
             question=question.text,
@@ -107,22 +107,21 @@ class ShadowLog:
             metric="agreement",
             baseline=AGENT,
             setup=self.check(setup),
-            signals=dict(verdict.signals) or None,
-            # The draft's row carries all that deciding cost, since a live skip pays for both.
-            deciding=None if verdict.forced else Deciding(tokens=0, model_calls=0, seconds=0),
-            forced_route=verdict.route if verdict.forced else None,
+            signals=dict(decision.signals) or None,
+            deciding=_deciding(decision),
+            forced_route=decision.route if decision.forced else None,
             routes=routes,
         )
         notes = {
-            "would": {"route": verdict.route, "why": verdict.why},
-            "spent": {"tokens": verdict.tokens, "cost": verdict.usage.cost or 0.0, "agent_cost": turn.cost},
+            "would": {"route": decision.route, "why": decision.why},
+            "spent": {"tokens": decision.tokens, "cost": decision.usage.cost or 0.0, "agent_cost": turn.cost},
         }
         await call(self._append, json.dumps(json.loads(outcome.to_line()) | notes) + "\n")
         return outcome
 
     def conversation(self, question: Question, answer: str) -> str:
         """Turns of one conversation are not independent evidence, so they share a group."""
-        said = [turn.content.strip() for turn in question.history]
+        said = [turn.content.strip() for turn in question.history if turn.role != "tool"]
         with self._lock:
             group = self._groups.get(digest(said)) or (digest(said[:2]) if said else uuid.uuid4().hex)[:16]
             self._groups[digest([*said, question.text, answer.strip()])] = group
@@ -130,13 +129,13 @@ class ShadowLog:
                 del self._groups[next(iter(self._groups))]
         return group
 
-    def _charge(self, verdict: Verdict) -> None:
-        usage = verdict.usage
+    def _charge(self, decision: Decision) -> None:
+        usage = decision.usage
         with self._lock:
-            self.tokens += verdict.tokens
+            self.tokens += decision.tokens
             self.cost += usage.cost or 0.0
             # A failed call has no known cost even with prices, and a cached one is free.
-            if not (usage.cost or verdict.failed) and usage.model_calls > usage.cached_calls:
+            if not (usage.cost or decision.failed) and usage.model_calls > usage.cached_calls:
                 self._is_unpriced = True
 
     def _drop_torn_line(self) -> None:
@@ -160,6 +159,16 @@ class ShadowLog:
             raise InputError(f"Cannot write {self.path}: {error.strerror}.") from error
 
 
+def _deciding(decision: Decision) -> Deciding | None:
+    """What no route's row carries. The draft's has all of it, since a live skip pays for both."""
+    if not decision.forced:
+        return Deciding(tokens=0, model_calls=0, seconds=0)
+    if decision.skip or not decision.usage.model_calls:
+        return None
+    usage = decision.usage
+    return Deciding(tokens=usage.tokens, model_calls=usage.model_calls, seconds=round(usage.seconds, 3))
+
+
 def _agent_outcome(turn: AgentTurn) -> RouteOutcome:
     return RouteOutcome(
         score=1,
@@ -172,15 +181,15 @@ def _agent_outcome(turn: AgentTurn) -> RouteOutcome:
     )
 
 
-def _own_outcome(verdict: Verdict, agreed: bool) -> RouteOutcome:
-    usage = verdict.usage
+def _own_outcome(decision: Decision, agreed: bool) -> RouteOutcome:
+    usage = decision.usage
     return RouteOutcome(
         score=agreed,
-        answer=verdict.answer,
+        answer=decision.answer,
         tool_calls=usage.tool_calls,
         tool_calls_by_kind=dict(usage.tool_calls_by_kind),
         tokens=usage.tokens,
         model_calls=usage.model_calls,
         seconds=round(usage.seconds, 3),
-        error=verdict.why if verdict.answer is None else None,
+        error=decision.why if decision.answer is None else None,
     )

@@ -12,14 +12,15 @@ from typing import Any, Protocol, cast
 from tooltriage.agents import replies
 from tooltriage.agents.audit import Audit
 from tooltriage.agents.callee import Asked, Callee
-from tooltriage.agents.gate import Gate, Verdict
+from tooltriage.agents.gate import Gate
 from tooltriage.agents.recording import Background, Recorder
 from tooltriage.agents.turn import read_turn
 from tooltriage.core.concurrency import call, run_sync
 from tooltriage.core.errors import one_line
 from tooltriage.core.question import Question
+from tooltriage.core.result import Decision
+from tooltriage.core.turn import AGENT, Offer, Scope, Turn
 from tooltriage.core.usage import Usage
-from tooltriage.tools.record import Tool
 
 _log = logging.getLogger("tooltriage")
 
@@ -59,7 +60,8 @@ class Wrapper:
     gate: Gate
     callee: Callee
     instructions: str
-    tools: Sequence[Tool]
+    scope: Scope
+    tools: Sequence[Offer]
     returns: Callable[[str], Any] | None
     read: Callable[[Any], str] | None
     on_skip: Callable[[SkippedTurn], Any] | None
@@ -139,21 +141,23 @@ class Wrapper:
     def _builder(self, asked: Asked) -> replies.Builder | None:
         return self._declared or self._seen.get(type(asked.given))
 
-    def _offered(self, asked: Asked) -> list[Tool]:
-        return [*self.tools, *(Tool(name, "") for name in asked.tool_names if name.strip())]
+    def _turn(self, asked: Asked) -> Turn:
+        declared = {each.name for each in self.tools}
+        tools = (*self.tools, *(self.scope.offer(name) for name in asked.tool_names if name not in declared))
+        return Turn(asked.question, tools or (self.scope.offer(AGENT),))
 
     def _may_skip(self, turn: _Call) -> bool:
         return bool(self.recorder is None and turn.asked.question and self._builder(turn.asked))
 
     async def _skip(self, turn: _Call) -> tuple[SkippedTurn, Any] | None:
         question, build = cast(Question, turn.asked.question), self._builder(turn.asked)
-        verdict = await self.gate.consider(question, self._offered(turn.asked))
-        if verdict.failed:
-            self._warn(f"A turn went to the agent because {verdict.why}")
-        if not verdict.skip or verdict.answer is None or build is None:
+        decision = await self.gate.decide(self._turn(turn.asked))
+        if decision.failed:
+            self._warn(f"A turn went to the agent because {decision.why}")
+        if not decision.skip or decision.answer is None or build is None:
             return None
         try:
-            return _skipped(turn, question, verdict), build(verdict.answer, turn.asked)
+            return _skipped(turn, question, decision), build(decision.answer, turn.asked)
         except Exception as error:
             self._warn(f"A turn went to the agent because its reply could not be built: {one_line(error)}")
             return None
@@ -174,7 +178,7 @@ class Wrapper:
                 done = replace(done, answer=self.read(returned)) if self.read else done
                 if not done.answer.strip():
                     self._warn(f"Shadow mode counts a turn as one for the agent: {_no_text(returned)}")
-                self.recorder.observe(asked.question, done, self._offered(asked))
+                self.recorder.observe(self._turn(asked), done)
         except Exception as error:
             self._warn(f"The agent's reply could not be read: {one_line(error)}")
         return returned
@@ -205,13 +209,13 @@ def _no_text(returned: Any) -> str:
     return f"no text was found in the agent's {type(returned).__name__}. If it has some, give read=."
 
 
-def _skipped(turn: _Call, question: Question, verdict: Verdict) -> SkippedTurn:
+def _skipped(turn: _Call, question: Question, decision: Decision) -> SkippedTurn:
     return SkippedTurn(
         question=question.text,
-        answer=verdict.answer or "",
-        route=verdict.route,
-        confidence=verdict.confidence,
-        usage=verdict.usage,
+        answer=decision.answer or "",
+        route=decision.route,
+        confidence=decision.confidence,
+        usage=decision.usage,
         args=turn.args,
         kwargs=turn.kwargs,
     )

@@ -42,7 +42,7 @@ class Replay:
             kept = self.table.kept_draft[np.arange(len(route)), self.chosen] & (self.chosen != draft)
             return np.where(kept, route + by_route[:, draft], route)
         routed = deciding + by_route[:, draft] + np.where(self.chosen == draft, 0, route)
-        return np.where(self.table.forced, route, routed)
+        return np.where(self.table.forced, route + deciding, routed)
 
 
 def always(table: Table, route: str) -> Replay:

@@ -1,5 +1,6 @@
 """The options of every command that builds a router."""
 
+import copy
 import functools
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,8 +13,9 @@ from tooltriage.cli.approval import ask_user
 from tooltriage.cli.flags import option
 from tooltriage.cli.model_options import ModelOptions, with_options, without_none
 from tooltriage.cli.toolbox import open_toolbox
-from tooltriage.core.errors import InputError
+from tooltriage.core.errors import InputError, one_line
 from tooltriage.core.plugins import load_function, load_object
+from tooltriage.core.turn import AGENT
 from tooltriage.decide import setup as frozen
 from tooltriage.decide.signals import find_signals
 from tooltriage.toolmaker import ProgramRoute
@@ -41,7 +43,9 @@ class RouterOptions(ModelOptions):
         Path | None, _help("A folder of text, Markdown, HTML, PDF or docx, or a JSONL corpus.")
     ] = None
     retriever: Annotated[str | None, _help("Your own search or retriever, as module:attribute.")] = None
-    embeddings: Annotated[str | None, _help("Search --docs by meaning too: hf:NAME or openai:NAME.")] = None
+    embeddings: Annotated[str | None, _help("Searches --docs by meaning: hf:NAME, openai:NAME or none.")] = (
+        None
+    )
     passages: Annotated[int | None, _help(f"Passages to read; {DEFAULT_PASSAGES} by default.", min=1)] = None
     reranker: Annotated[str | None, _help("Scores the passages found: hf:NAME or module:attribute.")] = None
     min_relevance: Annotated[
@@ -52,6 +56,15 @@ class RouterOptions(ModelOptions):
         list[str] | None,
         _help("Built-in tools, module:attribute, a .py file or mcp:URL. Repeat it, or use commas."),
     ] = None
+    public: Annotated[
+        list[str] | None, _help("A tool that holds only public knowledge, so it may be skipped. Repeat it.")
+    ] = None
+    public_docs: Annotated[
+        bool, _help("--docs or --retriever hold only public knowledge.", "--public-docs")
+    ] = False
+    read_only: Annotated[list[str] | None, _help("A tool of your own that changes nothing. Repeat it.")] = (
+        None
+    )
     approve: Annotated[bool, _help("Let tools that act run without asking.", "--approve")] = False
     tool_rounds: Annotated[int | None, _help("Rounds of tool calls; 1 plans them all at once.", min=1)] = None
     tool_timeout: Annotated[float | None, _help("Seconds to wait for a tool.")] = None
@@ -69,6 +82,7 @@ class RouterOptions(ModelOptions):
         str | None,
         _routing("probability, agreement, verbalised, p_true or module:attribute; commas between several."),
     ] = None
+    need: Annotated[str | None, _routing("Your own need check, as module:attribute.")] = None
     low: Annotated[float | None, _routing("Get help at or below this confidence.")] = None
     high: Annotated[float | None, _routing("Keep the draft at or above this confidence.")] = None
     alpha: Annotated[float | None, _routing("Self-DC's centre: the thresholds are alpha ± beta.")] = None
@@ -91,8 +105,8 @@ class RouterOptions(ModelOptions):
         }
         limits = replace(frozen.limits(policy), **without_none(given))
         retriever, tools = self._retriever(policy), self._tools(policy)
-        if self.side_effect_free and not self.agent:
-            raise InputError("--side-effect-free needs --agent.")
+        self._check_declarations(tools)
+        need = load_function(self.need) if self.need else None
         agent = load_function(self.agent) if self.agent else None
         if self.learn and not self.toolbox:
             raise InputError("--learn needs --toolbox.")
@@ -106,6 +120,9 @@ class RouterOptions(ModelOptions):
             tools=tools,
             agent=agent,
             side_effect_free=self.side_effect_free,
+            public=self.public or (),
+            read_only=self.read_only or (),
+            need=need,
             toolbox=toolbox,
             programs=ProgramRoute(samples=self.program_samples)
             if self.programs and self.program_samples
@@ -116,6 +133,16 @@ class RouterOptions(ModelOptions):
             generate_then_read=self.generate_then_read,
         )
 
+    def _check_declarations(self, tools: ToolRoute | None) -> None:
+        if self.side_effect_free and not self.agent:
+            raise InputError("--side-effect-free needs --agent.")
+        names = [*(each.name for each in (tools.tools if tools else ())), *[AGENT] * bool(self.agent)]
+        if unknown := [name for name in (*(self.public or ()), *(self.read_only or ())) if name not in names]:
+            known = (
+                f"Choose from {one_line(', '.join(names))}" if names else "For documents, use --public-docs"
+            )
+            raise InputError(f"There is no tool named {unknown[0]!r} to declare. {known}.")
+
     def _retriever(self, policy: Policy) -> Retriever | None:
         if self.docs and self.retriever:
             raise InputError("Give --docs or --retriever, not both.")
@@ -124,17 +151,27 @@ class RouterOptions(ModelOptions):
         if self.reranker and not self.reranker.startswith("hf:"):
             reranking["reranker"] = load_function(self.reranker)
         if self.docs:
-            return Retriever.from_path(self.docs, k=k, embedder=self.embeddings, **reranking)
+            return Retriever.from_path(
+                self.docs, k=k, embedder=self._embedder, public=self.public_docs, **reranking
+            )
         if not self.retriever:
+            if self.public_docs:
+                raise InputError("--public-docs needs --docs or --retriever.")
             return None
         found: Any = load_object(self.retriever)
         if not isinstance(found, Retriever):
-            return Retriever(found, k=k, **reranking)
+            return Retriever(found, k=k, public=self.public_docs, **reranking)
         if self.passages not in (None, found.k):
             raise InputError(f"{self.retriever} is a Retriever with k={found.k}. Drop --passages.")
         if reranking:
             raise InputError(f"{self.retriever} is a Retriever. Set its reranker where it is made, not here.")
-        return found
+        declared = copy.copy(found)
+        declared.public |= self.public_docs
+        return declared
+
+    @property
+    def _embedder(self) -> str | None:
+        return None if self.embeddings == "none" else self.embeddings or "auto"
 
     def _tools(self, policy: Policy) -> ToolRoute | None:
         if not self.tools:

@@ -16,6 +16,7 @@ from tooltriage.cli.model_options import with_options, without_none
 from tooltriage.cli.options import RouterOptions
 from tooltriage.cli.output import JsonFlag, plain, print_json, stderr
 from tooltriage.core.errors import InputError, MissingExtraError
+from tooltriage.core.turn import PUBLIC_NAMES
 from tooltriage.integrations.listening import LOOPBACK, listen
 from tooltriage.integrations.proxy import defaults
 from tooltriage.models import Model
@@ -75,13 +76,16 @@ class ServeOptions(RouterOptions):
     shadow_max_cost: Annotated[float | None, _shadow("Stop logging after so much money.")] = None
     audit: Annotated[float, _shadow("The share of skipped turns to check.", min=0, max=1)] = 0
     side_effect_free: Annotated[
-        bool, _shadow("The clients' tools change nothing, so audits may run them.", "--side-effect-free")
+        bool, _shadow("None of the clients' tools changes anything.", "--side-effect-free")
     ] = False
 
     def build(self) -> Router:
         if self.agent:
             raise InputError("The proxy's agents are its clients, so it takes no --agent.")
-        return RouterOptions.build(replace(self, side_effect_free=False))
+        return super().build()
+
+    def _check_declarations(self, tools: object) -> None:
+        """They speak of the clients' tools, which show only in requests."""
 
     def load_model(self) -> Model:
         from tooltriage.integrations.proxy.deciding import UpstreamModel
@@ -110,7 +114,7 @@ class ServeOptions(RouterOptions):
             deciding_model=self._model_on_upstream,
             prices=self._prices(),
             shadow=(self.shadow_log or Path("shadow.jsonl")) if self.shadow else None,
-            embedder=self.embeddings or "auto",
+            embedder=self._embedder,
             **without_none({name: getattr(self, name) for name in same.split()}),
         )
 
@@ -153,7 +157,18 @@ def serve(
         url = server.url_of(listener)
         mode = f"in shadow mode, logging to {settings.shadow}" if settings.shadow else "live"
         stderr.print(plain(f"Serving {url} {mode}. Ctrl-C stops it."), soft_wrap=True)
+        stderr.print(plain(_what_is_public(options.public or [])), soft_wrap=True)
         if json:
             print_json({"url": url, "shadow": settings.shadow and str(settings.shadow)})
             sys.stdout.flush()
         server.run(proxy, listener)
+
+
+def _what_is_public(declared: list[str]) -> str:
+    known = f"tools named {', '.join(PUBLIC_NAMES)}"
+    if declared:
+        return f"Public, so their calls can be saved: {', '.join(declared)}, and {known}."
+    return (
+        f"No tool is declared public, so without a certified policy nothing can be saved but calls to "
+        f"{known}. Declare each tool that holds only public knowledge with --public NAME."
+    )

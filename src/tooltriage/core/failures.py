@@ -12,5 +12,9 @@ class ToolFailedError(NoAnswerError):
     route = "tool"
 
 
+class ActionFailedError(ToolFailedError):
+    """What failed may have changed the world, so no other help may hide the news."""
+
+
 class NothingRelevantError(NoAnswerError):
-    """The reranker found nothing worth reading. That is a choice of the draft, and is scored as one."""
+    """The documents or the tools hold no answer. That is a choice of the draft, and is scored as one."""

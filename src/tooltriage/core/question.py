@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from string import ascii_uppercase
 
 from tooltriage.core.answers import chosen_option
-from tooltriage.core.conversation import Turn, read_history, referred_to
+from tooltriage.core.conversation import Said, read_history, referred_to, transcript
 from tooltriage.core.errors import InputError
 from tooltriage.core.table import Table
 
@@ -17,9 +17,11 @@ class Question:
     text: str
     choices: tuple[str, ...] = ()
     table: Table | None = None
-    history: tuple[Turn, ...] = ()
+    history: tuple[Said, ...] = ()
     instructions: str = ""
     """A system text, which every answer must obey."""
+    steps: tuple[Said, ...] = ()
+    """The calls and results of an agent's tool loop, since the user spoke."""
 
     @classmethod
     def of(
@@ -72,7 +74,8 @@ class Question:
     @property
     def in_full(self) -> str:
         """The question as a model reads it, after as much of its table as a prompt can hold."""
-        return f"{self.table.as_text()}\n\n{self.with_choices}" if self.table else self.with_choices
+        parts = (self.table.as_text() if self.table else "", self.with_choices, transcript(self.steps))
+        return "\n\n".join(filter(None, parts))
 
     def as_choice(self, answer: str) -> str:
         """The text of the choice that an answer picks, or the answer itself if it picks none."""

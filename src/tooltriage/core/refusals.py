@@ -1,7 +1,7 @@
-"""Telling an answer from a reply that gives none. It knows English only."""
+"""Telling an answer from a reply that gives none. Where this goes by words, it knows English only."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 # These count only as the whole reply, since "Don't Know Why" and "The Unknown Soldier" are answers.
 _WHOLE_REPLY = (
@@ -27,6 +27,34 @@ _ANYWHERE = (
 _REFUSAL = re.compile(
     rf"^\W*(?:{'|'.join(_WHOLE_REPLY)})\W*$|^\W*(?:{'|'.join(_OPENING)})|\b(?:{'|'.join(_ANYWHERE)})"
 )
+_SPEAKS_OF_DOING = re.compile(
+    r"^\W*(?:(?:ok(?:ay)?|sure|all)\W+)?(?:done|sent|booked|cancell?ed|set)(?:$|[.!,:])"
+    r"|\b(?:i|we)(?:'ve|'ll| have| will| just| need to|'m going to) (?!an?\b|no\b)\w"
+    r"|\blet me (?!know|explain)|\bone moment\b|\byour [^.\n]{1,40} (?:has|have) been\b"
+)
+_CALL_MARKUP = re.compile(
+    r"<[|\uff5c][\w\u2581]+[|\uff5c]>|</?(?:\w+:)?(?:tool|function|invoke)\w*[ =>]|\[TOOL_\w+\]|```tool"
+    r"|^Action(?: Input)?:|[\"'](?:tool_calls?|function_call|action_input)[\"']\s*:",
+    re.MULTILINE,
+)
+_NAME_KEY = re.compile(r"""["'](?:name|tool|function)["']\s*:""")
+_ARGUMENTS_KEY = re.compile(r"""["'](?:arguments|parameters|args|input)["']\s*:""")
+
+
+def is_tool_call(text: str, names: Collection[str] = ()) -> bool:
+    """Whether a server has left a call in the text. Spellings differ, but each names a tool or has markup."""
+    if _CALL_MARKUP.search(text) or (_NAME_KEY.search(text) and _ARGUMENTS_KEY.search(text)):
+        return True
+    name = "|".join(re.escape(each) for each in names if each in text)
+    in_call_position = (
+        rf"""(?<![\w])(?:{name})(?:\w*[(\[]|["'>]?\s*[{{<])|["'=<.](?:{name})["'>]|^\W*(?:{name})\W*$"""
+    )
+    return bool(name and re.search(in_call_position, text, re.MULTILINE))
+
+
+def speaks_of_doing(text: str) -> bool:
+    """Whether a reply plainly reports or announces an action, which no draft can have taken."""
+    return bool(_SPEAKS_OF_DOING.search(_bare(text)))
 
 
 def is_refusal(text: str, choices: Sequence[str] = ()) -> bool:

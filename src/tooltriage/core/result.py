@@ -1,7 +1,7 @@
 """What asking and deciding return."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Literal
 
 from tooltriage.core.usage import Usage
@@ -47,23 +47,41 @@ class Event:
 @dataclass(frozen=True, kw_only=True)
 class _Report:
     route: str
-    confidence: float | None
+    confidence: float | None = None
     """Confidence in the draft, which chose the route. None if it was not measured or was unreadable."""
-    signals: Mapping[str, float | None]
-    unsure: bool
+    signals: Mapping[str, float | None] = field(default_factory=dict)
+    unsure: bool = False
     """Help was called for, but none was available or it failed."""
-    certified: bool
+    certified: bool = False
     """The policy carries a guarantee, and this router is the one that it was fitted for."""
-    usage: Usage
+    usage: Usage = field(default_factory=Usage)
 
     def to_dict(self) -> dict[str, Any]:
-        return {"format": RESULT_FORMAT, **asdict(self)}
+        values = asdict(self)
+        return {"format": RESULT_FORMAT} | {f.name: values[f.name] for f in fields(self) if f.repr}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Decision(_Report):
+    """The fields that are left out of its repr are not public."""
+
     why: str
-    draft: str | None
+    draft: str | None = None
+    answer: str | None = field(default=None, repr=False)
+    """What a skip says. None if nothing is fit to show."""
+    forced: bool = field(default=False, repr=False)
+    """Confidence had no say."""
+    failed: bool = field(default=False, repr=False)
+    """The model could not be asked, which says nothing about the turn."""
+    awaits_proposal: bool = field(default=False, repr=False)
+    """Ask the agent's model, and decide again on the calls that it proposes."""
+    tokens: int = field(default=0, repr=False)
+    """As in `usage`, but estimated where the backend gives no count."""
+
+    @property
+    def skip(self) -> bool:
+        """Whether it is answered without help."""
+        return self.route in ("reason", "toolbox")
 
 
 @dataclass(frozen=True, kw_only=True)

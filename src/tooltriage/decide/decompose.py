@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 
 from tooltriage.core.concurrency import gather
 from tooltriage.core.errors import NoAnswerError
@@ -9,9 +10,8 @@ from tooltriage.core.question import Question
 from tooltriage.core.refusals import is_refusal
 from tooltriage.core.result import Answer
 from tooltriage.decide.splitting import asks_one_fact, fill_in, read_split, references
-from tooltriage.models.answering import answer_text
+from tooltriage.models.answering import read_answer
 from tooltriage.models.context import Context
-from tooltriage.models.scores import token_scores
 
 Solve = Callable[[Question, Context], Awaitable[Answer]]
 
@@ -46,10 +46,9 @@ async def solve_parts(question: Question, parts: list[str], context: Context, so
     (reply,) = await context.generate(
         "combine", {"facts": facts, "question": question.with_choices}, logprobs=True
     )
-    return Answer(
-        answer_text(reply, question, "the answers to its sub-questions"),
-        "decompose",
+    combined = read_answer(reply, question, context, "decompose")
+    return replace(
+        combined,
         sources=tuple(dict.fromkeys(source for _, answer in solved for source in answer.sources)),
-        signals=token_scores(reply.tokens),
-        unsure=any(answer.unsure for _, answer in solved),
+        unsure=combined.unsure or any(answer.unsure for _, answer in solved),
     )

@@ -1,14 +1,20 @@
 """The model's own answer, before any help."""
 
 import re
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from tooltriage.core.errors import one_line
 from tooltriage.core.question import Question
-from tooltriage.decide.needs import needs_computing
+from tooltriage.core.refusals import is_refusal, is_tool_call, speaks_of_doing
+from tooltriage.core.turn import Offer
+from tooltriage.decide.computing import looks_computed
 from tooltriage.models.context import Context
 from tooltriage.models.protocol import Completion, Token
 
+CALLS_A_TOOL = "the draft calls a tool"
+SPEAKS_OF_DOING = "the draft speaks of an action that it cannot take"
 _CONCLUSION = re.compile(r"(?:answer(?: is|\**:)|####)[:*\s]*", re.IGNORECASE)
 
 
@@ -19,19 +25,32 @@ class Draft:
     tokens: tuple[Token, ...]
     """The answer span: the answer's tokens, and those of the numbers in any working before it."""
     working: str = ""
-    cut_short: bool = False
+    flaw: str | None = None
+    """Why it is no answer, however confident it sounds."""
 
 
-async def write_drafts(question: Question, context: Context, **options: Any) -> list[Draft]:
-    """A short answer, or for a question that needs computing, a few steps and then the answer."""
-    worked = needs_computing(question)
-    completions = await context.generate(
-        "work" if worked else "draft", {"question": question.in_full}, **options
-    )
-    return [_read_draft(question, completion, worked) for completion in completions]
+async def write_drafts(
+    question: Question,
+    context: Context,
+    offered: Sequence[Offer] = (),
+    callable_tools: Sequence[Offer] = (),
+    **options: Any,
+) -> list[Draft]:
+    """A short answer, or for a question that looks computed, a few steps and then the answer."""
+    worked, asked = looks_computed(question), question.in_full
+    if callable_tools and context.model.abilities.tool_calls:
+        options["tools"] = tuple(
+            {"name": t.name, "description": t.description, "parameters": {"type": "object", **t.parameters}}
+            for t in callable_tools
+        )
+    elif callable_tools:
+        listed = "\n".join(f"{t.name}(): {one_line(t.description or t.name, 200)}" for t in callable_tools)
+        asked = f"If one of these tools is needed, reply with only its call.\n{listed}\n\n{asked}"
+    completions = await context.generate("work" if worked else "draft", {"question": asked}, **options)
+    return [_read_draft(question, each, worked, [tool.name for tool in offered]) for each in completions]
 
 
-def _read_draft(question: Question, completion: Completion, worked: bool) -> Draft:
+def _read_draft(question: Question, completion: Completion, worked: bool, tools: Collection[str]) -> Draft:
     reply = "" if completion.finish == "refusal" else completion.text.rstrip()
     start = _start_of_conclusion(reply) if worked else 0
     span, offset = [], 0
@@ -40,7 +59,16 @@ def _read_draft(question: Question, completion: Completion, worked: bool) -> Dra
         if offset > start or any(map(str.isdigit, token.text)):
             span.append(token)
     text = question.as_choice(reply[start:].strip())
-    return Draft(question, text, tuple(span), reply[:start], completion.finish == "length")
+    flaw = None
+    if completion.calls or is_tool_call(reply, tools):
+        flaw = CALLS_A_TOOL
+    elif is_refusal(text, question.choices) or (worked and is_refusal(reply, question.choices)):
+        flaw = "the draft gives no answer"
+    elif text not in question.choices and speaks_of_doing(reply):
+        flaw = SPEAKS_OF_DOING
+    elif completion.finish == "length":
+        flaw = "the draft was cut short"
+    return Draft(question, text, tuple(span), reply[:start], flaw)
 
 
 def _start_of_conclusion(reply: str) -> int:

@@ -10,6 +10,7 @@ from typing import Any, Literal
 from pydantic import JsonValue
 
 from tooltriage.core.concurrency import call
+from tooltriage.core.conversation import referred_to
 from tooltriage.core.errors import LimitError, NoAnswerError, OutageError, one_line
 from tooltriage.core.files import digest
 from tooltriage.core.plugins import function_name
@@ -82,6 +83,15 @@ class NeedCheck:
             "signs": digest(SIGNS),
         }
 
+    def asks_model(self, context: Context) -> bool:
+        return self._own is None and context.model.abilities.checks_needs
+
+    def sign(self, question: Question) -> Need | None:
+        """What shows without a model. A demand for sources holds whichever check is used."""
+        if self._own is None:
+            return clear_need(question)
+        return "sources" if _is_plainly_demanded(question) else None
+
     async def find(self, question: Question, context: Context) -> Need | None:
         """None means that a model may answer from memory."""
         try:
@@ -95,6 +105,8 @@ class NeedCheck:
             return "unknown"
 
     async def _ask_model(self, question: Question, context: Context) -> Need | None:
+        if not self.asks_model(context):
+            return None
         if question.instructions and await self._is_demanded(question.instructions, context):
             return "sources"
         reply = await ask_need(question, context)
@@ -114,12 +126,17 @@ class NeedCheck:
 
 
 def clear_need(question: Question) -> Need | None:
-    """What the clear signs show, which saves asking the model."""
-    if need := outside_need(question.text):
+    """What the clear signs show. A follow-up inherits a need for data, but never an action."""
+    earlier = (each.content for each in referred_to(question.text, question.history) if each.role == "user")
+    inherited = next((each for each in map(outside_need, earlier) if each not in (None, "action")), None)
+    need = outside_need(question.text) or inherited
+    if need == "action" or (need and not question.table):
         return need
-    return (
-        "sources" if demands_sources(question.text) or always_demands_sources(question.instructions) else None
-    )
+    return "sources" if _is_plainly_demanded(question) else None
+
+
+def _is_plainly_demanded(question: Question) -> bool:
+    return demands_sources(question.text) or always_demands_sources(question.instructions)
 
 
 async def ask_need(question: Question, context: Context) -> Completion:

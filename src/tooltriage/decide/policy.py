@@ -162,6 +162,22 @@ class Policy(Stored):
                 best, best_surplus = route, expected - self.hurdles[route]
         return best
 
+    def explain(self, signals: Signals) -> str:
+        """Why `choose` gives what it does."""
+        if self.always is not None:
+            return "the policy always takes this route"
+        if (confidence := self.confidence(signals)) is None:
+            return "its confidence could not be read"
+        if self.gains:
+            route = self.choose(signals)
+            pays = "no help is expected to pay" if route == self.draft else f"{route} is expected to pay best"
+            return f"at confidence {confidence:.2f}, {pays}"
+        if confidence >= self.high:
+            return f"confidence {confidence:.2f} is at least {self.high:.2f}"
+        if confidence > self.low:
+            return f"confidence {confidence:.2f} is between {self.low:.2f} and {self.high:.2f}"
+        return f"confidence {confidence:.2f} is at most {self.low:.2f}"
+
     def keeps_draft(self, route: str, signals: Signals, helped: Signals) -> bool:
         """Whether the draft is better supported than the answer that `route` gave."""
         confidence = self.confidence(signals)

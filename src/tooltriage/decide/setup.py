@@ -7,7 +7,7 @@ from pydantic import JsonValue
 
 from tooltriage.core.errors import InputError
 from tooltriage.core.limits import Limits
-from tooltriage.decide.helping import AGENT
+from tooltriage.core.turn import AGENT
 from tooltriage.decide.policy import HELP, Policy
 from tooltriage.decide.signals import ALWAYS_MEASURED, AUTO, BUILT_IN, SignalChoice, find_signals
 from tooltriage.decide.signals.agreement import AGREEMENT
@@ -74,12 +74,12 @@ def mismatches(solver: Solver, setup: Mapping[str, JsonValue]) -> list[str]:
 
     A policy's agent may come later, through `wrap` or the proxy, and under any name.
     """
-    policy = solver.policy
+    policy = solver.rules.policy
     recorded = {key: value for key, value in policy.setup.items() if key != "collected"}
     if expects_agent(policy):
         recorded, setup = _without_agent(recorded), _without_agent(setup)
     available = {HELP, AGENT, *solver.routes}
-    measured = {*ALWAYS_MEASURED, *_measured(policy, solver.signals)}
+    measured = {*ALWAYS_MEASURED, *_measured(policy, solver.rules.signals)}
     return [
         *differences(recorded, setup),
         *(f"the signal {name} is not measured" for name in sorted(policy.signals - measured)),

@@ -1,232 +1,139 @@
-"""Self-DC: draft, measure confidence, then reason, decompose or get help; the same for each sub-question."""
+"""Self-DC: take the route that the pipeline decides on, for a question and for each sub-question."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from tooltriage.core.errors import ContextWindowError, LimitError, ModelError, NoAnswerError, ToolOutageError
-from tooltriage.core.failures import NO_ANSWER, ToolFailedError
+from tooltriage.core.answers import same_answer, words
+from tooltriage.core.errors import ContextWindowError, LimitError, NoAnswerError, ToolOutageError
+from tooltriage.core.failures import NO_ANSWER, ActionFailedError, NothingRelevantError, ToolFailedError
 from tooltriage.core.question import Question
-from tooltriage.core.refusals import is_refusal
-from tooltriage.core.result import Answer
-from tooltriage.decide import decompose, helping
-from tooltriage.decide.choice import Choice, explain
-from tooltriage.decide.draft import Draft, write_drafts
-from tooltriage.decide.needs import needs_computing
-from tooltriage.decide.policy import Policy
-from tooltriage.decide.route import Route, Shortcut
-from tooltriage.decide.signals import measure
-from tooltriage.decide.signals.signal import Probe, Scores, Signal
-from tooltriage.models.answering import answer_text
+from tooltriage.core.result import Answer, Decision
+from tooltriage.core.turn import AGENT, Turn
+from tooltriage.decide import decompose
+from tooltriage.decide.computing import looks_computed, surely_computes
+from tooltriage.decide.helping import NEEDS, help_order
+from tooltriage.decide.pipeline import Pipeline, Rules
+from tooltriage.decide.route import Route
 from tooltriage.models.context import Context
+from tooltriage.tools.route import ToolRoute
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Solver:
-    policy: Policy
-    """Routes the user's question."""
-    thresholds: Policy
-    """Routes sub-questions and stops sampling. Calibration leaves it alone, so that a replay stays true."""
-    signals: Sequence[Signal]
+    rules: Rules
     helps: Mapping[str, Route]
-    unguarded: frozenset[str] = frozenset()
-    """Help that may change the world without approval. It never gets a question that the model wrote."""
-    shortcut: Shortcut | None = None
-    generate_then_read: bool
 
     @property
     def routes(self) -> list[str]:
         return ["reason", "decompose", *self.helps]
 
-    async def choose(self, question: Question, context: Context) -> Choice:
-        return await self.find_shortcut(question, context) or await self._choose_route(question, context)
+    def likely_help(self, question: Question) -> set[str]:
+        """The help that a question would get first, and a program if it may need one. No model is asked."""
+        turn = Turn(question, tuple(each for route in self.helps.values() for each in route.offers))
+        computes = "program" in self.helps and looks_computed(question)
+        order = help_order(turn, None, computes=computes, surely=surely_computes(question))
+        return {*[route for route in order if route in self.helps][:1], *["program"] * computes}
 
-    async def find_shortcut(self, question: Question, context: Context) -> Choice | None:
-        if self.shortcut is None or (run := await self.shortcut.find(question, context)) is None:
-            return None
-        choice = Choice(self.shortcut.name, "a verified tool fits it", shortcut=run)
-        context.record("decide", choice.why, route=choice.route, confidence=None)
-        return choice
+    def pipeline(
+        self, question: Question, context: Context, *, certified: bool = False, calibrating: bool = False
+    ) -> Pipeline:
+        offers = [each for route in self.helps.values() for each in route.offers]
+        # The model wrote a sub-question, and its siblings could repeat an action.
+        turn = Turn(question, tuple(each for each in offers if not (each.may_act and context.ancestors)))
+        withheld = {each.route for each in offers} - {each.route for each in turn.tools}
+        routes = [route for route in self.routes if route not in withheld]
+        tools = self.helps.get("tool") if "tool" in routes else None
+        tool_route = tools if isinstance(tools, ToolRoute) else None
+        return Pipeline(self.rules, turn, context, routes, tool_route, certified, calibrating)
 
-    async def take_shortcut(self, choice: Choice | None, context: Context) -> Answer | None:
-        """None if there is no shortcut, or it fails."""
+    async def solve(self, pipeline: Pipeline) -> Answer:
+        """If all help fails, the answer is the draft, marked as unsure."""
+        context = pipeline.context
         try:
-            return await choice.shortcut() if choice and choice.shortcut else None
-        except (NoAnswerError, ToolOutageError) as error:
-            if isinstance(error, ToolOutageError) and context.scored:
+            answer = await self._decide_and_follow(pipeline)
+        except LimitError as error:
+            if context.ancestors and pipeline.draft is None:
                 raise
             context.note(str(error))
-            return None
+            answer = await pipeline.last_resort()
+        need = pipeline.need
+        is_met = (
+            answer.acted if need == "action" else answer.route in self.helps and answer.route != "program"
+        )
+        if need in NEEDS and need != "unknown" and not (is_met or answer.unsure):
+            context.note(f"The question needs {NEEDS[need]}, which no tool gave it.")
+            answer = replace(answer, unsure=True)
+        context.record("answer", answer.text, route=answer.route, unsure=answer.unsure)
+        return answer
 
-    async def _choose_route(self, question: Question, context: Context) -> Choice:
-        policy = self.thresholds if context.ancestors else self.policy
-        choice = await self.forced(question, fitted=policy.fitted or policy.always is not None)
-        if choice is None:
-            choice = await self._choose_by_policy(question, context, policy)
-            if need := helping.need_of(question):
-                why = f"{choice.why}, and no tool gives it {helping.NEEDS[need]}"
-                choice = replace(choice, why=why, unsure=True)
-        context.record("decide", choice.why, route=choice.route, confidence=choice.confidence)
-        return choice
-
-    async def forced(self, question: Question, *, fitted: bool) -> Choice | None:
-        """The route for a question not worth a draft. Only calibration can vouch for reading a table."""
-        if (need := helping.need_of(question)) and (route := helping.help_for_need(self.helps, need)):
-            return Choice(route.name, f"it needs {helping.NEEDS[need]}")
-        if (
-            question.table
-            and not (fitted and question.table.fits_in_prompt)
-            and (route := self.help_for(question))
-        ):
-            return Choice(route.name, "a table is read by a program")
-        if route := await helping.help_called_for(self.helps, question):
-            return Choice(route.name, f"its wording calls for the {route.name} route")
-        return None
-
-    async def draft(self, question: Question, context: Context) -> Draft:
-        (draft,) = await write_drafts(question, context, logprobs=True)
-        context.record("draft", draft.text, **({"working": draft.working} if draft.working else {}))
-        return draft
-
-    async def measure(self, draft: Draft, context: Context) -> Scores:
-        signals = self.signals[:1] if context.ancestors else self.signals
-        return await measure(signals, Probe(draft, context, self.thresholds.low, self.thresholds.high))
-
-    async def solve(self, question: Question, context: Context) -> tuple[Choice, Answer]:
-        """The last choice, and its answer. If its route fails, that is the draft, marked as unsure."""
-        choice = await self.choose(question, context)
-        if answer := await self.take_shortcut(choice, context):
-            context.record("answer", answer.text, route=answer.route, unsure=False)
-            return choice, answer
-        if choice.shortcut:
-            choice = await self._choose_route(question, context)
-        if choice.unsure:
-            taken = "Kept the draft" if choice.route == "reason" else f"Took {choice.route}"
-            context.note(f"{taken}: {choice.why}.")
-        answer = await self._run_or_fall_back(question, choice, context)
-        unsure = answer.unsure or choice.unsure or is_refusal(answer.text, question.choices)
-        if (need := helping.need_of(question)) and not choice.unsure and not helping.meets(answer, need):
-            context.note(f"The question needs {helping.NEEDS[need]}, which no tool gave it.")
-            unsure = True
-        context.record("answer", answer.text, route=answer.route, unsure=unsure)
-        return choice, replace(answer, unsure=unsure)
-
-    async def _run_or_fall_back(self, question: Question, choice: Choice, context: Context) -> Answer:
+    async def _decide_and_follow(self, pipeline: Pipeline) -> Answer:
+        context, policy = pipeline.context, pipeline.policy
+        decision = await pipeline.settle()
+        if decision.skip:
+            return await self._without_help(pipeline, decision)
         try:
-            answer = await self.run(choice.route, question, choice.draft, context)
+            answer = await self.follow(pipeline, decision.route)
         except (*NO_ANSWER, ToolOutageError) as error:
-            if isinstance(error, ToolFailedError) and not question.choices:
+            if isinstance(error, ToolFailedError) and not pipeline.question.choices:
                 if context.ancestors:
                     raise  # Combining the other parts would invent this one.
                 return Answer(str(error), error.route, unsure=True)
-            lacks_fallback = (
-                choice.draft is None and choice.route == "reason" and not isinstance(error, NoAnswerError)
-            )
-            if lacks_fallback or (isinstance(error, ToolOutageError) and context.scored):
+            if isinstance(error, LimitError) or (isinstance(error, ToolOutageError) and context.scored):
                 raise
             context.note(str(error))
-            return await self._fall_back(question, choice.draft, context)
-        if (
-            choice.draft
-            and not (context.ancestors or answer.acted)
-            and self.policy.keeps_draft(self.policy.choose(choice.signals), choice.signals, answer.signals)
-        ):
+            return await pipeline.last_resort()
+        signals = pipeline.signals or {}
+        prefers_draft = not answer.acted and policy.keeps_draft(
+            policy.choose(signals), signals, answer.signals
+        )
+        if prefers_draft and pipeline.draft and await pipeline.may_keep_draft():
             context.note(f"Kept the draft, which is better supported than {answer.text!r}.")
-            return Answer(choice.draft.text, answer.route)
+            return Answer(pipeline.draft.text, answer.route)
         return answer
 
-    async def run(self, route: str, question: Question, draft: Draft | None, context: Context) -> Answer:
-        """One route's own answer, with no falling back to the draft."""
-        if route == "reason":
-            return await self._reason(draft or await self.draft(question, context), context)
+    async def _without_help(self, pipeline: Pipeline, decision: Decision) -> Answer:
+        if pipeline.answer:
+            return pipeline.answer
+        pipeline.context.note(f"Kept the draft: {decision.why}.")
+        return await pipeline.last_resort()
+
+    async def follow(self, pipeline: Pipeline, route: str) -> Answer:
+        """A route's answer, or that of whatever the pipeline turns to next. Never an unsure draft."""
         try:
-            if route != "decompose":
-                return await self.helps[route].solve(question, context)
+            return await self._run(pipeline, route)
+        except (NoAnswerError, ContextWindowError) as error:
+            failed = isinstance(error, ToolFailedError)
+            # Stored documents are no substitute for the live data of a tool that fits but failed.
+            is_final = failed and (route == "decompose" or pipeline.need in NEEDS)
+            if is_final or isinstance(error, LimitError | ActionFailedError):
+                raise
+            pipeline.rule_out(route, *[AGENT] * failed, error=error)
+            decision = await pipeline.settle()
+            if pipeline.answer:
+                pipeline.context.note(f"{error} The answer is from memory.")
+                return pipeline.answer
+            if decision.skip:
+                raise
+            pipeline.context.note(f"{error} Fell back to {decision.route}.")
+            try:
+                answer = await self.follow(pipeline, decision.route)
+            except NO_ANSWER:
+                if failed:
+                    raise error from None
+                raise
+            return replace(answer, unsure=True) if failed else answer
+
+    async def _run(self, pipeline: Pipeline, route: str) -> Answer:
+        question, context, draft = pipeline.question, pipeline.context, pipeline.draft
+        if route == "decompose":
             parts = await decompose.split(question, context)
             return await decompose.solve_parts(question, parts, context, self._solve_part)
-        except (NoAnswerError, ContextWindowError) as error:
-            if not (help_ := helping.stand_in(self.helps, route, question, error)):
-                raise
-            context.note(f"{error} Fell back to {help_.name}.")
-            if not isinstance(error, ToolFailedError):
-                return await self.run(help_.name, question, None, context)
-            try:
-                return replace(await self.run(help_.name, question, None, context), unsure=True)
-            except NO_ANSWER:
-                raise error from None
-
-    async def _solve_part(self, question: Question, context: Context) -> Answer:
-        helps = {name: route for name, route in self.helps.items() if name not in self.unguarded}
-        _, answer = await replace(self, helps=helps).solve(question, context)
+        answer = await self.helps[route].solve(question, context)
+        # A model that finds nothing in the passages often repeats itself, and they must not get the credit.
+        is_unsupported = answer.signals.get("support") == 0 and words(answer.text) not in (["yes"], ["no"])
+        if is_unsupported and draft and not question.choices and same_answer(answer.text, draft.text):
+            raise NothingRelevantError("The model found no answer in the passages.")
         return answer
 
-    async def _choose_by_policy(self, question: Question, context: Context, policy: Policy) -> Choice:
-        if policy.always is not None:
-            return self._available(Choice(policy.always, "the policy always takes this route"), question)
-        draft = None
-        try:
-            draft = await self.draft(question, context)
-            signals = await self.measure(draft, context)
-        except LimitError as error:
-            context.note(str(error))
-            return Choice("reason", "a limit was reached before its confidence was known", True, draft)
-        except (ModelError, ContextWindowError) as error:
-            if draft is None and not policy.fitted:
-                raise
-            # As in a replay, the question is routed as one without signals.
-            context.note(str(error))
-            signals = {}
-        confidence, route = policy.confidence(signals), policy.choose(signals)
-        if confidence is not None and not 0 <= confidence <= 1:
-            context.note(f"Confidence {confidence:g} is outside 0 to 1. Rescale the signal, or calibrate it.")
-        choice = Choice(route, explain(policy, confidence, route), False, draft, signals, confidence)
-        if (
-            not policy.fitted
-            and route == "decompose"
-            and (help_ := self.help_for(question))
-            and helping.computes(help_, question)
-        ):
-            # A program is a split of its own, and keeps the figures that sub-questions would lose.
-            choice = replace(choice, route=policy.below)
-        return self._available(choice, question)
-
-    def _available(self, choice: Choice, question: Question) -> Choice:
-        if choice.route in self.routes:
-            return choice
-        if help_ := self.help_for(question):
-            return replace(
-                choice,
-                route=help_.name,
-                why=choice.why + ", and it needs computing" * helping.computes(help_, question),
-            )
-        need = "computing" if needs_computing(question) else "looking up"
-        return replace(
-            choice, route="reason", why=f"{choice.why}, but there is no help with {need}", unsure=True
-        )
-
-    def help_for(self, question: Question) -> Route | None:
-        return helping.help_for(self.helps, question)
-
-    async def _reason(self, draft: Draft, context: Context) -> Answer:
-        question = draft.question
-        if self.generate_then_read and not needs_computing(question):
-            (passage,) = await context.generate("recall", {"question": question.text})
-            context.record("recall", passage.text)
-            fields = {"passages": f"[1] {passage.text}", "question": question.with_choices}
-            (reply,) = await context.generate("read", fields)
-            text = answer_text(reply, question, "the passage that it wrote")
-            return Answer(text, "reason", unsure=reply.finish == "length")
-        if draft.cut_short:
-            context.note("The draft was cut short at its token limit.")
-        partly_read = question.table is not None and not question.table.fits_in_prompt
-        if partly_read:
-            context.note("The draft saw only the first rows of the table.")
-        return Answer(draft.text, "reason", unsure=partly_read)
-
-    async def _fall_back(self, question: Question, draft: Draft | None, context: Context) -> Answer:
-        try:
-            draft = draft or await self.draft(question, context)
-        except LimitError:
-            if context.ancestors:
-                raise
-            return Answer("", "reason", unsure=True)
-        return Answer(draft.text, "reason", unsure=True)
+    async def _solve_part(self, question: Question, context: Context) -> Answer:
+        return await self.solve(self.pipeline(question, context))

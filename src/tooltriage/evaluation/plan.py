@@ -34,9 +34,9 @@ async def make_plan(
     metric: Grader,
     router: Router,
 ) -> Plan:
+    router._check_scorable()
     if routes is None:
-        suited = (router._solver.help_for(example.question) for example in examples)
-        routes = sorted({route.name for route in suited if route})
+        routes = sorted({route for each in examples for route in router._solver.likely_help(each.question)})
     routes = _checked_routes(router, routes, baseline)
     if baseline is None and not any(example.answers for example in examples):
         baseline = _only_help(routes)
@@ -45,7 +45,7 @@ async def make_plan(
     # This must also stay the same within one file, though a live router need not match it.
     collected: JsonValue = {
         "routes": [*sorted(routes)],
-        "signals": [signal.name for signal in router._solver.signals],
+        "signals": [signal.name for signal in router._rules.signals],
         "scoring": f"{metric_name(metric)}, against {baseline or 'gold answers'}",
     }
     return Plan(routes, metric, baseline, router._setup | {"collected": collected})

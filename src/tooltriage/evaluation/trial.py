@@ -7,16 +7,16 @@ from functools import cached_property
 from tooltriage.agents.meaning import Judge
 from tooltriage.core.answers import same_answer
 from tooltriage.core.concurrency import call, gather
+from tooltriage.core.errors import LimitError
 from tooltriage.core.failures import NO_ANSWER, NothingRelevantError
 from tooltriage.core.grading import Grader
 from tooltriage.core.outcomes import Deciding, Outcome, RouteOutcome
 from tooltriage.core.question import Example, Question
 from tooltriage.core.result import Answer
+from tooltriage.core.turn import AGENT
 from tooltriage.core.usage import Usage
-from tooltriage.decide.draft import Draft
-from tooltriage.decide.helping import AGENT
+from tooltriage.decide.pipeline import Pipeline
 from tooltriage.decide.policy import HELP
-from tooltriage.decide.signals.signal import Scores
 from tooltriage.decide.solver import Solver
 from tooltriage.evaluation.scoring import scores
 from tooltriage.models.context import Context
@@ -27,7 +27,6 @@ class _Run:
     usage: Usage
     answer: Answer | None = None
     error: str | None = None
-    draft: Draft | None = None
     kept_draft: bool = False
 
 
@@ -42,20 +41,23 @@ class Trial:
     async def outcome(self, example: Example, context: Context) -> Outcome:
         """Raises OutageError, since an outage is no score."""
         question, context = example.question, context.about(example.question)
-        choice = await self.solver.forced(question, fitted=True)
-        forced = choice.route if choice else None
-        runs: dict[str, _Run] = {}
-        signals = deciding = None
-        shortcut = await self.solver.find_shortcut(question, context)
-        if answer := await self.solver.take_shortcut(shortcut, context):
-            forced = answer.route
-            runs[forced] = _Run(context.meter.usage, answer)
-        if forced is None:
-            runs["reason"], signals, deciding, context = await self._draft_and_measure(question, context)
+        pipeline = self.solver.pipeline(question, context, calibrating=True)
+        try:
+            decision = await pipeline.decide_after_made_tool()
+        except LimitError as error:
+            decision = pipeline.decision("reason", str(error))
+        forced = decision.route if decision.forced else None
+        spent = context.meter.usage
+        runs = {decision.route: _Run(spent, pipeline.answer)} if pipeline.answer else {}
+        if not forced:
+            runs["reason"] = await self._try("reason", pipeline, runs)
         wanted = [forced, self.baseline] if forced else self.routes
         others = [route for route in dict.fromkeys(wanted) if route and route not in runs]
-        finished = await gather(self._try(route, question, runs, context) for route in others)
+        finished = await gather(self._try(route, pipeline, runs) for route in others)
         runs |= dict(zip(others, finished, strict=True))
+        # The draft is part of the cost of deciding only where no route has it as its answer.
+        is_free = forced and (pipeline.answer or not spent.model_calls)
+        deciding = None if is_free else _deciding(spent, Usage() if forced else pipeline.drafting)
         reference = runs[self.baseline].answer if self.baseline else None
         return Outcome(
             id=example.id,
@@ -63,49 +65,29 @@ class Trial:
             group=example.group,
             metric="agreement" if self.baseline else "accuracy",
             baseline=self.baseline,
-            signals=signals,
+            signals=None if forced else dict(decision.signals),
             deciding=deciding,
             forced_route=forced,
             routes={route: await call(self._score, run, example, reference) for route, run in runs.items()},
         )
 
-    async def _draft_and_measure(
-        self, question: Question, context: Context
-    ) -> tuple[_Run, Scores, Deciding, Context]:
-        """Also gives the context after deciding, so that routes meet the same limits as they would live."""
+    async def _try(self, route: str, pipeline: Pipeline, done: dict[str, _Run]) -> _Run:
+        # From a branch of the meter, so that each route meets the same limits as it would live.
+        meter = pipeline.context.meter.branch()
+        fork = pipeline.wanting_help(replace(pipeline.context, meter=meter))
         try:
-            draft = await self.solver.draft(question, context)
-        except NO_ANSWER as error:
-            return _Run(context.meter.usage, error=str(error)), {}, Deciding(tokens=0), context
-        drafting, context = context.meter.usage, _branch(context)
-        try:
-            signals = await self.solver.measure(draft, context)
-        except NO_ANSWER:
-            signals = {}
-        spent = context.meter.usage
-        deciding = Deciding(
-            tokens=spent.tokens, model_calls=spent.model_calls, seconds=round(spent.seconds, 3)
-        )
-        run = await self._run("reason", question, draft, _branch(context))
-        return replace(run, usage=drafting + run.usage, draft=draft), signals, deciding, context
-
-    async def _try(self, route: str, question: Question, done: dict[str, _Run], context: Context) -> _Run:
-        if route == HELP:
-            if (suited := self.solver.help_for(question)) is None:
+            if route == "reason":
+                answer = await fork.reason()
+                return _Run(pipeline.drafting + meter.usage, answer)
+            if route == HELP and (route := (await fork.decide()).route) == "reason":
                 # With no help to take, the router keeps the answer that it has.
                 return replace(next(iter(done.values())), usage=Usage())
-            route = suited.name
-        draft = done["reason"].draft if "reason" in done else None
-        return await self._run(route, question, draft, _branch(context))
-
-    async def _run(self, route: str, question: Question, draft: Draft | None, context: Context) -> _Run:
-        try:
-            answer = await self.solver.run(route, question, draft, context)
+            answer = await self.solver.follow(fork, route)
         except NO_ANSWER as error:
-            if draft and isinstance(error, NothingRelevantError):
-                return _Run(context.meter.usage, Answer(draft.text, "reason"), kept_draft=True)
-            return _Run(context.meter.usage, error=str(error))
-        return _Run(context.meter.usage, answer)
+            if pipeline.draft and route != "reason" and isinstance(error, NothingRelevantError):
+                return _Run(meter.usage, Answer(pipeline.draft.text, "reason"), kept_draft=True)
+            return _Run(meter.usage, error=str(error))
+        return _Run(meter.usage, answer)
 
     @cached_property
     def _judge(self) -> Judge:
@@ -139,5 +121,9 @@ class Trial:
         )
 
 
-def _branch(context: Context) -> Context:
-    return replace(context, meter=context.meter.branch())
+def _deciding(spent: Usage, drafting: Usage) -> Deciding:
+    return Deciding(
+        tokens=None if spent.tokens is None or drafting.tokens is None else spent.tokens - drafting.tokens,
+        model_calls=spent.model_calls - drafting.model_calls,
+        seconds=round(max(spent.seconds - drafting.seconds, 0), 3),
+    )

@@ -1,21 +1,24 @@
 """What the adapters that gate a framework's model calls share."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from logging import getLogger
 from pathlib import Path
 from typing import Any
 
-from tooltriage.agents.gate import Verdict
-from tooltriage.agents.messages import Said, read_question
+from tooltriage.agents.messages import read_question
 from tooltriage.agents.recording import Recorder
 from tooltriage.agents.shadow import ShadowLog
 from tooltriage.agents.turn import AgentTurn
 from tooltriage.core.concurrency import call
+from tooltriage.core.conversation import Said
 from tooltriage.core.errors import InputError
+from tooltriage.core.result import Decision
+from tooltriage.core.turn import NOTHING_PUBLIC, Turn
 from tooltriage.router import Router
-from tooltriage.tools import Tool
 
-OnVerdict = Callable[[Verdict], Any]
+OnVerdict = Callable[[Decision], Any]
 """Sync or async."""
 
 Shadow = ShadowLog | str | Path
@@ -24,12 +27,19 @@ _UNSEEN_CONTEXT = ("previous_response_id", "conversation", "conversation_id", "p
 _SHAPES_THE_REPLY = ("response_format", "guided_json", "structured_outputs", "function_call", "audio")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Step:
     """A model call whose settings leave the model free to answer in plain text."""
 
     messages: Sequence[Said]
-    tools: Sequence[Tool]
+    tools: Sequence[tuple[object, object, object]]
+    """Each one's name, description and schema."""
+    awaited: Turn | None = None
+    """Set by `before` if the calls that the model proposes are to be judged."""
+
+    def may_replace(self, calls: Iterable[str]) -> bool:
+        """Whether a reply that has called these so far is worth holding back."""
+        return self.awaited is not None and all(map(self.awaited.is_public, calls))
 
 
 class TurnGate:
@@ -43,32 +53,59 @@ class TurnGate:
         self._gate = router._gate
         self._recorder = None if shadow is None else Recorder(self._gate, shadow)
         self._on_verdict = on_verdict
+        self._warn = lru_cache(maxsize=1)(getLogger("tooltriage").warning)
 
-    async def skip(self, step: Step | None) -> Verdict | None:
-        """The verdict, if the turn can be answered without the agent's model and tools."""
-        if self._recorder or not (step and step.tools and (question := read_question(step.messages))):
+    async def before(self, step: Step | None) -> Decision | None:
+        """The decision, if the turn can be answered without the agent's model."""
+        if self._recorder or not (step and step.tools and (turn := self._turn(step, step.messages)).question):
             return None
-        verdict = await self._gate.consider(question, step.tools)
-        if self._on_verdict:
-            await call(self._on_verdict, verdict)
-        return verdict if verdict.skip else None
+        decision = await self._gate.decide(turn)
+        if decision.awaits_proposal:
+            step.awaited = turn
+            return None
+        if decision.why == NOTHING_PUBLIC:
+            self._warn("The agent gets every turn: %s.", NOTHING_PUBLIC)
+        return await self._told(turn, decision)
 
-    def observe(self, step: Step | None, reply: Iterable[Said]) -> None:
-        """In shadow mode, log the turn that this reply ends. Its tool loop is among the step's messages."""
-        if not (self._recorder and step and step.tools):
-            return
+    async def after(self, step: Step | None, reply: Iterable[Said]) -> Decision | None:
+        """The decision, if its answer is to replace the calls that the model proposes."""
         said = list(reply)
+        if step and self._recorder:
+            self._observe(self._recorder, step, said)
+        if not (step and (turn := step.awaited)):
+            return None
+        step.awaited = None
+        is_readable = all(each.role != "unreadable" for each in said)
+        calls = tuple(name for each in said if each.role == "tool" and is_readable for name in each.calls)
+        return await self._told(turn, await self._gate.decide(replace(turn, proposed=calls)))
+
+    async def _told(self, turn: Turn, decision: Decision) -> Decision | None:
+        is_passing_step = turn.question and turn.question.steps and decision.forced and decision.draft is None
+        if self._on_verdict and not is_passing_step:
+            await call(self._on_verdict, decision)
+        return decision if decision.skip else None
+
+    def _turn(self, step: Step, messages: Sequence[Said]) -> Turn:
+        offer = self._gate.scope.offer
+        tools = tuple(
+            offer(str(name or "tool"), description, schema) for name, description, schema in step.tools
+        )
+        return Turn(read_question(messages), tools, watched=True)
+
+    def _observe(self, recorder: Recorder, step: Step, said: list[Said]) -> None:
+        """Log the turn that this reply ends. Its tool loop is among the step's messages."""
+        if not (step.tools and said and said[-1].role == "assistant" and said[-1].content):
+            return
         start = max((at + 1 for at, each in enumerate(step.messages) if each.role == "user"), default=0)
+        loop = [*step.messages[start:], *said]
+        tokens = [each.tokens for each in loop]
+        done = AgentTurn(
+            said[-1].content,
+            tool_calls=sum(len(each.calls) for each in loop),
+            tokens=None if None in tokens else sum(filter(None, tokens)),
+        )
         # A turn that the gate could not take is logged with no question, so that savings are not overstated.
-        question, turn = read_question(step.messages[:start]), [*step.messages[start:], *said]
-        if said and said[-1].role == "assistant" and said[-1].text:
-            tokens = [each.tokens for each in turn]
-            done = AgentTurn(
-                said[-1].text,
-                tool_calls=sum(each.tool_calls for each in turn),
-                tokens=None if None in tokens else sum(filter(None, tokens)),
-            )
-            self._recorder.observe(question, done, step.tools)
+        recorder.observe(self._turn(step, step.messages[:start]), done)
 
     def flush(self) -> None:
         if self._recorder:
@@ -88,11 +125,6 @@ def leaves_free(settings: Mapping[str, Any] | None) -> bool:
     return True
 
 
-def offered_tool(name: object, description: object = None) -> Tool:
-    """A framework's tool as the gate sees it. Nothing says that it does not act."""
-    return Tool(str(name or "").strip() or "tool", str(description or ""), kind="acts")
-
-
-def summary(verdict: Verdict) -> dict[str, Any]:
+def summary(decision: Decision) -> dict[str, Any]:
     """For the metadata of a reply."""
-    return {"tooltriage": {"route": verdict.route, "confidence": verdict.confidence, "why": verdict.why}}
+    return {"tooltriage": {"route": decision.route, "confidence": decision.confidence, "why": decision.why}}

@@ -1,28 +1,33 @@
 """Middleware for the agents of LangChain and LangGraph."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from functools import reduce
 from typing import Any
 
-from tooltriage.agents.gate import Verdict
-from tooltriage.agents.messages import UNREADABLE, Said, content_text
+from tooltriage.agents.messages import UNREADABLE, calling, said
 from tooltriage.core.concurrency import run_sync
+from tooltriage.core.conversation import Role, Said
 from tooltriage.core.errors import MissingExtraError
+from tooltriage.core.result import Decision
 from tooltriage.integrations import gating
 from tooltriage.integrations.gating import OnVerdict, Shadow, Step, TurnGate
 from tooltriage.router import Router
-from tooltriage.tools import Tool
 
 try:
     from langchain.agents.middleware import AgentMiddleware, ModelRequest
     from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
+    from langchain_core.messages.ai import add_usage
+    from langchain_core.utils.function_calling import convert_to_openai_tool
 except ImportError as error:
     raise MissingExtraError("The LangChain middleware", "langchain") from error
 
 __all__ = ["TriageMiddleware"]
 
+_ROLES: list[tuple[type, Role]] = [(SystemMessage, "system"), (HumanMessage, "user"), (ToolMessage, "tool")]
+
 
 class TriageMiddleware(AgentMiddleware):  # type: ignore[misc]
-    """Answers a fresh user turn that needs no tool, and leaves every other model call as it is.
+    """Answers in place of a call to a public tool, and leaves every other model call as it is.
 
     Put it last in `middleware`, so that it sees the prompt and the tools that the model would get.
     `on_verdict` is called for each turn that the gate considered. With `shadow`, the path of a log, it
@@ -37,21 +42,21 @@ class TriageMiddleware(AgentMiddleware):  # type: ignore[misc]
 
     def wrap_model_call(self, request: ModelRequest, handler: Callable[[ModelRequest], Any]) -> Any:
         step = _step(request)
-        if verdict := run_sync(self._gate.skip(step)):
-            return _message(verdict)
+        if decision := run_sync(self._gate.before(step)):
+            return _message(decision)
         response = handler(request)
-        self._gate.observe(step, map(_said, response.result))
-        return response
+        decision = run_sync(self._gate.after(step, map(_said, response.result)))
+        return _message(decision, response.result) if decision else response
 
     async def awrap_model_call(
         self, request: ModelRequest, handler: Callable[[ModelRequest], Awaitable[Any]]
     ) -> Any:
         step = _step(request)
-        if verdict := await self._gate.skip(step):
-            return _message(verdict)
+        if decision := await self._gate.before(step):
+            return _message(decision)
         response = await handler(request)
-        self._gate.observe(step, map(_said, response.result))
-        return response
+        decision = await self._gate.after(step, map(_said, response.result))
+        return _message(decision, response.result) if decision else response
 
     def flush(self) -> None:
         """Wait until the shadow log holds every finished turn."""
@@ -71,37 +76,34 @@ def _step(request: ModelRequest) -> Step | None:
     return Step(messages, [_tool(each) for each in request.tools])
 
 
-def _message(verdict: Verdict) -> AIMessage:
-    usage = verdict.usage
+def _message(decision: Decision, replaced: Sequence[AIMessage] = ()) -> AIMessage:
+    usage = decision.usage
     counts = {
         "input_tokens": usage.prompt_tokens,
         "output_tokens": usage.completion_tokens,
         "total_tokens": usage.tokens,
     }
+    spent = (each.usage_metadata for each in replaced)
     return AIMessage(
-        verdict.answer,
-        response_metadata=gating.summary(verdict),
-        usage_metadata=None if usage.tokens is None else counts,
+        decision.answer,
+        response_metadata=gating.summary(decision),
+        usage_metadata=None if usage.tokens is None else reduce(add_usage, spent, counts),
     )
 
 
 def _said(message: BaseMessage) -> Said:
-    if isinstance(message, SystemMessage):
-        return Said("system", content_text(message.content))
-    if isinstance(message, HumanMessage):
-        return Said("user", content_text(message.content))
-    if isinstance(message, AIMessage):
-        tokens = (message.usage_metadata or {}).get("total_tokens")
-        if calls := len(message.tool_calls) + len(message.invalid_tool_calls):
-            return Said("tool", "", calls, tokens)
-        # Tools that the provider runs show only in the content.
-        calls = sum(block["type"] == "server_tool_call" for block in message.content_blocks)
-        return Said("assistant", str(message.text), calls, tokens)
-    return Said("tool") if isinstance(message, ToolMessage) else UNREADABLE
+    if not isinstance(message, AIMessage):
+        roles = [role for kind, role in _ROLES if isinstance(message, kind)]
+        return said(roles[0], message.content) if roles else UNREADABLE
+    tokens = (message.usage_metadata or {}).get("total_tokens")
+    if calls := [(each["name"], each["args"]) for each in (*message.tool_calls, *message.invalid_tool_calls)]:
+        return calling(calls, tokens)
+    # Tools that the provider runs show only in the content.
+    hosted = (block["name"] for block in message.content_blocks if block["type"] == "server_tool_call")
+    return Said("assistant", str(message.text), tuple(hosted), tokens)
 
 
-def _tool(tool: Any) -> Tool:
-    if not isinstance(tool, Mapping):
-        return gating.offered_tool(tool.name, tool.description)
-    fields = tool.get("function") or tool  # One that the provider runs, or a bare schema.
-    return gating.offered_tool(fields.get("name") or fields.get("type"), fields.get("description"))
+def _tool(tool: Any) -> tuple[object, object, object]:
+    fields = tool if isinstance(tool, Mapping) else convert_to_openai_tool(tool)
+    fields = fields.get("function") or fields  # One that the provider runs has only a type.
+    return fields.get("name") or fields.get("type"), fields.get("description"), fields.get("parameters")

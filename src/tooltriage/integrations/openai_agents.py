@@ -6,9 +6,10 @@ from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import aclosing
 from typing import Any
 
-from tooltriage.agents.gate import Verdict
-from tooltriage.agents.messages import UNREADABLE, Said, content_text
+from tooltriage.agents.messages import UNREADABLE, calling, said
+from tooltriage.core.conversation import Said
 from tooltriage.core.errors import InputError, MissingExtraError
+from tooltriage.core.result import Decision
 from tooltriage.integrations import gating
 from tooltriage.integrations.gating import OnVerdict, Shadow, Step, TurnGate
 from tooltriage.router import Router
@@ -28,7 +29,7 @@ _NOT_FOR_THE_GATE = ("handoffs", "prompt", "previous_response_id", "conversation
 
 
 class TriageModel(Model):  # type: ignore[misc]
-    """Answers a fresh user turn that needs no tool, and passes every other request to `model`.
+    """Answers in place of a call to a public tool, and passes every other request to `model`.
 
     `on_verdict` is called for each turn that the gate considered. With `shadow`, the path of a log, it
     answers nothing and logs what it would have done.
@@ -49,23 +50,35 @@ class TriageModel(Model):  # type: ignore[misc]
 
     async def get_response(self, *values: Any, **named: Any) -> ModelResponse:
         step = _step(_REQUEST.bind_partial(self, *values, **named).arguments)
-        if verdict := await self._gate.skip(step):
-            return ModelResponse([_message(verdict)], _usage(verdict), response_id=None)
-        response = await self._model.get_response(*values, **named)
-        self._gate.observe(step, _replied(response.output))
-        return response
+        usage = Usage()
+        if not (decision := await self._gate.before(step)):
+            response = await self._model.get_response(*values, **named)
+            if not (decision := await self._gate.after(step, _replied(response.output))):
+                return response
+            usage = response.usage
+        return ModelResponse([_message(decision)], _usage(decision, usage), response_id=None)
 
     async def stream_response(self, *values: Any, **named: Any) -> AsyncIterator[Any]:
         step = _step(_REQUEST.bind_partial(self, *values, **named).arguments)
-        if verdict := await self._gate.skip(step):
-            for number, (kind, fields) in enumerate(_events(verdict)):
-                yield kind(sequence_number=number, **fields)
-            return
-        async with aclosing(self._model.stream_response(*values, **named)) as events:
-            async for event in events:
-                if isinstance(event, responses.ResponseCompletedEvent):
-                    self._gate.observe(step, _replied(event.response.output))
-                yield event
+        decision, usage, held = await self._gate.before(step), None, []
+        if not decision:
+            async with aclosing(self._model.stream_response(*values, **named)) as events:
+                async for event in events:
+                    held.append(event)
+                    if isinstance(event, responses.ResponseCompletedEvent):
+                        usage = event.response.usage
+                        decision = await self._gate.after(step, _replied(event.response.output))
+                    elif step and step.awaited and _settles(event, step):
+                        await self._gate.after(step, [])
+                    while held and not (decision or (step and step.awaited)):
+                        yield held.pop(0)
+        if decision:
+            held = [
+                kind(sequence_number=at, **fields)
+                for at, (kind, fields) in enumerate(_events(decision, usage))
+            ]
+        for event in held:
+            yield event
 
     def flush(self) -> None:
         """Wait until the shadow log holds every finished turn."""
@@ -97,7 +110,10 @@ def _step(request: Mapping[str, Any]) -> Step | None:
     if not gating.leaves_free(vars(request["model_settings"])):
         return None
     messages = [Said("user", items)] if isinstance(items, str) else map(_said, items)
-    tools = [gating.offered_tool(each.name, getattr(each, "description", None)) for each in request["tools"]]
+    tools = [
+        (each.name, getattr(each, "description", None), getattr(each, "params_json_schema", None))
+        for each in request["tools"]
+    ]
     return Step([Said("system", request["system_instructions"] or ""), *messages], tools)
 
 
@@ -107,41 +123,53 @@ def _said(item: Any) -> Said:
         return UNREADABLE
     role, kind = item.get("role"), str(item.get("type"))
     if role in ("system", "developer", "user", "assistant"):
-        return Said("system" if role == "developer" else role, content_text(item.get("content")), tokens=None)
+        return said("system" if role == "developer" else role, item.get("content"), tokens=None)
     if kind == "reasoning":
         return Said("assistant")
-    if kind.endswith(("_call", "_call_output")):
-        return Said("tool", tool_calls=int(kind.endswith("_call")))
-    return UNREADABLE
+    if kind == "function_call":
+        return calling([(item.get("name"), item.get("arguments"))])
+    if kind.endswith("_call"):  # The provider's own, or one that the SDK runs: never a proposal to judge.
+        return Said("tool", calls=(kind,))
+    return said("tool", item.get("output")) if kind.endswith("_call_output") else UNREADABLE
 
 
-def _replied(output: list[Any]) -> Iterator[Said]:
-    """Nothing while the agent has a function to run, whatever the model says beside the call."""
-    if all(item.type != "function_call" for item in output):
-        yield from (_said(item.model_dump()) for item in output)
+def _replied(output: list[Any]) -> list[Said]:
+    """Only the calls while the agent has a function to run, whatever the model says beside them."""
+    items = [_said(item.model_dump()) for item in output]
+    has_call = any(item.type == "function_call" for item in output)
+    return [each for each in items if not (has_call and each.role == "assistant")]
 
 
-def _message(verdict: Verdict) -> Any:
+def _settles(event: Any, step: Step) -> bool:
+    """Whether the event shows text or a call that no draft may replace."""
+    if isinstance(event, responses.ResponseTextDeltaEvent):
+        return bool(event.delta.strip())
+    is_new = isinstance(event, responses.ResponseOutputItemAddedEvent) and event.item.type.endswith("_call")
+    return is_new and not step.may_replace([getattr(event.item, "name", "")])
+
+
+def _message(decision: Decision) -> Any:
     """The SDK leaves this id out when it sends the message back to OpenAI as history."""
-    text = responses.ResponseOutputText(type="output_text", text=verdict.answer, annotations=[])
+    text = responses.ResponseOutputText(type="output_text", text=decision.answer, annotations=[])
     return responses.ResponseOutputMessage(
         id=FAKE_RESPONSES_ID, type="message", role="assistant", status="completed", content=[text]
     )
 
 
-def _usage(verdict: Verdict) -> Usage:
-    used = verdict.usage
+def _usage(decision: Decision, replaced: Any) -> Usage:
+    """With that of the reply which the answer replaces."""
+    used, before = decision.usage, replaced or Usage()
     return Usage(
-        requests=used.model_calls,
-        input_tokens=used.prompt_tokens or 0,
-        output_tokens=used.completion_tokens or 0,
-        total_tokens=used.tokens or 0,
+        requests=used.model_calls + getattr(before, "requests", 1),
+        input_tokens=(used.prompt_tokens or 0) + before.input_tokens,
+        output_tokens=(used.completion_tokens or 0) + before.output_tokens,
+        total_tokens=(used.tokens or 0) + before.total_tokens,
     )
 
 
-def _events(verdict: Verdict) -> Iterator[tuple[Any, dict[str, Any]]]:
+def _events(decision: Decision, replaced: Any) -> Iterator[tuple[Any, dict[str, Any]]]:
     """Those of a reply that comes in one piece."""
-    message, usage = _message(verdict), vars(_usage(verdict))
+    message, usage = _message(decision), vars(_usage(decision, replaced))
     begun = responses.Response(
         id=FAKE_RESPONSES_ID,
         object="response",
@@ -163,7 +191,7 @@ def _events(verdict: Verdict) -> Iterator[tuple[Any, dict[str, Any]]]:
         responses.ResponseOutputItemAddedEvent,
         {"type": "response.output_item.added", "item": empty, **item},
     )
-    delta = {"type": "response.output_text.delta", "delta": verdict.answer, **text}
+    delta = {"type": "response.output_text.delta", "delta": decision.answer, **text}
     yield responses.ResponseTextDeltaEvent, delta
     yield (
         responses.ResponseOutputItemDoneEvent,

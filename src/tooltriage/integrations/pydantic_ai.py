@@ -4,9 +4,10 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 from typing import Any
 
-from tooltriage.agents.gate import Verdict
-from tooltriage.agents.messages import UNREADABLE, Said, content_text
+from tooltriage.agents.messages import UNREADABLE, calling, said
+from tooltriage.core.conversation import Said
 from tooltriage.core.errors import MissingExtraError
+from tooltriage.core.result import Decision
 from tooltriage.integrations import gating
 from tooltriage.integrations.gating import OnVerdict, Shadow, Step, TurnGate
 from tooltriage.router import Router
@@ -24,7 +25,7 @@ __all__ = ["TriageModel"]
 
 
 class TriageModel(WrapperModel):  # type: ignore[misc]
-    """Answers a fresh user turn that needs no tool, and passes every other request to `model`.
+    """Answers in place of a call to a public tool, and passes every other request to `model`.
 
     As a model it sees the final prompt, and the agent's hooks and validators still check its answers.
     `on_verdict` is called for each turn that the gate considered. With `shadow`, the path of a log, it
@@ -51,11 +52,11 @@ class TriageModel(WrapperModel):  # type: ignore[misc]
     ) -> ModelResponse:
         request = (messages, model_settings, model_request_parameters)
         step = self._step(*request)
-        if verdict := await self._gate.skip(step):
-            return _response(verdict)
+        if decision := await self._gate.before(step):
+            return _response(decision, RequestUsage())
         response = await super().request(*request)
-        self._gate.observe(step, [_responded(response)])
-        return response
+        decision = await self._gate.after(step, [_responded(response)])
+        return _response(decision, response.usage) if decision else response
 
     @asynccontextmanager
     async def request_stream(
@@ -67,15 +68,25 @@ class TriageModel(WrapperModel):  # type: ignore[misc]
     ) -> AsyncIterator[StreamedResponse]:
         request = (messages, model_settings, model_request_parameters)
         step = self._step(*request)
-        if verdict := await self._gate.skip(step):
+        decision, usage = await self._gate.before(step), RequestUsage()
+        if not decision:
+            async with super().request_stream(*request, run_context) as stream:
+                reply = stream
+                if step and step.awaited:
+                    reply = _Held(model_request_parameters, stream)
+                    is_whole = await reply.read_while_replaceable(step)
+                    decision = await self._gate.after(step, [_responded(stream.get())] * is_whole)
+                if not decision:
+                    yield reply
+            usage = stream.get().usage
+            if reply is stream and (response := stream.get()).state == "complete":
+                await self._gate.after(step, [_responded(response)])
+        if decision:
             yield CompletedStreamedResponse(
-                _response(verdict), model_request_parameters=model_request_parameters, replay_events=True
+                _response(decision, usage),
+                model_request_parameters=model_request_parameters,
+                replay_events=True,
             )
-            return
-        async with super().request_stream(*request, run_context) as stream:
-            yield stream
-        if (response := stream.get()).state == "complete":
-            self._gate.observe(step, [_responded(response)])
 
     def flush(self) -> None:
         """Wait until the shadow log holds every finished turn."""
@@ -87,19 +98,66 @@ class TriageModel(WrapperModel):  # type: ignore[misc]
         wants_text = offer.output_mode == "text" and offer.allow_text_output and not offer.allow_image_output
         if not (wants_text and gating.leaves_free({**(self.settings or {}), **(settings or {})})):
             return None
-        tools = [gating.offered_tool(each.name, each.description) for each in offer.function_tools]
-        tools += [gating.offered_tool(each.kind) for each in offer.native_tools]
+        tools = [(each.name, each.description, each.parameters_json_schema) for each in offer.function_tools]
+        tools += [(each.kind, None, None) for each in offer.native_tools]
         return Step(list(_said(messages, offer)), tools)
 
 
-def _response(verdict: Verdict) -> ModelResponse:
-    usage = verdict.usage
+class _Held(StreamedResponse):  # type: ignore[misc]
+    """A stream whose first events have been read already, and are given again."""
+
+    def __init__(self, parameters: ModelRequestParameters, stream: StreamedResponse) -> None:
+        super().__init__(parameters)
+        self._stream, self._events = stream, aiter(stream)
+        self._read: list[Any] = []
+
+    async def read_while_replaceable(self, step: Step) -> bool:
+        """Whether the reply ended with no text, and no call that must pass."""
+        async for event in self._events:
+            self._read.append(event)
+            so_far = self._stream.get()
+            if (so_far.text or "").strip() or not step.may_replace(
+                each.tool_name for each in so_far.tool_calls
+            ):
+                return False
+        return True
+
+    async def _get_event_iterator(self) -> AsyncIterator[Any]:
+        # The ends of parts and the final result are worked out again from the others.
+        async for event in _chain(self._read, self._events):
+            if event.event_kind in ("part_start", "part_delta"):
+                self._parts_manager.apply_event(event)
+                yield event
+
+    def get(self) -> ModelResponse:
+        return self._stream.get()
+
+    async def close_stream(self) -> None:
+        await self._stream.cancel()
+
+    usage = property(lambda self: self._stream.usage)
+    model_name = property(lambda self: self._stream.model_name)
+    provider_name = property(lambda self: self._stream.provider_name)
+    provider_url = property(lambda self: self._stream.provider_url)
+    timestamp = property(lambda self: self._stream.timestamp)
+
+
+async def _chain(first: list[Any], rest: AsyncIterator[Any]) -> AsyncIterator[Any]:
+    for event in first:
+        yield event
+    async for event in rest:
+        yield event
+
+
+def _response(decision: Decision, replaced: RequestUsage) -> ModelResponse:
+    usage = decision.usage
+    own = RequestUsage(input_tokens=usage.prompt_tokens or 0, output_tokens=usage.completion_tokens or 0)
     return ModelResponse(
-        [TextPart(verdict.answer)],
-        usage=RequestUsage(input_tokens=usage.prompt_tokens or 0, output_tokens=usage.completion_tokens or 0),
+        [TextPart(decision.answer)],
+        usage=replaced + own,
         model_name="tooltriage",
         finish_reason="stop",
-        metadata=gating.summary(verdict),
+        metadata=gating.summary(decision),
     )
 
 
@@ -119,16 +177,22 @@ def _responded(message: ModelResponse) -> Said:
     kinds = [part.part_kind for part in message.parts if part.part_kind not in ("text", "thinking")]
     if any("tool" not in kind for kind in kinds):
         return UNREADABLE
-    calls, tokens = sum(kind.endswith("call") for kind in kinds), message.usage.total_tokens or None
-    return Said("tool" if message.tool_calls else "assistant", message.text or "", calls, tokens)
+    tokens = message.usage.total_tokens or None
+    if message.tool_calls:
+        return calling(((each.tool_name, each.args) for each in message.tool_calls), tokens)
+    return Said(
+        "assistant", message.text or "", tuple(kind for kind in kinds if kind.endswith("call")), tokens
+    )
 
 
 def _requested(part: Any) -> Said:
     if part.part_kind == "system-prompt":
         return Said("system", part.content)
     if part.part_kind == "user-prompt":
-        return Said("user", content_text(part.content))
+        return said("user", part.content)
+    if part.part_kind == "tool-return":
+        return UNREADABLE if part.files else Said("tool", part.model_response_str())
     if getattr(part, "tool_name", None):
-        return Said("tool")
+        return Said("tool", str(part.content))
     # A validator's request for another answer is no question.
     return Said("user") if part.part_kind.startswith("retry") else UNREADABLE

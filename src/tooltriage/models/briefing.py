@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tooltriage.core.conversation import Turn
+from tooltriage.core.conversation import Said, transcript
 from tooltriage.models.prompt import Prompt
 from tooltriage.models.protocol import Message
 
@@ -24,18 +24,18 @@ def briefed(name: str, prompt: Prompt, instructions: str) -> Prompt:
 
 
 def with_background(
-    name: str, messages: Sequence[Message], history: Sequence[Turn], instructions: str
+    name: str, messages: Sequence[Message], history: Sequence[Said], instructions: str
 ) -> tuple[Message, ...]:
     *opening, asked = messages
     if name in ("draft", "work") and _alternates(history):
-        return (*opening, *(Message(turn.role, turn.content) for turn in history), asked)
+        said = (Message("user" if each.role == "user" else "assistant", each.content) for each in history)
+        return (*opening, *said, asked)
     parts = [f"Background: {instructions}"] if instructions and name not in _ANSWERING else []
     if history:
-        lines = (f"{turn.role.capitalize()}: {turn.content}" for turn in history)
-        parts.append("\n".join(["Conversation so far:", *lines]))
+        parts.append(f"Conversation so far:\n{transcript(history)}")
     return (*opening, Message("user", "\n\n".join([*parts, asked.content])))
 
 
-def _alternates(history: Sequence[Turn]) -> bool:
+def _alternates(history: Sequence[Said]) -> bool:
     """Many chat templates refuse any other order."""
     return [turn.role for turn in history] == ["user", "assistant"] * (len(history) // 2)

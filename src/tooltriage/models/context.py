@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tooltriage.core import tracing
-from tooltriage.core.conversation import Turn
+from tooltriage.core.conversation import Said
 from tooltriage.core.errors import LimitError
 from tooltriage.core.limits import Limits
 from tooltriage.core.question import Question
@@ -52,7 +52,7 @@ class Context:
     """The questions that were split to arrive here."""
     events: list[Event] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    history: tuple[Turn, ...] = ()
+    history: tuple[Said, ...] = ()
     instructions: str = ""
 
     @property

@@ -81,6 +81,8 @@ class Abilities:
     logprobs: bool = False
     context_window: int | None = None
     tool_calls: bool = False
+    checks_needs: bool = True
+    """It can be put the need check. Otherwise only the clear signs are read."""
 
 
 class Model(Protocol):

@@ -22,12 +22,12 @@ class ScriptedModel:
     - a function from the request and the sample index to a line.
 
     A line is a text, a text with the probability that the model gives to it, a Completion, or an exception
-    to raise. A bare text is fully confident.
+    to raise. A bare text is fully confident. Only a function is put the need check.
     """
 
     def __init__(self, script: Script, *, logprobs: bool = True, name: str = "scripted") -> None:
         self.name = name
-        self.abilities = Abilities(logprobs=logprobs)
+        self.abilities = Abilities(logprobs=logprobs, checks_needs=callable(script))
         self.requests: list[Request] = []
         self._script = [script] if isinstance(script, str) else script
         self._given = 0

@@ -52,7 +52,7 @@ class LearningRoute:
     """Takes the place of the `program` route. In a scored run it is that route, and learns nothing."""
 
     name = "program"
-    computes = True
+    offers = ()
 
     def __init__(self, programs: ProgramRoute, shelf: Shelf) -> None:
         self._programs = programs

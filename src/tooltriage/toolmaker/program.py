@@ -46,7 +46,7 @@ class ProgramRoute:
     """
 
     name = "program"
-    computes = True
+    offers = ()
 
     def __init__(self, *, samples: int = 1, repairs: int = 1, sandbox: Sandbox | None = None) -> None:
         if samples < 1 or repairs < 0:

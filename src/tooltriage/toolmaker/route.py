@@ -37,7 +37,9 @@ class ToolboxRoute:
     def setup(self) -> JsonValue:
         return {"hash": self._shelf.fingerprint}
 
-    async def find(self, question: Question, context: Context) -> Callable[[], Awaitable[Answer]] | None:
+    async def find(
+        self, question: Question, context: Context, *, verified_only: bool = False
+    ) -> Callable[[], Awaitable[Answer]] | None:
         """What to run, or None if no tool fits. Nothing runs yet."""
         if not await call(lambda: self._shelf.active):
             return None
@@ -46,7 +48,9 @@ class ToolboxRoute:
         if reading.stems & topic_stems(words(question.instructions)):
             return None
         before = context.meter.tokens
-        found = await call(self._read_call, reading, context) or await self._ask_for_call(reading, context)
+        found = await call(self._read_call, reading, context)
+        if not (found or verified_only):
+            found = await self._ask_for_call(reading, context)
         return partial(self.run, found, question, context, context.meter.tokens - before) if found else None
 
     def _read_call(self, reading: Reading, context: Context) -> Call | None:

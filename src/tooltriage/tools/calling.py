@@ -32,11 +32,11 @@ class Calling:
 
     @property
     def acted(self) -> bool:
-        return any(step.ran.ok and step.ran.call.tool.kind == "acts" for step in self.steps)
+        return any(step.ran.ok and step.ran.call.tool.may_act for step in self.steps)
 
     @property
     def tried_to_act(self) -> bool:
-        return any(step.ran.call.tool.kind == "acts" for step in self.steps)
+        return any(_may_have_acted(step.ran) for step in self.steps)
 
     @property
     def problems(self) -> list[str]:
@@ -45,7 +45,7 @@ class Calling:
         failures = [
             step.ran.problem
             for step in self.steps
-            if not step.ran.ok and (step.round >= last_success or step.ran.call.tool.kind == "acts")
+            if not step.ran.ok and (step.round >= last_success or _may_have_acted(step.ran))
         ]
         return list(dict.fromkeys(failures + self._left_undone))
 
@@ -53,7 +53,7 @@ class Calling:
         """Until the model makes no new call, or a call meets a refusal or a limit."""
         for round_ in range(rounds):
             # Tools that have acted stay listed, or a small model would reach for whichever one is left.
-            usable = [each for each in tools if not self._is_down(each)]
+            usable = [each for each in tools if not self._is_withdrawn(each)]
             if all(map(self._has_acted, usable)) or any(step.ran.status == "not run" for step in self.steps):
                 return
             try:
@@ -71,10 +71,10 @@ class Calling:
             for _, task in self._started[before:]:
                 await self._keep(task.result(), round_)
 
-    def _is_down(self, tool: Tool) -> bool:
-        return tool.kind != "acts" and any(
-            step.ran.call.tool is tool and step.ran.status == "down" for step in self.steps
-        )
+    def _is_withdrawn(self, tool: Tool) -> bool:
+        """It is down, or has failed in a way that leaves open whether it acted."""
+        failures = [step.ran for step in self.steps if step.ran.call.tool is tool and not step.ran.ok]
+        return tool.kind != "acts" and any(ran.status == "down" or _may_have_acted(ran) for ran in failures)
 
     def _has_acted(self, tool: Tool) -> bool:
         return tool.kind == "acts" and any(step.ran.call.tool is tool for step in self.steps)
@@ -140,3 +140,7 @@ class Calling:
             if (note := f"{shown}.") not in self.context.notes:
                 self.context.notes.append(note)
         self.steps.append(Step(ran, shown, round_))
+
+
+def _may_have_acted(ran: Ran) -> bool:
+    return ran.call.tool.kind == "acts" or (ran.call.tool.may_act and not ran.expected)

@@ -12,8 +12,10 @@ import pydantic
 from pydantic.json_schema import GenerateJsonSchema
 
 from tooltriage.core.errors import InputError, ToolOutageError, TooltriageError, one_line
+from tooltriage.core.turn import PUBLIC_NAMES
 
 Kind = Literal["perceives", "computes", "acts"]
+STATE_ITS_KIND = 'If it changes nothing, give it kind="perceives" or "computes" (--read-only NAME)'
 
 
 class ToolError(TooltriageError):
@@ -28,7 +30,9 @@ class RetriedOutageError(ToolOutageError):
 class Tool:
     """A function that the model may call by keyword arguments, which `parameters` gives as a JSON schema.
 
-    A tool that acts changes the world, so it needs approval and is never retried or cached. `price` is the
+    A tool that acts changes the world, so it needs approval and is never retried or cached. One of no stated
+    `kind` might act, so it is never retried or run for scoring. A `public` tool holds only public knowledge,
+    which the model may have already; by default, only one with a well-known name does. `price` is the
     cost of one call, in the unit of the model's prices. A result is reused for `cache_seconds`. `cache_scope`
     keeps apart the results of tools that differ only in what they were built with, such as a server.
     """
@@ -39,16 +43,23 @@ class Tool:
         default_factory=lambda: {"type": "object", "properties": {}}, hash=False
     )
     function: Callable[..., Any] | None = field(default=None, repr=False, hash=False)
-    kind: Kind = "perceives"
+    kind: Kind | None = None
     price: float = 0.0
     cache_seconds: float = 0
     cache_scope: str = field(default="", repr=False)
+    public: bool | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name.strip():
             raise InputError(f"A tool's name must be some text, not {self.name!r}.")
         if problem := self._problem():
             raise InputError(f"Tool {self.name!r}: {problem}.")
+        if self.public is None:
+            object.__setattr__(self, "public", self.name in PUBLIC_NAMES and self.kind != "acts")
+
+    @property
+    def may_act(self) -> bool:
+        return self.kind == "acts" or (self.kind is None and not self.public)
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
         if self.function is None:
@@ -62,13 +73,15 @@ class Tool:
             return 'parameters must be a JSON schema with "type": "object"'
         if self.function is not None and not callable(self.function):
             return "the function is not callable"
-        if self.kind not in get_args(Kind):
+        if self.kind not in (None, *get_args(Kind)):
             return f"kind must be one of {', '.join(get_args(Kind))}, not {self.kind!r}"
         for name, amount in (("price", self.price), ("cache_seconds", self.cache_seconds)):
             if not isinstance(amount, int | float) or not isfinite(amount) or amount < 0:
                 return f"{name} must be a number from 0 up, not {amount!r}"
-        if self.kind == "acts" and self.cache_seconds:
-            return "a tool that acts cannot be cached"
+        if not isinstance(self.public, bool | None):
+            return f"public must be True or False, not {self.public!r}"
+        if self.kind == "acts" and (self.cache_seconds or self.public):
+            return f"a tool that acts cannot be {'public' if self.public else 'cached'}"
         return None
 
 
@@ -79,10 +92,11 @@ def tool(
     *,
     name: str | None = None,
     description: str | None = None,
-    kind: Kind = "perceives",
+    kind: Kind | None = None,
     price: float = 0.0,
     cache_seconds: float = 0,
     cache_scope: str = "",
+    public: bool | None = None,
 ) -> Callable[[Callable[..., Any]], Tool]: ...
 def tool(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     """Make a Tool of a typed, documented function, sync or async. Use it bare or with options.

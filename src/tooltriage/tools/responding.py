@@ -3,13 +3,12 @@
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tooltriage.core.question import Question
 from tooltriage.core.result import Answer, Passage
-from tooltriage.models.answering import answer_text
+from tooltriage.models.answering import read_answer
 from tooltriage.models.context import Context
-from tooltriage.models.scores import token_scores
 from tooltriage.tools.running import Ran
 
 _SIMPLE_CHARACTERS = 60
@@ -64,10 +63,8 @@ async def respond(question: Question, steps: Sequence[Step], context: Context) -
         return Answer(simple, "tool", sources(steps))
     fields = {"question": question.in_full, "results": results_block(steps)}
     (reply,) = await context.generate("respond", fields, logprobs=True)
-    text = answer_text(reply, question, "the tool results")
-    if reply.finish == "length":
-        context.note("The answer was cut short at its token limit.")
-    return Answer(text, "tool", sources(steps), token_scores(reply.tokens))
+    answer = read_answer(reply, question, context, "tool", [step.ran.call.tool.name for step in steps])
+    return replace(answer, sources=sources(steps))
 
 
 def _simple_result(question: Question, steps: Sequence[Step]) -> str | None:

@@ -1,7 +1,8 @@
 """The `tool` route: select tools, call them until the question is answered, and respond."""
 
+import copy
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -10,18 +11,17 @@ from pydantic import JsonValue
 
 from tooltriage.core.concurrency import call
 from tooltriage.core.errors import InputError, NoAnswerError, OutageError
-from tooltriage.core.failures import NO_ANSWER, ToolFailedError
+from tooltriage.core.failures import NO_ANSWER, ActionFailedError, NothingRelevantError, ToolFailedError
 from tooltriage.core.files import digest
 from tooltriage.core.question import Question
 from tooltriage.core.result import Answer
+from tooltriage.core.turn import Offer, Scope
 from tooltriage.models.context import Context
 from tooltriage.models.embeddings.protocol import Embedder
-from tooltriage.tools.awareness import outside_need
 from tooltriage.tools.calling import Calling
-from tooltriage.tools.excerpts import terms
 from tooltriage.tools.index import ToolIndex
 from tooltriage.tools.planning import Planner
-from tooltriage.tools.record import Tool, tool
+from tooltriage.tools.record import STATE_ITS_KIND, Tool, tool
 from tooltriage.tools.responding import report, respond, sources
 from tooltriage.tools.running import Approve, Runner
 from tooltriage.tools.schemas import MOST_CALLS, check_schema
@@ -43,12 +43,11 @@ class ToolRoute:
         close_fit: Where tools are searched with embeddings, a question whose cosine with a tool that
             perceives or acts is at least this goes to tools, however confident the model is. None is never.
         timeout: Seconds for one attempt at a call.
-        retries: Further attempts while a tool is down. A tool that acts gets none.
+        retries: Further attempts while a tool is down. A tool that may act gets none.
         result_characters: A longer result is cut down to what the question is about.
     """
 
     name = "tool"
-    computes = False
 
     def __init__(
         self,
@@ -84,16 +83,29 @@ class ToolRoute:
         self._close_fit = close_fit
         self._result_characters = result_characters
         self._runner = Runner(approve, timeout, retries)
+        self._embedder = embedder
         self._index = ToolIndex(self.tools, embedder=embedder) if len(self.tools) > offered else None
         # Checking thousands would take seconds, so those wait until they are offered.
         if self._index is None:
             for each in self.tools:
                 check_schema(each)
 
+    def within(self, scope: Scope) -> "ToolRoute":
+        """The same route, with what the user has declared about its tools."""
+        if not any(each.name in scope.public | scope.read_only for each in self.tools):
+            return self
+        route = copy.copy(self)
+        route.tools = [_declared(each, scope) for each in self.tools]
+        route._index = self._index and ToolIndex(route.tools, embedder=self._embedder)
+        for cached in ("setup", "offers"):
+            vars(route).pop(cached, None)
+        return route
+
     @cached_property
     def setup(self) -> JsonValue:
+        described = [(t.name, t.description, repr(t.parameters), t.kind, t.public) for t in self.tools]
         return {
-            "tools": digest([(t.name, t.description, repr(t.parameters), t.kind) for t in self.tools])[:16],
+            "tools": digest(described)[:16],
             "rounds": self._rounds,
             "calls_a_round": self._calls_a_round,
             "offered": self._offered,
@@ -103,31 +115,31 @@ class ToolRoute:
         }
 
     @cached_property
-    def kinds(self) -> frozenset[str]:
-        return frozenset(each.kind for each in self.tools)
+    def offers(self) -> list[Offer]:
+        return [Offer(t.name, public=bool(t.public), may_act=t.may_act, route=self.name) for t in self.tools]
 
-    async def is_called_for(self, question: Question) -> bool:
-        """Whether a tool that reaches the outside world fits the question closely."""
+    def check_scorable(self) -> None:
+        if unstated := [each.name for each in self.tools if each.may_act and each.kind is None]:
+            raise InputError(
+                f"Scoring would run the tool {unstated[0]} on questions that nobody asked, and it might act. "
+                f'{STATE_ITS_KIND}; if it does act, give it kind="acts", and it is not run.'
+            )
+
+    async def fits_closely(self, question: Question) -> bool:
+        """Whether one of the user's own tools that reaches the outside world fits the question closely."""
         if self._index is None or self._close_fit is None or question.table:
             return False
         closest = await call(self._index.closest, question.query)
-        return closest is not None and closest[0].kind != "computes" and closest[1] >= self._close_fit
+        tool, cosine = closest or (None, 0)
+        return tool is not None and not (tool.public or tool.kind == "computes") and cosine >= self._close_fit
 
-    def suits(self, question: Question, *, computing: bool, alone: bool) -> bool:
-        """Tools come first where they look relevant, since the model can still decline them."""
-        if question.table:
-            return False
-        if computing:
-            return "computes" in self.kinds or self._mentions(question) or alone
-        return self._mentions(question) or ("perceives" in self.kinds and alone)
-
-    def _mentions(self, question: Question) -> bool:
-        """Whether some tool's name or description shares a word with the question."""
-        return not self._terms.isdisjoint(terms(question.query))
-
-    @cached_property
-    def _terms(self) -> set[str]:
-        return terms(" ".join(f"{each.name} {each.description}" for each in self.tools))
+    async def wants(self, question: Question, context: Context, names: Collection[str]) -> bool:
+        """Whether the model would call one of these tools. None of them runs."""
+        offered = [each for each in await self._select(question, context) if each.name in names]
+        try:
+            return bool(offered and await Planner(most_calls=1).plan(question, offered, context))
+        except NO_ANSWER:
+            return True
 
     async def solve(self, question: Question, context: Context) -> Answer:
         calling = Calling(question, context, self._runner, self._result_characters)
@@ -138,25 +150,16 @@ class ToolRoute:
                 Planner(one_step=one_step, most_calls=self._calls_a_round), offered, self._rounds
             )
             if not any(step.ran.ok for step in calling.steps):
-                raise NoAnswerError("The model found no tool that fits.")
+                kind = NoAnswerError if calling.steps else NothingRelevantError
+                raise kind("The model found no tool that fits.")
             answer = await respond(question, calling.steps, context)
         except (*NO_ANSWER, OutageError) as error:
-            if (
-                isinstance(error, NO_ANSWER)
-                and not calling.steps
-                and self._is_asked_to_act(question, context)
-            ):
-                # A draft might well say that it is done.
-                raise ToolFailedError(f"I could not do that. {error}") from error
             answer = _salvage(calling, error, context)
         # Without signals, no policy can prefer a draft to the news of an action or a failure.
         if calling.problems:
             text = answer.text if question.choices else f"{answer.text} (But {'; '.join(calling.problems)}.)"
             return replace(answer, text=text, signals={}, unsure=True, acted=calling.acted)
         return replace(answer, signals={}, acted=True) if calling.acted else answer
-
-    def _is_asked_to_act(self, question: Question, context: Context) -> bool:
-        return "acts" in self.kinds and not context.ancestors and outside_need(question.text) == "action"
 
     async def _select(self, question: Question, context: Context) -> Sequence[Tool]:
         found = self.tools
@@ -167,7 +170,7 @@ class ToolRoute:
             for each in found:
                 check_schema(each)
         # The model wrote a sub-question, and its siblings could repeat an action.
-        return [each for each in found if each.kind != "acts" or not context.ancestors]
+        return [each for each in found if not (each.may_act and context.ancestors)]
 
 
 def _salvage(calling: Calling, error: Exception, context: Context) -> Answer:
@@ -180,8 +183,17 @@ def _salvage(calling: Calling, error: Exception, context: Context) -> Answer:
         context.note(str(error))
         return Answer(report(calling.steps), "tool", sources(calling.steps), unsure=True)
     if calling.problems:
-        raise ToolFailedError(f"I could not do that: {'; '.join(calling.problems)}.") from error
+        kind = ActionFailedError if calling.tried_to_act else ToolFailedError
+        raise kind(f"I could not do that: {'; '.join(calling.problems)}.") from error
     raise error
+
+
+def _declared(tool: Tool, scope: Scope) -> Tool:
+    if tool.name not in scope.public | scope.read_only:
+        return tool
+    if tool.kind == "acts":
+        raise InputError(f"Tool {tool.name!r} acts, so it can be neither public nor read-only.")
+    return replace(tool, kind=tool.kind or "perceives", public=tool.public or tool.name in scope.public)
 
 
 def _checked(tools: Tools) -> list[Tool]:

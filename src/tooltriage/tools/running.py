@@ -16,7 +16,7 @@ from tooltriage.core.files import cache_dir, digest
 from tooltriage.core.store import DiskStore
 from tooltriage.models.context import Context
 from tooltriage.tools.calls import Call
-from tooltriage.tools.record import RetriedOutageError, ToolError
+from tooltriage.tools.record import STATE_ITS_KIND, RetriedOutageError, ToolError
 from tooltriage.tools.redaction import redacted
 
 Approve = Callable[[Call], Any]
@@ -55,7 +55,7 @@ class Runner:
         try:
             return await (self._act if call.tool.kind == "acts" else self._read)(call, context)
         except LimitError as error:
-            unknown = ", so check whether it acted" * (call.tool.kind == "acts")
+            unknown = ", so check whether it acted" * call.tool.may_act
             return Ran(
                 call, "not run", problem=f"{call.tool.name} was stopped{unknown}. {str(error).rstrip('.')}"
             )
@@ -94,6 +94,10 @@ class Runner:
             async with context.tool_call("tool", name=tool.name):
                 return Ran(call, "ok", stored[0], cached=True)
         ran = await self._attempt(call, context)
+        if tool.may_act and not (ran.ok or ran.expected):
+            return replace(
+                ran, problem=f"{ran.problem}. It may have acted, so it was not tried again. {STATE_ITS_KIND}"
+            )
         for retry in range(self.retries):
             if ran.status != "down" or ran.retried:
                 break

@@ -5,8 +5,7 @@ from typing import Any
 
 from tooltriage.core.errors import InputError
 from tooltriage.core.plugins import load_function
-from tooltriage.core.refusals import is_refusal
-from tooltriage.decide.needs import needs_computing
+from tooltriage.decide.computing import looks_computed
 from tooltriage.decide.signals.agreement import AGREEMENT
 from tooltriage.decide.signals.custom import custom_signal
 from tooltriage.decide.signals.p_true import P_TRUE
@@ -57,14 +56,14 @@ def _find(choice: SignalChoice) -> Signal:
 
 async def measure(signals: Sequence[Signal], probe: Probe) -> Scores:
     """Every signal's scores. The first signal's own score is also given as `confidence`."""
-    refused = is_refusal(probe.draft.text, probe.draft.question.choices)
+    refused = probe.draft.flaw is not None
     scores: Scores = {}
     for signal in signals:
         if signal.name not in scores:
             scores |= {signal.name: 0.0} if refused else await signal.measure(probe)
     confidence = scores[signals[0].name]
     scores.pop("auto", None)
-    computing = needs_computing(probe.draft.question)
+    computing = looks_computed(probe.draft.question)
     return {
         **scores,
         "confidence": confidence,

@@ -7,7 +7,7 @@ from typing import Any
 from tooltriage.integrations.made_tools import as_json, check_arguments, made_tools
 from tooltriage.router import Router
 from tooltriage.toolmaker import Toolbox
-from tooltriage.tools import Tool, ToolRoute
+from tooltriage.tools import Tool
 
 _TEXT = {"type": "string"}
 _MESSAGE = {
@@ -42,9 +42,7 @@ _DECIDE = (
 
 
 def offered(router: Router, toolbox: Toolbox | None, instructions: str) -> dict[str, Tool]:
-    route = router._solver.helps.get(ToolRoute.name)
-    agent_acts = router._agent is not None and not router._agent.side_effect_free
-    may_act = agent_acts or (isinstance(route, ToolRoute) and "acts" in route.kinds)
+    may_act = any(each.may_act for route in router._solver.helps.values() for each in route.offers)
     ask = _asking("ask", _ASK, router.aask, instructions)
     tools = {
         "ask": replace(ask, kind="acts") if may_act else ask,
@@ -67,5 +65,5 @@ def _asking(name: str, description: str, method: Callable[..., Any], standing: s
         report.pop("trace", None)  # The host's model would pay to read it.
         return as_json(report)
 
-    tool = Tool(name, description, _QUESTION, run)
+    tool = Tool(name, description, _QUESTION, run, kind="perceives")
     return tool

@@ -2,8 +2,9 @@
 
 import asyncio
 import warnings
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from tooltriage.agents.audit import Audit
@@ -30,13 +31,22 @@ from tooltriage.integrations.proxy.metrics import Metrics
 from tooltriage.integrations.proxy.plan import Answer, Forward
 from tooltriage.integrations.proxy.settings import Settings
 from tooltriage.integrations.proxy.shadowing import Shadow
+from tooltriage.integrations.proxy.tap import hold
 from tooltriage.integrations.proxy.turns import Chat
 from tooltriage.integrations.proxy.upstream import Upstream
+
+_READ_AT_ONCE = 200_000
 
 
 class Proxy:
     def __init__(self, gate: Gate, settings: Settings) -> None:
-        self.settings = settings
+        self.settings, self._scope = settings, gate.scope
+        if gate.policy.certified and proxied_model(gate.policy.setup) is None and not settings.shadow:
+            message = (
+                "The policy was not fitted to a proxy's shadow log, so its guarantee does not hold here."
+            )
+            warnings.warn(message, stacklevel=2)
+            gate = replace(gate, is_certified=lambda: False)
         self._metrics = metrics = Metrics()
         self._upstream = upstream = Upstream(settings.upstream, settings.timeout)
         self._decider = decider = Decider(gate, upstream, settings, metrics)
@@ -53,11 +63,6 @@ class Proxy:
         decider.check_policy()
         auditor = Auditor(self._audit, upstream, loops, background, metrics)
         self._mode = Live(settings, decider, auditor, loops, metrics)
-        if gate.policy.certified and proxied_model(gate.policy.setup) is None:
-            message = (
-                "The policy was not fitted to a proxy's shadow log, so its guarantee does not hold here."
-            )
-            warnings.warn(message, stacklevel=2)
 
     async def __call__(self, scope: Mapping[str, Any], receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -103,27 +108,38 @@ class Proxy:
 
     async def _respond(self, received: Call, send: Send) -> None:
         call = self.settings.access.for_upstream(received)
-        plan: Forward | Answer = Forward()
+        read = partial(Chat.read, call, received.client, self._scope)
+        # Reading a large body here would hold up every other client.
+        chat = await asyncio.to_thread(read) if len(call.body) > _READ_AT_ONCE else read()
+        plan = await self._safely(self._mode.plan(chat)) if chat else Forward()
+        answer = await self._forward(call, chat, plan, send) if isinstance(plan, Forward) else plan
+        if chat and answer:
+            await send_answer(send, chat, answer)
+
+    async def _safely(self, planning: Awaitable[Forward | Answer]) -> Forward | Answer:
         try:
-            if chat := Chat.read(call, received.client):
-                plan = await self._mode.plan(chat)
-        except Exception as error:  # Such as from a user's own signal. The client must not pay for it.
+            return await planning
+        except Exception as error:  # The client must not pay for it.
             self._metrics.count("errors", code="deciding_crashed")
             log.warning("Forwarded a turn that could not be decided: %s", describe(error))
-        if isinstance(plan, Forward):
-            await self._forward(call, plan, send)
-        elif chat:
-            await send_answer(send, chat, plan)
+            return Forward()
 
-    async def _forward(self, call: Call, plan: Forward, send: Send) -> None:
+    async def _forward(self, call: Call, chat: Chat | None, plan: Forward, send: Send) -> Answer | None:
+        """Sends the upstream's reply, or gives the answer that is to go in its place."""
         started = False
         try:
-            async with self._upstream.open(call.readable() if plan.tap else call) as response:
+            async with self._upstream.open(call.readable() if plan.tap or plan.judge else call) as response:
                 self._decider.breaker.forwarded(response.status_code)
                 headers = end_to_end(response.headers.raw)
                 chunks: AsyncIterator[bytes] = response.aiter_raw()
+                streamed = "event-stream" in response.headers.get("content-type", "")
+                if chat and plan.judge and response.is_success:
+                    public = [each.name for each in chat.turn.tools if each.public]
+                    heard, chunks = await hold(chunks, public, streamed=streamed)
+                    if isinstance(judged := await self._safely(plan.judge(heard)), Answer):
+                        return judged
+                    plan = judged
                 if plan.tap and response.is_success:
-                    streamed = "event-stream" in response.headers.get("content-type", "")
                     chunks = plan.tap.through(chunks, streamed=streamed)
                     headers = without(headers, b"content-length") if plan.tap.deciding else headers
                 started = True
@@ -138,8 +154,9 @@ class Proxy:
             # Left unfinished, the reply reaches the client as broken as it reached us.
             self._metrics.count("errors", code="upstream_dropped")
             log.warning("The upstream broke off a reply.")
-            return
-        await send({"type": "http.response.body", "body": b""})
+        else:
+            await send({"type": "http.response.body", "body": b""})
+        return None
 
     def _gauges(self) -> dict[str, float]:
         return {

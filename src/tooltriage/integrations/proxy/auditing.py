@@ -39,10 +39,10 @@ class Auditor:
         heard = Heard()
         heard.read(parse_object(content) or {})
         self._metrics.count("audit_tokens", count(heard.usage, "total_tokens") or 0)
-        if heard.answer and not heard.calls_tools:
+        if heard.answer and not heard.calls:
             await self._compare(chat, ours, heard.answer)
         else:
-            self._metrics.count("audits", result="needs_tools" if heard.calls_tools else "failed")
+            self._metrics.count("audits", result="needs_tools" if heard.calls else "failed")
 
     async def _compare(self, chat: Chat, ours: str, theirs: str) -> None:
         agreed = await self.audit.record(chat.question, ours, theirs)

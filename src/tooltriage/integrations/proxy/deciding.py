@@ -3,27 +3,25 @@
 import asyncio
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic import JsonValue
 
-from tooltriage.agents.fitness import flaw
-from tooltriage.agents.gate import Gate, Verdict
+from tooltriage.agents.gate import Gate
 from tooltriage.core.errors import InputError, OutageError, TooltriageError
-from tooltriage.core.question import Question
+from tooltriage.core.result import Decision
+from tooltriage.core.turn import AGENT, Turn
 from tooltriage.core.usage import Usage
-from tooltriage.decide.draft import Draft
-from tooltriage.decide.helping import AGENT
 from tooltriage.integrations.proxy.breaker import Breaker
 from tooltriage.integrations.proxy.drafting import Drafted, Drafter
 from tooltriage.integrations.proxy.metrics import Metrics
 from tooltriage.integrations.proxy.recent import Recent
 from tooltriage.integrations.proxy.settings import Settings
-from tooltriage.integrations.proxy.turns import CHARACTERS_A_TOKEN, Chat
+from tooltriage.integrations.proxy.turns import Chat
 from tooltriage.integrations.proxy.upstream import Upstream
 from tooltriage.integrations.proxy.usage import Counts, as_counts, count
-from tooltriage.models.openai.dialect import CAP_FIELDS, Dialect
+from tooltriage.models.openai.dialect import Dialect
 from tooltriage.models.protocol import Abilities, Model, Reply, Request
 
 _MODELS_KEPT = 256
@@ -76,14 +74,16 @@ class Turnstile:
 
 @dataclass(frozen=True)
 class Ruling:
-    verdict: Verdict
+    decision: Decision
     spent: Counts = field(default_factory=dict)
     drafted: Drafted | None = None
-    """The upstream's own reply, where that is the verdict's answer."""
+    """The upstream's own reply, where that is the decision's answer."""
     stepped_aside: str | None = None
     requests: int = 0
     """Made, or needed and found too costly."""
     draft_tokens: int = 0
+    check_tokens: int = 0
+    """Of the requests that do not repeat the conversation."""
 
 
 class Decider:
@@ -121,7 +121,7 @@ class Decider:
             )
 
     async def decide(
-        self, chat: Chat, objection: Callable[[], str | None], most_requests: float = math.inf
+        self, chat: Chat, turn: Turn, objection: Callable[[], str | None], most_requests: float = math.inf
     ) -> Ruling:
         settings, shadow = self._settings, self._settings.shadow is not None
         drafter = None if self._own else self._drafter(chat, most_requests)
@@ -129,10 +129,12 @@ class Decider:
         try:
             # In shadow mode nobody is waiting, and leaving slow turns out would skew the log.
             async with asyncio.timeout(settings.timeout if shadow else settings.decide_timeout):
-                verdict = await self.gate.consider(chat.question, chat.tools, model, shadow=shadow)
+                decision = await self.gate.decide(turn, model, shadow=shadow)
         except TimeoutError:
             model.outage = True
-            verdict = Verdict(why="deciding took too long", failed=True, tokens=round(chat.prompt_tokens))
+            decision = Decision(
+                route=AGENT, why="deciding took too long", failed=True, tokens=round(chat.prompt_tokens)
+            )
         if model.outage:
             self.breaker.failed()
         elif model.usages:
@@ -141,15 +143,16 @@ class Decider:
         spent = drafter.spent if drafter else as_counts(sum(model.usages, Usage()))
         for kind in ("prompt", "completion"):
             self._metrics.count("deciding_tokens", count(spent, f"{kind}_tokens") or 0, kind=kind)
-        keeps_draft = verdict.answer and not (verdict.forced or self.gate.solver.generate_then_read)
+        keeps_draft = decision.answer and not (decision.forced or self.gate.rules.generate_then_read)
         drafted = drafter.drafted if drafter and keeps_draft else None
         return Ruling(
-            _checked(verdict, chat, drafted),
+            decision,
             spent=spent,
             drafted=drafted,
             stepped_aside="too_costly" if drafter and drafter.unaffordable else model.stepped_aside,
             requests=drafter.requests + drafter.unaffordable if drafter else len(model.usages),
             draft_tokens=sum(usage.completion_tokens or 0 for usage in model.usages[:1]),
+            check_tokens=drafter.check_tokens if drafter else 0,
         )
 
     def _name(self, model: str) -> str:
@@ -170,21 +173,3 @@ def proxied_model(setup: dict[str, JsonValue]) -> str | None:
     collected = setup.get("collected")
     model = collected.get("proxy") if isinstance(collected, dict) else None
     return model if isinstance(model, str) else None
-
-
-def _checked(verdict: Verdict, chat: Chat, drafted: Drafted | None) -> Verdict:
-    """The gate reads only the conclusion of a worked answer, and knows nothing of the client's limits."""
-    if verdict.answer is None:
-        return verdict
-    if drafted:
-        # The gate has already held it against the instructions.
-        answer, problem = drafted.text, flaw(Draft(Question(chat.question.text), drafted.text, ()))
-    else:
-        answer, stop = verdict.answer, chat.body.get("stop")
-        caps = [cap for name in CAP_FIELDS if isinstance(cap := chat.body.get(name), int)]
-        too_long = any(len(answer) > cap * CHARACTERS_A_TOKEN for cap in caps)
-        stopped = any(each and str(each) in answer for each in (stop if isinstance(stop, list) else [stop]))
-        problem = "the answer would break the request's limits" if too_long or stopped else None
-    if problem:
-        return replace(verdict, why=problem, route=AGENT, answer=None, confidence=None, signals={})
-    return replace(verdict, answer=answer)

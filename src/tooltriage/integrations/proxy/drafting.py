@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
@@ -13,7 +13,12 @@ from tooltriage.core.usage import Usage
 from tooltriage.integrations.proxy.breaker import is_trouble
 from tooltriage.integrations.proxy.economics import Prices
 from tooltriage.integrations.proxy.exchange import Headers, RefusedError, parse_object
-from tooltriage.integrations.proxy.prompting import is_draft, messages_for
+from tooltriage.integrations.proxy.prompting import (
+    DRAFTING,
+    check_messages,
+    conversation_prompt,
+    sample_messages,
+)
 from tooltriage.integrations.proxy.turns import Chat
 from tooltriage.integrations.proxy.upstream import Upstream
 from tooltriage.integrations.proxy.usage import Counts, added
@@ -25,12 +30,23 @@ from tooltriage.models.prompt import Prompt
 from tooltriage.models.protocol import Abilities, Reply, Request
 
 LONGEST_DRAFT = 512
+_SAMPLING = (
+    "temperature",
+    "top_p",
+    "top_k",
+    "min_p",
+    "seed",
+    "presence_penalty",
+    "frequency_penalty",
+    "logit_bias",
+)
+_ACCOUNTING = ("user", "safety_identifier", "metadata", "store", "service_tier", "reasoning_effort")
 _COMPLETION = TypeAdapter(ChatCompletion)
 
 
 @dataclass(frozen=True)
 class Drafted:
-    """The upstream's reply without tools, which a skip hands on."""
+    """The upstream's reply without public tools, which a skip hands on."""
 
     text: str
     completion: dict[str, Any]
@@ -50,7 +66,9 @@ class Drafter:
     most_requests: float = math.inf
     drafted: Drafted | None = None
     requests: int = 0
-    """Those that were sent, but for any that the upstream turned away for a cause unrelated to the turn."""
+    """Those that repeat the conversation, less any turned away for a cause unrelated to the turn."""
+    check_tokens: int = 0
+    """Of the others."""
     unaffordable: int = 0
     spent: Counts = field(default_factory=dict)
 
@@ -60,15 +78,16 @@ class Drafter:
 
     @property
     def abilities(self) -> Abilities:
-        return Abilities(logprobs=self.dialect.takes("logprobs"))
+        return Abilities(logprobs=self.dialect.takes("logprobs"), tool_calls=True)
 
     async def generate(self, request: Request) -> Reply:
         replies = []
+        afford = self._afford if conversation_prompt(request, self.prompts) else lambda requests: None
         if request.samples > 1 and self.dialect.takes("n"):
-            self._afford(1)
+            afford(1)
             replies.append(await self._ask(request))
         missing = request.sample_indexes[len(replies[0].completions) if replies else 0 :]
-        self._afford(len(missing))
+        afford(len(missing))
         replies += await gather(self._ask(replace(request, samples=1, first_sample=at)) for at in missing)
         completions = tuple(completion for reply in replies for completion in reply.completions)
         return Reply(completions, sum((reply.usage for reply in replies), Usage()))
@@ -80,13 +99,15 @@ class Drafter:
 
     async def _ask(self, request: Request) -> Reply:
         usage, dropped = Usage(), set[str]()
+        prompt = conversation_prompt(request, self.prompts)
+        is_draft = prompt in DRAFTING and request.temperature == 0
         while True:
-            body, ours = self._body(request, dropped)
-            self.requests += 1
+            body, ours = self._body(request, prompt, is_draft, dropped)
+            self.requests += bool(prompt)
             status, headers, content = await self._post(body)
             if not 200 <= status < 300:
                 refused = Rejection.parse(status, content.decode(errors="replace")).refused_field(ours)
-                self.requests -= refused is not None or status not in (400, 422)
+                self.requests -= bool(prompt) and (refused is not None or status not in (400, 422))
                 if refused is None or refused in dropped:
                     # Its words are left out, since they may echo the client's key.
                     kind = OutageError if is_trouble(status) else ModelError
@@ -95,38 +116,55 @@ class Drafter:
                 continue
             document, reply = _parse(content)
             usage += self._charge(document, reply)
+            self.check_tokens += 0 if prompt else reply.counts.prompt_tokens or 0
             unopened = self.dialect.unopened_thinking
             readings = [read_choice(each, request.stop, unopened_thinking=unopened) for each in reply.choices]
             self.dialect.refused.update(dropped)
             self.dialect.learn(ours, reply, readings)
             completions = tuple(reading.completion for reading in readings[: request.samples])
-            if any(completion.calls for completion in completions):
+            if not request.tools and any(completion.calls for completion in completions):
                 if "tools" not in body:
                     raise ModelError("The model called a tool that it was not offered.")
                 self.dialect.ignored.add("tool_choice")
                 continue
-            if is_draft(request, self.prompts):
+            if is_draft:
                 self.drafted = Drafted(completions[0].text, document, headers)
             return Reply(completions, usage)
 
-    def _body(self, request: Request, dropped: set[str]) -> tuple[dict[str, Any], dict[str, Any]]:
-        """The client's request with tools switched off, and the fields in it that are ours."""
+    def _body(
+        self, request: Request, prompt: str | None, is_draft: bool, dropped: set[str]
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The request for the upstream, and the fields in it that are ours."""
         body = self.chat.unstreamed
-        draft = is_draft(request, self.prompts)
-        wanted = replace(request, stop=(), max_tokens=LONGEST_DRAFT if draft else request.max_tokens)
+        wanted = replace(
+            request, stop=(), tools=(), max_tokens=LONGEST_DRAFT if is_draft else request.max_tokens
+        )
         ours: dict[str, Any] = self.dialect.fields(wanted, self.dialect.thinking_room, dropped)
-        if draft:  # It may become the answer, so it is sampled as the client asked.
+        if prompt is None:
+            body = {name: body[name] for name in _ACCOUNTING if name in body}
+            body["messages"] = [asdict(message) for message in request.messages]
+            return body | ours | {"model": self.model}, ours
+        if is_draft:  # It may become the answer, so it is sampled as the client asked.
             ours.pop("temperature", None)
+        else:  # With the client's seed or narrow sampling, samples would agree whatever the model knows.
+            body = {name: value for name, value in body.items() if name not in _SAMPLING}
+            sample = prompt in DRAFTING
+            body["messages"] = (
+                sample_messages(self.chat, self.prompts[prompt])
+                if sample
+                else check_messages(self.chat, request)
+            )
         for name in CAP_FIELDS:
             if isinstance(cap := body.get(name), int):
                 body[name] = min([cap, *(ours.pop(each) for each in CAP_FIELDS if each in ours)])
-        if self.dialect.takes("tool_choice") and "tool_choice" not in dropped:
+        if callable_tools := {each["name"] for each in request.tools}:
+            body["tools"] = [each for each in body["tools"] if each["function"]["name"] in callable_tools]
+        elif self.dialect.takes("tool_choice") and "tool_choice" not in dropped:
             ours["tool_choice"] = "none"
         else:  # The only other way to switch them off. This prefix is cached too, but on its own.
             for name in ("tools", "tool_choice", "parallel_tool_calls"):
                 body.pop(name, None)
-        messages = messages_for(self.chat, request, self.prompts)
-        return body | ours | {"model": self.model, "messages": messages}, ours
+        return body | ours | {"model": self.model}, ours
 
     async def _post(self, body: dict[str, Any]) -> tuple[int, Headers, bytes]:
         try:

@@ -1,7 +1,8 @@
 """Whether deciding is expected to cost less than it saves.
 
 A skipped turn pays for the draft in place of the agent's first request, so it saves the rest of the tool
-loop. A turn that is forwarded after all has paid for one request too many. Samples are paid for either way.
+loop. A turn that is forwarded after all has paid for one request too many. Samples are paid for either way,
+and so is a draft that judges a proposed call, since the agent's request has then been made.
 """
 
 from collections import deque
@@ -71,6 +72,7 @@ class Attempt:
     draft_tokens: float
     further_requests: int = 0
     further_tokens: float = 0
+    check_tokens: float = 0
 
 
 @dataclass
@@ -78,6 +80,7 @@ class Ledger:
     """Recent experience with one model and one set of tools."""
 
     prices: Prices
+    judges_proposals: bool = False
     attempts: deque[Attempt] = field(default_factory=lambda: deque(maxlen=_WINDOW))
     deferred: deque[Loop] = field(default_factory=lambda: deque(maxlen=_WINDOW))
     """The loops of turns that were forwarded after a draft."""
@@ -98,7 +101,11 @@ class Ledger:
         repeat = self.prices.repeat(prompt_tokens)
         draft = self._draft(_mean(each.draft_tokens for each in self.attempts), repeat)
         samples = _mean(self._samples(each, repeat) for each in self.attempts)
-        if self._saving(skip_rate, repeat) >= (1 - skip_rate) * draft + samples:
+        if self.judges_proposals:
+            gain = skip_rate * self.most_saved(prompt_tokens) - draft
+        else:
+            gain = self._saving(skip_rate, repeat) - (1 - skip_rate) * draft
+        if gain >= samples:
             return True
         self._declined += 1
         return self._declined % _RETRY_EVERY == 0 and self.most_saved(prompt_tokens) > samples
@@ -111,7 +118,7 @@ class Ledger:
         """
         spacing = min((1 + len(self.undecided)) / _FIRST_COMPARISONS, _WIDEST_SPACING)
         loop = self.most_saved(prompt_tokens)
-        if self._wasted <= (_TOLERATED_WASTE + spacing) * loop:
+        if self.judges_proposals or self._wasted <= (_TOLERATED_WASTE + spacing) * loop:
             return False
         self._wasted -= spacing * loop
         return True
@@ -138,7 +145,8 @@ class Ledger:
         return repeat + tokens * self.prices.completion / 1e6
 
     def _samples(self, attempt: Attempt, repeat: float) -> float:
-        return attempt.further_requests * repeat + attempt.further_tokens * self.prices.completion / 1e6
+        tokens = attempt.further_tokens * self.prices.completion + attempt.check_tokens * self.prices.prompt
+        return attempt.further_requests * repeat + tokens / 1e6
 
     def _cost(self, loop: Loop, repeat: float) -> float:
         calls = loop.tool_calls * self.prices.tool_call

@@ -54,7 +54,7 @@ class Loops:
     def _advance(self, chat: Chat, loop: _Open, heard: Heard) -> None:
         loop.requests += 1
         loop.usage = None if loop.usage is None or heard.usage is None else added(loop.usage, heard.usage)
-        if heard.calls_tools:
+        if heard.calls:
             key = (chat.turn_id, chat.rounds + 1)
             self._wait(key, [*(self._waiting.take(key) or ()), loop])
         elif heard.answer:

@@ -8,28 +8,32 @@ from tooltriage.models.briefing import with_background
 from tooltriage.models.prompt import Prompt
 from tooltriage.models.protocol import Message, Request
 
+DRAFTING = ("draft", "work")
+_ABOUT_THE_DRAFT = ("p_true", "verbalised", "recall", "read")
 
-def is_draft(request: Request, prompts: Mapping[str, Prompt]) -> bool:
-    return request.temperature == 0 and _drafting_prompt(request, prompts) is not None
+
+def conversation_prompt(request: Request, prompts: Mapping[str, Prompt]) -> str | None:
+    """The name of the request's prompt, if that is one which needs the client's conversation."""
+    system = request.messages[0].content
+    return next(
+        (name for name in (*DRAFTING, *_ABOUT_THE_DRAFT) if system.startswith(prompts[name].instructions)),
+        None,
+    )
 
 
-def messages_for(chat: Chat, request: Request, prompts: Mapping[str, Prompt]) -> list[dict[str, Any]]:
-    if is_draft(request, prompts):
-        return chat.messages
-    *earlier, asked = chat.messages
+def sample_messages(chat: Chat, prompt: Prompt) -> list[dict[str, Any]]:
+    """A sample only has to confirm the draft, and a short one is cheaper and easier to compare."""
+    messages = chat.messages
+    messages[chat.asked_at] = messages[chat.asked_at] | {
+        "content": f"{chat.question.text}\n\n{prompt.instructions}"
+    }
+    return messages
+
+
+def check_messages(chat: Chat, request: Request) -> list[dict[str, Any]]:
     question = chat.question
-    if prompt := _drafting_prompt(request, prompts):
-        # A sample only has to confirm the draft, and a short one is cheaper and easier to compare.
-        return [*earlier, asked | {"content": f"{question.text}\n\n{prompt.instructions}"}]
     (background,) = with_background("", [Message("user", "")], question.history, question.instructions)
     system, *turns = request.messages
     later = [{"role": turn.role, "content": turn.content.removeprefix(background.content)} for turn in turns]
     later[0]["content"] = f"{system.content}\n\n{later[0]['content']}"
-    return [*earlier, *later]
-
-
-def _drafting_prompt(request: Request, prompts: Mapping[str, Prompt]) -> Prompt | None:
-    drafting = (prompts["draft"], prompts["work"])
-    return next(
-        (each for each in drafting if request.messages[0].content.startswith(each.instructions)), None
-    )
+    return [*chat.messages[: chat.asked_at], *later]

@@ -1,11 +1,11 @@
 """Shadow mode: forward everything, and decide each turn once its tool loop has ended."""
 
-from functools import partial
+from functools import lru_cache, partial
 
-from tooltriage.agents.gate import Verdict
 from tooltriage.agents.shadow import ShadowLog
 from tooltriage.agents.turn import AgentTurn
 from tooltriage.core.errors import InputError
+from tooltriage.core.turn import NOTHING_PUBLIC
 from tooltriage.integrations.proxy.background import Background, log
 from tooltriage.integrations.proxy.deciding import Decider, proxied_model
 from tooltriage.integrations.proxy.loops import Loops
@@ -15,8 +15,6 @@ from tooltriage.integrations.proxy.tap import Tap
 from tooltriage.integrations.proxy.turns import Chat
 from tooltriage.readers.outcomes import read_outcomes
 
-_PASSES = Verdict(why="the request passes through undecided", forced=True)
-
 
 class Shadow:
     def __init__(
@@ -24,7 +22,7 @@ class Shadow:
     ) -> None:
         self._outcomes, self._decider, self._loops = outcomes, decider, loops
         self._background, self._metrics = background, metrics
-        self._warned: set[str] = set()
+        self._warn = lru_cache(maxsize=16)(log.warning)
         for earlier in read_outcomes(outcomes.path)[:1]:
             if (model := proxied_model(earlier.setup)) is None:
                 raise InputError(f"{outcomes.path} is not a proxy's shadow log. Choose another file.")
@@ -50,18 +48,16 @@ class Shadow:
         except InputError:
             self._leave_out("other_setup", "a log holds one model and one toolbox")
             return
-        verdict = await self._verdict(chat)
-        if await self._outcomes.record(chat.question, verdict, turn, setup=setup):
+        breaker = self._decider.breaker
+        ruling = await self._decider.decide(
+            chat, chat.turn, lambda: None if breaker.admits() else "breaker_open"
+        )
+        if ruling.decision.why == NOTHING_PUBLIC:
+            self._warn("Shadow mode finds nothing to skip: %s, or as --read-only NAME.", NOTHING_PUBLIC)
+        if await self._outcomes.record(chat.question, ruling.decision, turn, setup=setup):
             self._metrics.count("shadow_turns", result="logged")
         else:
-            self._leave_out("failed", verdict.why)
-
-    async def _verdict(self, chat: Chat) -> Verdict:
-        if not chat.is_decidable:
-            return _PASSES
-        breaker = self._decider.breaker
-        ruling = await self._decider.decide(chat, lambda: None if breaker.admits() else "breaker_open")
-        return ruling.verdict
+            self._leave_out("failed", ruling.decision.why)
 
     def _has_budget(self) -> bool:
         if why := self._outcomes.why_stopped:
@@ -70,6 +66,4 @@ class Shadow:
 
     def _leave_out(self, cause: str, why: str) -> None:
         self._metrics.count("shadow_turns", result=cause)
-        if cause not in self._warned:
-            self._warned.add(cause)
-            log.warning("Shadow mode is leaving turns out, as /metrics counts: %s", why)
+        self._warn("Shadow mode is leaving turns out, as /metrics counts: %s", why)

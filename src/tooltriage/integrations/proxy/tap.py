@@ -1,10 +1,11 @@
 """Reading a forwarded reply as it goes by, streamed or not, and adding the cost of deciding to its usage."""
 
 import json
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any
 
+from tooltriage.agents.messages import content_text, field_of
 from tooltriage.integrations.proxy.exchange import parse_object
 from tooltriage.integrations.proxy.usage import Counts, added
 from tooltriage.models.openai.reading import CLOSE
@@ -18,13 +19,20 @@ class Heard:
     """One reply of the upstream."""
 
     text: str = ""
-    calls_tools: bool = False
+    calls: dict[object, str] = field(default_factory=dict)
+    """The name of each tool that it calls, as far as that has come."""
     finish: str | None = None
     usage: Counts | None = None
 
     @property
     def answer(self) -> str:
-        return self.text.rpartition(CLOSE)[2].strip()
+        """Empty if the reply did not end well."""
+        return self.text.rpartition(CLOSE)[2].strip() if self.finish not in ("error", "length") else ""
+
+    @property
+    def proposal(self) -> tuple[str, ...]:
+        """The tools that a whole reply calls."""
+        return tuple(self.calls.values()) if self.finish in ("tool_calls", "stop") else ()
 
     def read(self, document: dict[str, Any]) -> None:
         """Takes a whole completion, or the next chunk of one."""
@@ -36,10 +44,44 @@ class Heard:
         if isinstance(choice.get("finish_reason"), str):
             self.finish = choice["finish_reason"]
         if isinstance(message := choice.get("message") or choice.get("delta"), dict):
-            self.calls_tools |= bool(message.get("tool_calls"))
-            text = message.get("content") or message.get("refusal")
-            if isinstance(text, str) and len(self.text) < _LONGEST_TEXT:
-                self.text += text
+            calls = message.get("tool_calls")
+            for at, call in enumerate(calls if isinstance(calls, list) else ()):
+                self._read_call(call, field_of(call, "index") if "delta" in choice else at)
+            content = message.get("content") or message.get("refusal")
+            parts = content if isinstance(content, list) else [content]
+            if len(self.text) < _LONGEST_TEXT:
+                self.text += "".join(content_text(part) or "" for part in parts)
+
+    def _read_call(self, call: object, index: object) -> None:
+        """A name may come in pieces. Where a server gives two calls one index, theirs run together."""
+        key, name = str(index), field_of(field_of(call, "function"), "name")
+        self.calls[key] = self.calls.get(key, "") + (name if isinstance(name, str) else "")
+
+
+async def hold(
+    chunks: AsyncIterator[bytes], public: Collection[str], *, streamed: bool
+) -> tuple[Heard, AsyncIterator[bytes]]:
+    """Reads a reply for as long as it may turn out to call only public tools, and gives it back whole."""
+    heard, held, read = Heard(), bytearray(), 0
+    async for chunk in chunks:
+        held += chunk
+        if streamed and (end := held.rfind(b"\n", read) + 1):
+            for line in held[read:end].split(b"\n"):
+                heard.read(parse_object(bytes(line).removeprefix(b"data:")) or {})
+            read = end
+        calls_own = any(not any(name.startswith(call) for name in public) for call in heard.calls.values())
+        if calls_own or heard.text.strip() or len(held) > _MOST_HELD:
+            heard.finish = None
+            break
+    else:
+        heard.read(parse_object(bytes(held[read:]).removeprefix(b"data:")) or {})
+
+    async def whole() -> AsyncIterator[bytes]:
+        yield bytes(held)
+        async for chunk in chunks:
+            yield chunk
+
+    return heard, whole()
 
 
 @dataclass

@@ -1,15 +1,17 @@
-"""Reading a chat request: a fresh turn that may be decided, a step of a tool loop, or neither."""
+"""Reading a chat request as a turn."""
 
 import json
 from dataclasses import dataclass
 from functools import cached_property
+from math import inf
 from typing import Any
 
 from tooltriage.agents.messages import read_message, read_question
 from tooltriage.core.files import digest
 from tooltriage.core.question import Question
+from tooltriage.core.turn import Scope, Turn
 from tooltriage.integrations.proxy.exchange import Call, parse_object
-from tooltriage.tools.record import Tool
+from tooltriage.models.openai.dialect import CAP_FIELDS
 
 CHARACTERS_A_TOKEN = 4
 _LARGEST_BODY = 4_000_000  # Reading more would hold up every other client.
@@ -17,7 +19,16 @@ _LONGEST_QUESTION = 20_000
 _ANY_VALUE = {
     *("model", "messages", "tools", "parallel_tool_calls", "stream", "stream_options"),
     *("max_tokens", "max_completion_tokens", "stop", "reasoning_effort", "verbosity"),
-    *("temperature", "top_p", "seed", "presence_penalty", "frequency_penalty", "logit_bias"),
+    *(
+        "temperature",
+        "top_p",
+        "top_k",
+        "min_p",
+        "seed",
+        "presence_penalty",
+        "frequency_penalty",
+        "logit_bias",
+    ),
     *("user", "safety_identifier", "metadata", "store", "service_tier"),
     *("prompt_cache_key", "prompt_cache_retention"),
 }
@@ -39,9 +50,11 @@ class Chat:
     body: dict[str, Any]
     asked_at: int
     """Where the last user message stands."""
+    turn: Turn
+    """It has no question if the request is one to pass through."""
 
     @classmethod
-    def read(cls, call: Call, client: bytes) -> "Chat | None":
+    def read(cls, call: Call, client: bytes, scope: Scope) -> "Chat | None":
         if call.method != "POST" or not call.path.endswith(b"/chat/completions"):
             return None
         if len(call.body) > _LARGEST_BODY or b'"tool' not in call.body:
@@ -51,7 +64,7 @@ class Chat:
         if not (isinstance(body.get("model"), str) and _is_objects(messages)):
             return None
         users = [at for at, message in enumerate(body["messages"]) if message.get("role") == "user"]
-        return cls(call, client, body, users[-1]) if users else None
+        return cls(call, client, body, users[-1], _read_turn(body, scope)) if users else None
 
     @property
     def model(self) -> str:
@@ -84,31 +97,8 @@ class Chat:
         return 2 * len(self.call.body) + 8000
 
     @property
-    def is_decidable(self) -> bool:
-        """A fresh turn of plain text that leaves tools to the model, with no field that we do not know."""
-        tools = self.body.get("tools")
-        return (
-            not self.loop
-            and all(
-                name in _ANY_VALUE or value is None or value == _ONLY_VALUE.get(name)
-                for name, value in self.body.items()
-            )
-            and isinstance(self.body.get("stream_options") or {}, dict)
-            and isinstance(tools, list)
-            and bool(tools)
-            and all(map(_is_function, tools))
-            and 0 < len(self.question.text) <= _LONGEST_QUESTION
-        )
-
-    @cached_property
     def question(self) -> Question:
-        """Empty if only the agent can take the turn."""
-        return read_question(list(map(read_message, self.messages)), sees_tool_results=True) or Question("")
-
-    @cached_property
-    def tools(self) -> list[Tool]:
-        functions = (each["function"] for each in self.body["tools"])
-        return [Tool(each["name"], str(each.get("description") or "")) for each in functions]
+        return self.turn.question or Question("")
 
     @property
     def prompt_tokens(self) -> float:
@@ -123,6 +113,32 @@ class Chat:
         """The same in each request of a tool loop. Some agents rewrite their system prompt as they go."""
         said = [each for each in self.messages[: self.asked_at + 1] if each.get("role") == "user"]
         return digest([self.client.hex(), self.model, [each.get("content") for each in said]])
+
+
+def _read_turn(body: dict[str, Any], scope: Scope) -> Turn:
+    tools = body.get("tools")
+    if not (isinstance(tools, list) and tools and all(map(_is_function, tools)) and _leaves_free(body)):
+        return Turn(None)
+    question = read_question(list(map(read_message, body["messages"])))
+    functions = [each["function"] for each in tools]
+    caps = [cap for name in CAP_FIELDS if isinstance(cap := body.get(name), int)]
+    stops = body["stop"] if isinstance(body.get("stop"), list) else [body.get("stop")]
+    return Turn(
+        question if question and len(question.text) <= _LONGEST_QUESTION else None,
+        tuple(
+            scope.offer(each["name"], each.get("description"), each.get("parameters")) for each in functions
+        ),
+        watched=True,
+        most_characters=min(caps, default=inf) * CHARACTERS_A_TOKEN,
+        stops=tuple(map(str, filter(None, stops))),
+    )
+
+
+def _leaves_free(body: dict[str, Any]) -> bool:
+    """It leaves the model to choose between tools and plain text, with no field that we do not know."""
+    return isinstance(body.get("stream_options") or {}, dict) and all(
+        name in _ANY_VALUE or value is None or value == _ONLY_VALUE.get(name) for name, value in body.items()
+    )
 
 
 def _is_objects(value: object) -> bool:

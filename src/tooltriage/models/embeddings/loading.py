@@ -1,5 +1,8 @@
 """From an embedder's name to a backend."""
 
+import uuid
+import warnings
+
 from tooltriage.core.errors import InputError, MissingExtraError
 from tooltriage.models.embeddings.protocol import Embedder
 from tooltriage.models.huggingface import has_local_extra
@@ -43,3 +46,15 @@ def choose_embedder(choice: str | Embedder | None) -> Embedder | None:
     raise InputError(
         'The embedder must be "auto", None, "hf:NAME", "openai:NAME", or an object with `name` and `embed`.'
     )
+
+
+def working_embedder(choice: str | Embedder | None) -> Embedder | None:
+    """As `choose_embedder`, but "auto" is none if its model cannot be loaded, as on an offline machine."""
+    embedder = choose_embedder(choice)
+    try:
+        if embedder and choice == "auto":
+            embedder.embed([uuid.uuid4().hex])  # A cached text would not load it.
+    except InputError as error:
+        warnings.warn(f"Searching with BM25 alone. {error}", stacklevel=3)
+        return None
+    return embedder

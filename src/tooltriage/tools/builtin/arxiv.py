@@ -35,7 +35,7 @@ def arxiv(*, base_url: str = "https://export.arxiv.org", interval: float = 3) ->
     """arXiv's terms allow one connection, and one request in three seconds."""
     service = Service("arXiv", base_url, concurrency=1, interval=interval)
 
-    @tool(cache_seconds=3600, cache_scope=base_url)
+    @tool(kind="perceives", cache_seconds=3600, cache_scope=base_url)
     async def arxiv(query: str, newest_first: bool = False, page: Page = 1) -> str:
         """Find research papers on arXiv, by keywords or by id."""
         start = (page - 1) * _PER_PAGE

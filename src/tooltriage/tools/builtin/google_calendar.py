@@ -35,7 +35,7 @@ def google_calendar(
     """`timezone` is that of times given without an offset, by default this machine's."""
     token = GoogleToken(access_token, client_id, client_secret, refresh_token, token_url)
     calendar = _Calendar(calendar_id, home_zone(timezone), token, base_url)
-    return [tool(calendar.list_events), tool(calendar.create_event, kind="acts")]
+    return [tool(calendar.list_events, kind="perceives"), tool(calendar.create_event, kind="acts")]
 
 
 class _Calendar:

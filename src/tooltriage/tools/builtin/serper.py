@@ -14,7 +14,7 @@ def serper(key: str | None = None, *, base_url: str = "https://google.serper.dev
     service = Service("Serper", base_url, variable=_VARIABLE, secrets=[key])
     headers = {"X-API-KEY": key}
 
-    @tool(cache_seconds=600, cache_scope=base_url)
+    @tool(kind="perceives", public=True, cache_seconds=600, cache_scope=base_url)
     async def web_search(query: str, page: Page = 1) -> str:
         """Search the web for news, prices and other current information."""
         search = {"q": search_words(query), "num": _PER_PAGE, "page": page}

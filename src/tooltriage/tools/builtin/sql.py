@@ -29,7 +29,7 @@ def sql(path: str | Path, *, timeout: float = 5, max_rows: int = 50) -> Tool:
     if not schema:
         raise InputError(f"{path} holds no tables.")
 
-    @tool(description=f"Query the user's data with one SQLite SELECT. Tables: {schema}.")
+    @tool(kind="perceives", description=f"Query the user's data with one SQLite SELECT. Tables: {schema}.")
     def sql(query: str) -> object:
         try:
             with closing(connect()) as database:

@@ -17,7 +17,7 @@ def weather(key: str | None = None, *, base_url: str = "https://api.openweatherm
     appid = read_key(key, _VARIABLE, "OpenWeatherMap")
     service = Service("OpenWeatherMap", base_url, variable=_VARIABLE, secrets=[appid])
 
-    @tool(cache_seconds=600, cache_scope=base_url)
+    @tool(kind="perceives", cache_seconds=600, cache_scope=base_url)
     async def weather(
         city: str, forecast: bool = False, units: Literal["metric", "imperial"] = "metric"
     ) -> str:

@@ -37,6 +37,8 @@ def wikipedia(language: str = "en", *, contact: str | None = None, base_url: str
 
     @tool(
         description=f"Look up facts about people, places, events and things in Wikipedia ({language}).",
+        kind="perceives",
+        public=True,
         cache_seconds=24 * 3600,
         cache_scope=base_url,
     )

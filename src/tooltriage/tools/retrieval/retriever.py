@@ -12,7 +12,7 @@ from tooltriage.core.errors import InputError, ToolOutageError, one_line
 from tooltriage.core.files import cache_dir, digest
 from tooltriage.core.plugins import function_name
 from tooltriage.core.result import Passage
-from tooltriage.models.embeddings.loading import choose_embedder
+from tooltriage.models.embeddings.loading import working_embedder
 from tooltriage.models.embeddings.protocol import Embedder
 from tooltriage.readers.documents import document_files, read_documents
 from tooltriage.tools.redaction import redacted
@@ -44,6 +44,8 @@ class Retriever:
 
     A `reranker` is "hf:NAME" of a cross-encoder, or a function from a query and texts to scores from 0 to 1.
     Its best passage goes first. If that scores under `min_relevance`, nothing is found.
+
+    A `public` one holds only public knowledge, so a confident draft may stand in for searching it.
     """
 
     def __init__(
@@ -54,6 +56,7 @@ class Retriever:
         version: str = "",
         reranker: str | Scorer | None = None,
         min_relevance: float = DEFAULT_MIN_RELEVANCE,
+        public: bool = False,
     ) -> None:
         # The frameworks' sync methods, since their async ones block or belong to a single event loop.
         ways: list[Any] = [search, getattr(search, "retrieve", None), getattr(search, "invoke", None)]
@@ -69,6 +72,7 @@ class Retriever:
         self._search = next(filter(callable, ways))
         self._reranker = None if reranker is None else Reranker(reranker, min_relevance)
         self.k = k
+        self.public = bool(public)
         self.version = version or function_name(ways[0])
         if self._reranker:
             self.version += f" {self._reranker.version}"
@@ -79,19 +83,19 @@ class Retriever:
         path: str | Path,
         *,
         k: int = DEFAULT_PASSAGES,
-        embedder: str | Embedder | None = None,
+        embedder: str | Embedder | None = "auto",
         reranker: str | Scorer | None = None,
         min_relevance: float = DEFAULT_MIN_RELEVANCE,
+        public: bool = False,
     ) -> "Retriever":
-        """BM25 over a folder of text and Markdown, or a JSON Lines corpus. The index is cached.
+        """Searches a folder of documents, or a JSON Lines corpus. The index is cached.
 
-        An `embedder` adds search by meaning: "auto", "hf:NAME", "openai:NAME", or one from `load_embedder`.
+        `embedder` adds meaning to BM25: "auto", None, "hf:NAME", "openai:NAME", or one from `load_embedder`.
         """
         from tooltriage.tools.ranking.ranker import Ranker
         from tooltriage.tools.retrieval.bridging import search_with_bridge
         from tooltriage.tools.retrieval.index import Index
 
-        chosen = choose_embedder(embedder)
         root = Path(path).expanduser()
         files = {
             (file.name if file == root else file.relative_to(root).as_posix()): file
@@ -104,6 +108,7 @@ class Retriever:
                 document for name, file in files.items() for document in read_documents(file, name)
             ),
         )
+        chosen = working_embedder(embedder)
         ranker = Ranker(index.passages, index.keywords, chosen, keyword_weight=_KEYWORD_WEIGHT)
 
         def search(query: str) -> list[Passage]:
@@ -111,7 +116,9 @@ class Retriever:
             return search_with_bridge(query, index.passages, ranker, count) if query.strip() else []
 
         version = f"{version} {chosen.name}" if chosen else version
-        return cls(search, k=k, version=version, reranker=reranker, min_relevance=min_relevance)
+        return cls(
+            search, k=k, version=version, reranker=reranker, min_relevance=min_relevance, public=public
+        )
 
     def search(self, query: str) -> list[Passage]:
         return run_sync(self.asearch(query))

@@ -1,18 +1,19 @@
 """The `retrieve` route: find passages, then read them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from pydantic import JsonValue
 
 from tooltriage.core.answers import words
-from tooltriage.core.errors import ContextWindowError, NoAnswerError
+from tooltriage.core.errors import ContextWindowError
 from tooltriage.core.failures import NothingRelevantError
 from tooltriage.core.question import Question
 from tooltriage.core.result import Answer, Passage
-from tooltriage.models.answering import answer_text
+from tooltriage.core.turn import Offer
+from tooltriage.models.answering import read_answer
 from tooltriage.models.context import Context
 from tooltriage.models.protocol import Completion
-from tooltriage.models.scores import token_scores
 from tooltriage.tools.retrieval.retriever import Retriever, look_up
 
 _LEAST_CHARACTERS = 40
@@ -20,14 +21,15 @@ _LEAST_CHARACTERS = 40
 
 class RetrieveRoute:
     name = "retrieve"
-    computes = False
 
     def __init__(self, retriever: Retriever) -> None:
         self._retriever = retriever
+        self.offers = [Offer("documents", public=retriever.public, may_act=False, route=self.name)]
 
     @property
     def setup(self) -> JsonValue:
-        return {"corpus": self._retriever.version, "passages": self._retriever.k}
+        retriever = self._retriever
+        return {"corpus": retriever.version, "passages": retriever.k, "public": retriever.public}
 
     async def solve(self, question: Question, context: Context) -> Answer:
         async with context.tool_call(self.name):
@@ -41,13 +43,10 @@ class RetrieveRoute:
                 f"Retrieval found nothing relevant: the best passage scored {found.relevance:.2g}."
             )
         if not passages:
-            raise NoAnswerError("Retrieval found no passages.")
-        reply = await _read(question, passages, context)
-        text = answer_text(reply, question, "the passages")
-        sources, support = _cite(text, passages)
-        return Answer(
-            text, self.name, sources, {**token_scores(reply.tokens), "support": support, **relevance}
-        )
+            raise NothingRelevantError("Retrieval found no passages.")
+        answer = read_answer(await _read(question, passages, context), question, context, self.name)
+        sources, support = _cite(answer.text, passages)
+        return replace(answer, sources=sources, signals={**answer.signals, "support": support, **relevance})
 
 
 async def _read(question: Question, passages: Sequence[Passage], context: Context) -> Completion:
