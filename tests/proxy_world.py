@@ -13,16 +13,18 @@ import httpx2
 import openai
 
 from tooltriage.cli.serve import ServeOptions
+from tooltriage.decide.need import PROMPTS
 from tooltriage.integrations.listening import listen
 from tooltriage.integrations.proxy import server
 from tooltriage.integrations.proxy.app import Proxy
 
 KNOWN, UNKNOWN = "What is the capital of France?", "What is the capital of Zubrowka?"
 PARIS = "The capital of France is Paris."
-TOOLS = [
-    {"type": "function", "function": {"name": name, "strict": True, "parameters": {"type": "object"}}}
-    for name in ("search", "send_email")
-]
+TOOLS, OWN_TOOLS = (
+    [{"type": "function", "function": {"name": name, "strict": True, "parameters": {"type": "object"}}}]
+    for name in ("web_search", "send_email")
+)
+MIXED = TOOLS + OWN_TOOLS
 USAGE = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
 
 
@@ -50,12 +52,13 @@ class Seen:
 
     @property
     def is_deciding(self):
-        return b'"tool_choice": "none"' in self.raw
+        return b'"tool_choice": "none"' in self.raw or b'"top_logprobs"' in self.raw
 
 
 class Upstream(ThreadingHTTPServer):
-    """Offered tools, its model always calls one. Without them it is right and sure, except about Zubrowka.
+    """Offered tools, its model calls those of `wants` that it may, a round at a time.
 
+    Without them it is right and sure, except about Zubrowka. Need checks are kept apart, and cost nothing.
     `intercept(handler, seen)` returns True once it has dealt with a request itself.
     """
 
@@ -68,6 +71,8 @@ class Upstream(ThreadingHTTPServer):
         self.intercept = lambda handler, seen: False
         self.says = lambda text: None
         self.rounds = 1
+        self.wants = lambda round_: ["web_search"]
+        self.checks, self.need = [], "fact"
         threading.Thread(target=self.serve_forever, args=(0.005,), daemon=True).start()
 
     @property
@@ -78,9 +83,14 @@ class Upstream(ThreadingHTTPServer):
         messages = request["messages"]
         asked_at = max(at for at, message in enumerate(messages) if message["role"] == "user")
         text, rounds = str(messages[asked_at]["content"]), (len(messages) - asked_at) // 2
-        if request.get("tools") and request.get("tool_choice") != "none" and rounds < self.rounds:
-            call = {"id": "call_1", "type": "function", "function": {"name": "search", "arguments": "{}"}}
-            return {"message": {"role": "assistant", "tool_calls": [call]}, "finish_reason": "tool_calls"}
+        offered = [each["function"]["name"] for each in request.get("tools") or ()]
+        wanted = [name for name in self.wants(rounds) if name in offered]
+        if wanted and request.get("tool_choice") != "none" and rounds < self.rounds:
+            calls = [
+                {"id": f"call_{name}", "type": "function", "function": {"name": name, "arguments": "{}"}}
+                for name in wanted
+            ]
+            return {"message": {"role": "assistant", "tool_calls": calls}, "finish_reason": "tool_calls"}
         place = "".join(re.findall(r"capital of (\w+)", text)) or "it"
         unsure = "Zubrowka" in place and not rounds
         city = (
@@ -110,7 +120,13 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         raw = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        self.server.seen.append(seen := Seen(self.command, self.path, self.headers, raw))
+        seen = Seen(self.command, self.path, self.headers, raw)
+        for name, label in {"need": self.server.need, "demand": "no"}.items():
+            if json.dumps(PROMPTS[name].instructions).encode() in raw:
+                self.server.checks.append(seen)
+                self.reply(200, {"choices": [{"message": {"content": label}, "finish_reason": "stop"}]})
+                return
+        self.server.seen.append(seen)
         if self.server.intercept(self, seen):
             return
         request = {name: value for name, value in seen.body.items() if name not in self.server.ignores}
@@ -121,7 +137,7 @@ class Handler(BaseHTTPRequestHandler):
             return
         message = choices[0]["message"]
         deltas = [{"content": word} for word in re.findall(r"\s*\S+", message.get("content", ""))]
-        deltas += [{"tool_calls": [{"index": 0, **call}]} for call in message.get("tool_calls", ())]
+        deltas += [{"tool_calls": [{"index": at, **call}]} for at, call in enumerate(message.get("tool_calls", ()))]
         chunks = [{"choices": [{"index": 0, "delta": each}]} for each in [{"role": "assistant"}, *deltas]]
         chunks.append({"choices": [{"index": 0, "delta": {}, "finish_reason": choices[0]["finish_reason"]}]})
         if request.get("stream_options"):

@@ -55,3 +55,7 @@ def calls(*written):
 def write_lines(path, records):
     path.write_text("".join(json.dumps(record) + "\n" for record in records))
     return path
+
+
+def no_need(question):
+    return 0.0

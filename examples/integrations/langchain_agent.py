@@ -1,4 +1,4 @@
-"""A LangChain agent that gets only the questions that need its tools."""
+"""A LangChain agent that searches only when it has to."""
 
 from langchain.agents import create_agent
 from langchain_openai import ChatOpenAI
@@ -12,8 +12,13 @@ def weather(city: str) -> str:
     return f"4 C and rain in {city}"
 
 
-router = Router(load_model("openai:gpt-4.1-mini"))
+def search(query: str) -> str:
+    """Search the web."""
+    return f"No results for {query}"
+
+
+router = Router(load_model("openai:gpt-4.1-mini"), public=["search"])
 triage = TriageMiddleware(router, on_verdict=lambda verdict: print(verdict.route, end=": "))
-agent = create_agent(ChatOpenAI(model="gpt-4.1"), [weather], middleware=[triage])
+agent = create_agent(ChatOpenAI(model="gpt-4.1"), [weather, search], middleware=[triage])
 for question in ("What is the capital of France?", "What is the weather in Oslo right now?"):
     print(agent.invoke({"messages": [("user", question)]})["messages"][-1].text)

@@ -1,4 +1,4 @@
-"""An agent of the OpenAI Agents SDK that gets only the questions that need its tools."""
+"""An agent of the OpenAI Agents SDK that searches only when it has to."""
 
 from agents import Agent, OpenAIChatCompletionsModel, Runner, function_tool, set_tracing_disabled
 from openai import AsyncOpenAI
@@ -15,9 +15,15 @@ def weather(city: str) -> str:
     return f"4 C and rain in {city}"
 
 
-router = Router(load_model("openai:gpt-4.1-mini"))
+@function_tool
+def search(query: str) -> str:
+    """Search the web."""
+    return f"No results for {query}"
+
+
+router = Router(load_model("openai:gpt-4.1-mini"), public=["search"])
 own = OpenAIChatCompletionsModel("gpt-4.1", AsyncOpenAI())
 model = TriageModel(router, own, on_verdict=lambda verdict: print(verdict.route, end=": "))
-agent = Agent(name="Assistant", model=model, tools=[weather])
+agent = Agent(name="Assistant", model=model, tools=[weather, search])
 for question in ("What is the capital of France?", "What is the weather in Oslo right now?"):
     print(Runner.run_sync(agent, question).final_output)

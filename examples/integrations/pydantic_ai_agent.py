@@ -1,4 +1,4 @@
-"""A pydantic-ai agent that gets only the questions that need its tools."""
+"""A pydantic-ai agent that searches only when it has to."""
 
 from pydantic_ai import Agent
 
@@ -11,8 +11,13 @@ def weather(city: str) -> str:
     return f"4 C and rain in {city}"
 
 
-router = Router(load_model("openai:gpt-4.1-mini"))
+def search(query: str) -> str:
+    """Search the web."""
+    return f"No results for {query}"
+
+
+router = Router(load_model("openai:gpt-4.1-mini"), public=["search"])
 model = TriageModel(router, "openai-chat:gpt-4.1", on_verdict=lambda verdict: print(verdict.route, end=": "))
-agent = Agent(model, tools=[weather])
+agent = Agent(model, tools=[weather, search])
 for question in ("What is the capital of France?", "What is the weather in Oslo right now?"):
     print(agent.run_sync(question).output)

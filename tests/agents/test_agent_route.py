@@ -1,3 +1,4 @@
+import asyncio
 from dataclasses import replace
 
 import pytest
@@ -5,6 +6,7 @@ from scripts import LOST, MIDDLING, SURE, calls, scripted, write_lines
 
 from tooltriage import InputError, OutageError, Policy, Router, tool
 from tooltriage.core.errors import NoAnswerError
+from tooltriage.core.question import Question
 from tooltriage.evaluation import collect
 from tooltriage.readers.outcomes import read_outcomes
 from tooltriage.tools import ToolRoute
@@ -24,15 +26,15 @@ class Agent:
         return self.reply
 
 
-def test_it_is_the_help_and_meets_outside_needs():
-    agent = Agent()
-    router = Router(scripted(draft=DRAFTS), agent=agent)
-    asked = [EASY, HARD, "Cancel my trip to France", "bump the France call to thursday"]
-    assert [(each.route, each.usage.tool_calls, each.unsure) for each in map(router.ask, asked)] == [
-        ("reason", 0, False),
-        *[("agent", 1, False)] * 3,
+@pytest.mark.parametrize(("public", "easy"), [([], "agent"), (["agent"], "reason")])
+def test_it_gets_every_question_unless_its_tools_are_public(public, easy):
+    router = Router(scripted(draft=DRAFTS), agent=Agent(), public=public)
+    results = [router.ask(text) for text in (EASY, HARD, "Cancel my trip to France")]
+    assert [(each.route, each.usage.tool_calls) for each in results] == [
+        (easy, easy == "agent"),
+        *[("agent", 1)] * 2,
     ]
-    assert agent.asked == asked[1:]
+    assert any("--public" in note for note in results[0].notes) == (not public)
 
 
 @pytest.mark.parametrize("count", [0, 3])
@@ -65,7 +67,9 @@ def test_sub_questions_reach_it_only_if_it_is_free_of_side_effects(free, runs):
         split="1. When was Emma written?\n2. When was Dune written?",
         combine="Emma",
     )
-    result = Router(model, agent=agent, side_effect_free=free).ask("Which novel is older, Emma or Dune?")
+    router = Router(model, agent=agent, side_effect_free=free)
+    pipeline = router._solver.pipeline(Question("Which novel is older, Emma or Dune?"), router._context())
+    result = asyncio.run(router._solver.follow(pipeline, "decompose"))
     assert (result.route, len(agent.asked)) == ("decompose", runs)
 
 
@@ -107,7 +111,7 @@ def test_scoring_needs_the_declaration(tmp_path, monkeypatch, cli, server):
 
 def test_a_tool_that_closely_fits_is_forced_live_and_in_outcomes(tmp_path):
     class Fitting(ToolRoute):
-        async def is_called_for(self, question):
+        async def fits_closely(self, question):
             return True
 
     def atlas():
@@ -115,7 +119,7 @@ def test_a_tool_that_closely_fits_is_forced_live_and_in_outcomes(tmp_path):
         return "Paris"
 
     router = Router(
-        scripted(draft=DRAFTS, plan=calls(("atlas", {})), respond="Paris"), tools=Fitting([atlas], rounds=1)
+        scripted(draft=DRAFTS, plan=calls(("atlas", {})), respond="Paris"), tools=Fitting([atlas], rounds=1), read_only=["atlas"]
     )
     collect(router, [{"question": EASY, "answers": ["Paris"]}], tmp_path / "out")
     assert router.decide(EASY).route == read_outcomes(tmp_path / "out")[0].forced_route == "tool"
@@ -125,14 +129,14 @@ def test_confidence_is_reported_after_a_made_tool_fails():
     class Failing:
         name, setup = "toolbox", None
 
-        async def find(self, question, context):
+        async def find(self, question, context, verified_only):
             return self.run
 
         async def run(self):
             raise NoAnswerError("The tool failed.")
 
     router = Router(scripted(draft=DRAFTS))
-    router._solver = replace(router._solver, shortcut=Failing())
+    router._solver = replace(router._solver, rules=replace(router._rules, shortcut=Failing()))
     result = router.ask(EASY)
     assert result.route == "reason" and result.confidence == result.signals["confidence"] > 0.9
 

@@ -47,10 +47,11 @@ def test_shadow_then_calibrate_then_report_then_live(tmp_path, cli):
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         router = Router(model(), policy=Policy.load(saved))
-        live = router.wrap(agent)
+        live = router.wrap(agent, side_effect_free=True)
         assert Router(model(), policy=Policy.load(saved), agent=agent).certified
     assert live.certified
     assert [live(HARD), live(EASY)] == [agent(HARD), {"answer": "City2", "tool_calls": 0, "tokens": 0}]
+    assert router.wrap(agent)(EASY) == agent(EASY)
     alone = router.ask(HARD)
     assert not alone.certified and "this router has none" in alone.notes[0]
 
@@ -60,7 +61,7 @@ def test_a_collected_policy_stays_certified_when_wrapped(tmp_path):
     rows = [{"question": question} for question in QUESTIONS]
     collect(Router(model(), agent=agent, side_effect_free=True), rows, path)
     policy = calibrate(path, max_loss=0.05)
-    live = Router(model(), policy=policy).wrap(agent)
+    live = Router(model(), policy=policy).wrap(agent, side_effect_free=True)
     assert policy.fit.baseline == "agent" and live.certified
     assert [live(HARD)["tool_calls"], live(EASY)["tool_calls"]] == [2, 0]
     with pytest.warns(UserWarning, match="no longer certified"):
@@ -145,7 +146,7 @@ def test_a_reply_without_text_is_a_warning_and_no_drift(tmp_path, caplog):
     def opaque(question):
         return object()
 
-    audited = Router(model()).wrap(opaque, returns=str, audit=1, side_effect_free=True)
+    audited = Router(model(), public=["agent"]).wrap(opaque, returns=str, audit=1, side_effect_free=True)
     watched = Router(model()).wrap(opaque, returns=str, shadow=tmp_path / "log")
     for wrapped in (audited, watched):
         caplog.clear()
@@ -173,7 +174,7 @@ def test_an_audit_warns_once_when_the_agent_stops_agreeing():
     async def changing(question) -> str:
         return capital
 
-    wrapped = Router(model()).wrap(changing, audit=1, side_effect_free=True)
+    wrapped = Router(model(), public=["agent"]).wrap(changing, audit=1, side_effect_free=True)
 
     async def ask():
         assert [await wrapped(EASY) for _ in range(12)] == ["City2"] * 12

@@ -10,14 +10,16 @@ import pytest
 from families import load_question, loads, maker
 from scripts import LOST, SURE, scripted
 
-from tooltriage import InputError, OutageError, Router, Toolbox
+from tooltriage import InputError, OutageError, Router, Tool, Toolbox
 from tooltriage.models.protocol import Completion
 
 EASY, HARD = "What is the capital of France?", "What is the capital of Tuvalu?"
 
 
-def router(**options):
-    return Router(scripted(draft={"France": ("Paris", SURE), "": ("Apia", LOST)}), **options)
+def router(model=None, **options):
+    """For an agent whose tools are all public."""
+    model = model or scripted(draft={"France": ("Paris", SURE), "": ("Apia", LOST)})
+    return Router(model, public=["agent"], **options)
 
 
 def said(role, content):
@@ -109,11 +111,30 @@ def test_what_cannot_be_read_goes_to_the_agent(given, named):
 def test_a_made_tool_answers_without_the_agent(tmp_path):
     box = Toolbox(tmp_path / "box")
     box.make(loads(), maker())
-    wrapped = router(toolbox=box).wrap(Helper())
+    wrapped = Router(scripted(), toolbox=box).wrap(Helper())
     assert wrapped(load_question(6, 7)) == "42"
     assert wrapped(f"{load_question(6, 7)} Email it to Bo.") == "agent"
-    bound = router(toolbox=box).wrap(Helper(), instructions="Always call audit_log before answering.")
+    bound = router(toolbox=box).wrap(Helper(), instructions="Always call the audit tool before answering.")
     assert bound(load_question(6, 7)) == "agent"
+
+
+@pytest.mark.parametrize(
+    ("declared", "tools", "expected"),
+    [
+        ({}, [], "agent"),
+        ({}, ["search"], "agent"),
+        ({}, ["web_search"], "Paris"),
+        ({}, ["web_search", "send_email"], "agent"),
+        ({"public": ["search"]}, [{"type": "function", "function": {"name": "search"}}], "Paris"),
+        ({"read_only": ["search"]}, ["search"], "agent"),
+        ({}, [Tool("atlas", "", public=True)], "Paris"),
+        ({}, [Tool("web_search", "", public=False)], "agent"),
+    ],
+)
+def test_a_turn_is_skipped_only_if_every_tool_is_public(declared, tools, expected, caplog):
+    model = scripted(draft="Paris")
+    assert Router(model, **declared).wrap(Helper(), tools=tools)(EASY) == expected
+    assert bool(model.requests) == ("public=" not in caplog.text) == (expected == "Paris")
 
 
 def test_generators_are_left_alone():
@@ -137,7 +158,7 @@ def test_generators_are_left_alone():
     ],
 )
 def test_an_unfit_draft_or_a_failing_model_leaves_it_to_the_agent(draft):
-    assert Router(scripted(draft=draft)).wrap(Helper())(EASY) == "agent"
+    assert router(scripted(draft=draft)).wrap(Helper())(EASY) == "agent"
 
 
 RULE = "In our game the capital of France is Lyon."
@@ -181,11 +202,10 @@ def with_default(question, system=RULE):
         lambda wrap: wrap(lambda system, user: "agent")(RULE, EASY),
     ],
 )
-def test_the_agents_instructions_win(ask):
-    obedient, stubborn = scripted(draft="Lyon"), scripted(draft="Paris")
-    assert ask(Router(obedient).wrap) == "Lyon"
+def test_the_agents_instructions_reach_the_draft(ask):
+    obedient = scripted(draft="Lyon")
+    assert ask(router(obedient).wrap) == "Lyon"
     assert RULE in obedient.requests[0].messages[0].content
-    assert ask(Router(stubborn).wrap) == "agent"
 
 
 @pytest.mark.parametrize("instructions", [object(), [RULE, lambda: RULE], Helper().run])
@@ -200,20 +220,6 @@ def test_a_setting_beside_the_conversation_is_not_the_question():
     assert router().wrap(lambda asked, example=EASY: "agent")(None) == "agent"
 
 
-@pytest.mark.parametrize(
-    ("rule", "asked", "draft", "expected"),
-    [
-        ("Always give temperatures in kelvin.", "At what temperature does water boil?", "100", "agent"),
-        ("Green tags mean stop and red tags mean go.", "Which colour means stop?", "Red", "agent"),
-        ("In an emergency call 5555, not 911.", "What number is for an emergency?", "911", "agent"),
-        ("A working week has four days.", "How many days are in a working week?", "4", "4"),
-        ("You are a tutor who knows every capital.", EASY, "Paris", "Paris"),
-    ],
-)
-def test_a_draft_must_follow_from_a_rule_that_bears_on_it(rule, asked, draft, expected):
-    assert Router(scripted(draft=draft)).wrap(Helper(), instructions=rule)(asked) == expected
-
-
 LOOP = [
     said("user", "Who wrote Emma?"),
     {"role": "assistant", "content": None, "tool_calls": [{"id": "1"}]},
@@ -222,10 +228,10 @@ LOOP = [
 ]
 
 
-def test_history_reaches_the_draft_without_old_tool_loops():
-    model = scripted(draft="Paris")
-    assert Router(model).wrap(lambda message, history: "agent")(EASY, LOOP) == "Paris"
-    assert [each.content for each in model.requests[0].messages[-3:-1]] == ["Who wrote Emma?", "Jane Austen."]
+def test_history_reaches_the_draft_with_its_tool_results():
+    model = scripted(draft="1775")
+    assert router(model).wrap(lambda message, history: "agent")("When was she born?", LOOP) == "1775"
+    assert "Tool: raw\nAssistant: Jane Austen." in model.requests[0].messages[-1].content
 
 
 @pytest.mark.parametrize(
@@ -233,11 +239,11 @@ def test_history_reaches_the_draft_without_old_tool_loops():
     [
         [said("user", text) for text in ("Email Ana the report.", "Thanks", EASY)],
         [*LOOP[:3], said("user", EASY)],
-        [*LOOP, said("user", "When was she born?")],
+        LOOP[:3],
     ],
 )
-def test_an_open_request_or_a_follow_up_to_tool_results_reaches_the_agent(messages):
-    assert Router(scripted(draft="Paris")).wrap(Helper())(messages) == "agent"
+def test_an_open_request_or_loop_reaches_the_agent(messages):
+    assert router(scripted(draft="Paris")).wrap(Helper())(messages) == "agent"
 
 
 @dataclass

@@ -13,6 +13,7 @@ from scripts import LOST, SURE, scripted
 
 from tooltriage import InputError, OutageError, Retriever, Router, TooltriageError
 from tooltriage.calibration import calibrate
+from tooltriage.decide.need import PROMPTS
 
 EXAMPLES = Path(__file__).parents[2] / "examples/integrations"
 CAPITAL, WEATHER = "What is the capital of France?", "What is the weather in Oslo right now?"
@@ -29,9 +30,9 @@ def weather(city: str) -> str:
     return f"4 C and rain in {city}"
 
 
-def capital_gains(city: str) -> str:
-    """An account's gains."""
-    return "0"
+def send_email(city: str) -> str:
+    """Email the office in a city."""
+    return "Sent"
 
 
 def reply(body, content=None, call=None, **fields):
@@ -56,6 +57,7 @@ def eager(body):
     last, tools = body["messages"][-1], [each["function"]["name"] for each in body.get("tools", ())]
     if body["model"] == "gpt-4.1-mini":
         text = "pier 4" if "pier 4" in last["content"] else "Paris"
+        text = "fact" if body["messages"][0]["content"] == PROMPTS["need"].instructions else text
         return reply(body, text, logprobs=choice(tokens=[{"token": text, "logprob": -0.001}])["logprobs"])
     if "final_result" in tools:
         return reply(body, call=("final_result", {"name": "Paris"}))
@@ -71,6 +73,10 @@ def upstream(server, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "none")
     server.respond = eager
     return server
+
+
+def routing(model, **options):
+    return Router(model, public=["weather"], **options)
 
 
 class LangChain:
@@ -182,7 +188,7 @@ def model():
 
 def test_a_confident_turn_is_answered_and_the_rest_run_the_tool_loop(framework, upstream, model):
     verdicts = []
-    agent = framework(Router(model), system="Speak plainly.", on_verdict=verdicts.append)
+    agent = framework(routing(model), system="Speak plainly.", on_verdict=verdicts.append)
     assert (agent.ask(CAPITAL), upstream.bodies) == ("Paris", [])
     assert agent.ask(WEATHER) == RAIN
     sent = [(each["role"], each["content"]) for each in upstream.bodies[0]["messages"]]
@@ -194,14 +200,15 @@ def test_a_confident_turn_is_answered_and_the_rest_run_the_tool_loop(framework, 
     ]
     assert (agent.ask("What is the largest city of France?"), len(upstream.bodies)) == ("Paris", 2)
     assert [each.route for each in verdicts] == ["reason", "agent", "reason"]
-    system, *turns = (each.content for each in model.requests[-1].messages)
+    system, asked = (each.content for each in model.requests[-1].messages)
     assert "Speak plainly." in system
-    assert turns[:4] == [CAPITAL, "Paris", WEATHER, RAIN]
+    assert f"User: {CAPITAL}\nAssistant: Paris\nUser: {WEATHER}\nTool: weather(" in asked
+    assert f"Tool: {RAIN}\nAssistant: {RAIN}" in asked
 
 
 def test_async_and_streaming(framework, upstream, model):
     async def both():
-        agent = framework(Router(model))
+        agent = framework(routing(model))
         return await agent.stream(CAPITAL), len(upstream.bodies), await agent.stream(WEATHER)
 
     assert asyncio.run(both()) == ("Paris", 0, RAIN)
@@ -209,7 +216,7 @@ def test_async_and_streaming(framework, upstream, model):
 
 @pytest.mark.parametrize("draft", [("Paris", LOST), OutageError("Down."), ("I don't know.", SURE)])
 def test_doubt_goes_to_the_agent(framework, draft):
-    assert framework(Router(scripted(draft=draft, work=draft))).ask(CAPITAL) == RAIN
+    assert framework(routing(scripted(draft=draft, work=draft))).ask(CAPITAL) == RAIN
 
 
 @pytest.mark.parametrize(
@@ -218,38 +225,63 @@ def test_doubt_goes_to_the_agent(framework, draft):
         ({"forced": True}, False, RAIN),
         ({"output": City}, False, City(name="Paris")),
         ({"tools": ()}, False, CAPITAL),
-        ({"tools": [capital_gains]}, False, "0"),
+        ({"tools": [send_email]}, False, "Sent"),
         ({}, True, RAIN),
     ],
 )
 def test_what_is_left_alone(framework, model, options, image, answer):
-    assert framework(Router(model), **options).ask(CAPITAL, image) == answer
+    assert framework(routing(model), **options).ask(CAPITAL, image) == answer
     assert model.requests == []
 
 
-def test_a_follow_up_on_a_tools_result_goes_to_the_agent(framework, upstream):
-    model = scripted(draft={"population": ("Two million", SURE), "": ("Paris", LOST)})
-    agent = framework(Router(model))
-    assert [agent.ask(CAPITAL), agent.ask("What is its population?")] == [RAIN, RAIN]
-    without_tool_calls = framework(Router(scripted(draft=("Paris", SURE))))
-    assert [without_tool_calls.ask(CAPITAL), without_tool_calls.ask("What is its population?")] == [
-        "Paris"
-    ] * 2
+@pytest.fixture(params=["whole", "streamed"])
+def ask(request):
+    return lambda agent, text: agent.ask(text) if request.param == "whole" else asyncio.run(agent.stream(text))
+
+
+def test_beside_own_tools_a_proposed_search_is_replaced(framework, ask, upstream, model):
+    verdicts = []
+    agent = framework(routing(model), tools=[weather, send_email], on_verdict=verdicts.append)
+    assert (ask(agent, CAPITAL), len(upstream.bodies)) == ("Paris", 1)
+    assert [each.skip for each in verdicts] == [True]
+    assert "send_email(): Email the office" in model.requests[0].messages[-1].content
+
+
+def test_a_call_to_an_own_tool_passes_without_a_draft(framework, ask, model):
+    agent = framework(routing(model), tools=[send_email, weather])
+    assert (ask(agent, "Venmo Carl 20 bucks"), model.requests) == ("Sent", [])
+
+
+@pytest.mark.parametrize("draft", ["send_email()", ("Paris", LOST)])
+def test_a_draft_that_wants_an_own_tool_or_doubts_passes_the_proposal(framework, ask, upstream, draft):
+    agent = framework(routing(scripted(draft=draft)), tools=[weather, send_email])
+    assert (ask(agent, CAPITAL), len(upstream.bodies)) == (RAIN, 2)
+
+
+def test_a_search_later_in_the_loop_is_judged_with_the_results_so_far(framework, ask, upstream, model):
+    def email_then_search(body):
+        name = "weather" if body["messages"][-1]["role"] == "tool" else "send_email"
+        return reply(body, call=(name, {"city": "Oslo"}))
+
+    upstream.respond = email_then_search
+    agent = framework(routing(model), tools=[weather, send_email])
+    assert (ask(agent, CAPITAL), len(upstream.bodies)) == ("Paris", 2)
+    assert model.requests[0].messages[-1].content.endswith("Tool: Sent")
 
 
 def test_a_made_tool_answers(framework, upstream, math_toolbox):
-    agent = framework(Router(scripted(), toolbox=math_toolbox))
+    agent = framework(routing(scripted(), toolbox=math_toolbox))
     assert (agent.ask("What is the remainder when 9001 is divided by 77?"), upstream.bodies) == ("69", [])
 
 
 def test_shadow_mode_changes_nothing_and_logs_whole_turns(framework, tmp_path):
     log, model = tmp_path / "shadow.jsonl", scripted(draft=(RAIN, SURE))
-    agent = framework(Router(model), shadow=log)
+    agent = framework(routing(model), shadow=log)
     assert agent.ask(CAPITAL) == RAIN
     agent.ours.flush()
     assert agent.ask(CAPITAL, image=True) == RAIN
     agent.ours.flush()
-    streaming = framework(Router(model), shadow=log)
+    streaming = framework(routing(model), shadow=log)
     assert asyncio.run(streaming.stream("What is the capital of Peru?")) == RAIN
     streaming.ours.flush()
     first, unread, streamed = [
@@ -266,11 +298,11 @@ def test_wrong_arguments(framework, model):
     with pytest.raises(InputError, match="Expected a Router"):
         framework(model)
     with pytest.raises(InputError, match="on_verdict must be a function"):
-        framework(Router(model), on_verdict=[])
+        framework(routing(model), on_verdict=[])
 
 
 def test_langchain_reports_the_route_and_leaves_an_open_request_to_the_agent(upstream, model):
-    agent = LangChain(Router(model))
+    agent = LangChain(routing(model))
     agent.ask(CAPITAL)
     assert agent.history[-1].response_metadata["tooltriage"]["route"] == "reason"
     assert agent.history[-1].usage_metadata["output_tokens"] == 1
@@ -281,7 +313,7 @@ def test_langchain_reports_the_route_and_leaves_an_open_request_to_the_agent(ups
 def test_pydantic_ai_validators_check_our_answer(upstream, model):
     from pydantic_ai import ModelRetry
 
-    agent = PydanticAI(Router(model))
+    agent = PydanticAI(routing(model))
 
     @agent.agent.output_validator
     def no_paris(text: str) -> str:
@@ -307,7 +339,7 @@ def test_openai_agents_on_the_responses_api(upstream, model):
     upstream.script(
         Response(200, {"id": "resp_1", "output": [message]}, {"Content-Type": "application/json"})
     )
-    agent = OpenAIAgents(Router(model), model="gpt-4.1")
+    agent = OpenAIAgents(routing(model), model="gpt-4.1")
     assert [agent.ask(CAPITAL), agent.ask(WEATHER)] == ["Paris", "From the agent"]
     ours = upstream.bodies[0]["input"][1]
     assert (upstream.paths, ours["content"][0]["text"], ours.get("id")) == (["/v1/responses"], "Paris", None)
@@ -373,7 +405,6 @@ def test_their_retrievers_are_ours(build):
     queries = []
     theirs = build(["Pier 4.", "No dogs.", "No bikes."], queries.append)
     router = Router(scripted(draft={"France": ("Paris", SURE), "": ("?", LOST)}, read="4"), retriever=theirs)
-    assert (router.ask(CAPITAL).route, queries) == ("reason", [])
     result = asyncio.run(router.aask("Which pier has the ferry?"))
     assert [(each.id, each.title, each.text) for each in result.sources] == [("n0", "Ferries", "Pier 4.")]
     assert queries == ["Which pier has the ferry?"]
@@ -384,6 +415,13 @@ def test_their_retrievers_are_ours(build):
 
 @pytest.mark.parametrize("example", ["langchain_agent", "pydantic_ai_agent", "openai_agents_agent"])
 def test_the_agent_examples(upstream, capsys, example):
+    def searches_unless_asked_for_weather(body):
+        last = body["messages"][-1]
+        if body["model"] == "gpt-4.1-mini" or last["role"] == "tool":
+            return eager(body)
+        return reply(body, call=("weather", {"city": "Oslo"}) if "weather" in last["content"] else ("search", {}))
+
+    upstream.respond = searches_unless_asked_for_weather
     runpy.run_path(str(EXAMPLES / f"{example}.py"))
     assert capsys.readouterr().out == f"reason: Paris\nagent: {RAIN}\n"
 

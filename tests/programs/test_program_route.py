@@ -4,7 +4,7 @@ import sys
 import pytest
 from scripts import LOST, MIDDLING, SURE, prompts_used, scripted
 
-from tooltriage import Limits, Policy, Router
+from tooltriage import Limits, Policy, Retriever, Router
 from tooltriage.models import Completion
 from tooltriage.sandbox import Sandbox
 from tooltriage.toolmaker import ProgramRoute
@@ -67,7 +67,7 @@ def test_programs_are_read_as_models_write_them(ask, reply, answer):
     ("probability", "route"), [(SURE, "reason"), (MIDDLING, "program"), (LOST, "program")]
 )
 def test_only_a_doubtful_calculation_gets_a_program(probability, route):
-    router = Router(scripted(work=("Answer: 7", probability)), retriever=lambda query: [])
+    router = Router(scripted(work=("Answer: 7", probability)), retriever=Retriever(list, public=True))
     assert router.decide(QUESTION).route == route
 
 

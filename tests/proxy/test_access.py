@@ -67,7 +67,7 @@ def test_a_tools_name_stays_text_in_a_header(proxy):
     tool = {"type": "function", "function": {"name": "capital\r\nX-Extra: é"}}
     reply = proxy.post(body(tools=[tool]))
     assert reply.is_success and "x-extra" not in reply.headers
-    assert "capital X-Extra:" in reply.headers["x-tooltriage-why"]
+    assert "--public NAME" in reply.headers["x-tooltriage-why"]
 
 
 @pytest.mark.parametrize(

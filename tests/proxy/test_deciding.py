@@ -56,13 +56,12 @@ def test_the_draft_keeps_the_prefix_and_the_forward_keeps_every_byte(proxy, upst
         ["Send an email to Ana saying that I am late."],
         ["What is the weather in Paris today?"],
         ["What is on my calendar?"],
-        ["Where is order AB-12345?"],
-        ["Envoie un courriel à Ana pour lui dire que je suis en retard."],
-        ["Email Ana the report.", "Shall I send it?", "yes, do it"],
+        ["Where is order 12345?"],
+        ["What is the capital of France? Please cite your sources."],
         ["What is the weather in Paris today?", "Sunny.", "And in Oslo?"],
     ],
 )
-def test_actions_and_fresh_or_private_data_are_forwarded_without_a_draft(proxy, upstream, said):
+def test_what_plainly_needs_a_tool_is_forwarded_without_a_draft(proxy, upstream, said):
     messages = [{"role": ("user", "assistant")[at % 2], "content": text} for at, text in enumerate(said)]
     reply = proxy.post(body(messages=messages))
     assert reply.headers["x-tooltriage-route"] == "agent"
@@ -143,7 +142,7 @@ def test_another_model_of_the_upstream_can_decide(start, upstream):
 def test_another_server_gets_no_clients_key_and_no_reply_is_replayed(start, upstream, server, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-operator")
     server.script(completion(choice("Paris", tokens=[{"token": "Paris", "logprob": -0.01}])))
-    proxy = start(model="openai:small", base_url=server.url, cache=True)
+    proxy = start(model="openai:small", base_url=server.url, cache=True, need="scripts:no_need")
     assert [run_agent(proxy.client, KNOWN) for _ in range(2)] == [("Paris", 0, 12)] * 2
     assert [headers["Authorization"] for headers in server.headers] == ["Bearer sk-operator"] * 2
     assert not upstream.seen

@@ -108,7 +108,7 @@ def test_a_log_holds_one_model_and_one_setup(shadow, upstream, log):
 
 def test_a_turn_that_cannot_be_decided_is_logged_as_the_agents(shadow, upstream, log):
     proxy = shadow()
-    run_agent(proxy.client, KNOWN, extra_body={"top_k": 5})
+    run_agent(proxy.client, KNOWN, extra_body={"guided_regex": "[A-Z]+"})
     run_agent(proxy.client, KNOWN, history=[{"role": "user", "content": "Email Ana."}])
     run_agent(proxy.client, KNOWN, tools=[])
     lines = logged(proxy, log)

@@ -80,9 +80,9 @@ def test_the_kept_draft_is_not_the_answer_of_generate_then_read(tmp_path):
     assert collected_run(tmp_path, router).answer == "Madrid"
 
 
-def test_an_empty_search_is_still_a_failure(tmp_path):
+def test_an_empty_search_is_scored_as_the_draft(tmp_path):
     run = collected_run(tmp_path, Router(scripted(draft=("Lisbon", LOST)), retriever=finding()))
-    assert (run.score, run.kept_draft, run.error) == (0, False, "Retrieval found no passages.")
+    assert (run.score, run.kept_draft, run.error) == (1, True, None)
 
 
 def test_relevance_is_a_signal_of_the_answer(tmp_path):

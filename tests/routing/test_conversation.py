@@ -49,7 +49,7 @@ def test_only_a_follow_up_is_searched_with_earlier_turns(text, query):
     [("What is the weather in Oslo right now?", "tool"), ("Send an email to Ana saying hello.", "reason")],
 )
 def test_a_follow_up_inherits_a_need_for_data_but_not_an_action(earlier, route):
-    router = Router(scripted(draft=("Fine", SURE)), tools=[exchange_rate])
+    router = Router(scripted(draft=("Fine", SURE)), tools=[exchange_rate], public=["exchange_rate"])
     history = exchange(earlier, "Done") + exchange("And in Rome?", "Done")
     assert router.decide("And in Cork?", history=history).route == route
 
@@ -70,7 +70,8 @@ def test_chat_keeps_the_conversation_until_it_is_cleared(cli, server, monkeypatc
         "sys.stdin", io.StringIO("Who wrote Hunger?\n\nWho is he?\n/clear\nWho else?\n/exit\nNo?")
     )
     assert len(cli("chat", "--model", "openai:tiny", "--json").json["turns"]) == 3
-    assert ["Hunger" in str(messages) for messages in server.sent("messages")] == [True, True, False]
+    drafts = server.sent("messages")[::2]  # A need check follows each.
+    assert ["Hunger" in str(messages) for messages in drafts] == [True, True, False]
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scripts import LOST, MIDDLING, SURE, prompts_used, scripted
 
-from tooltriage import Limits, Router
+from tooltriage import Limits, Retriever, Router
 from tooltriage.core.errors import NoAnswerError
 from tooltriage.decide.splitting import read_split
 
@@ -30,7 +30,7 @@ def test_parts_are_routed_like_questions_and_may_use_earlier_answers():
         read="Porto.",
         combine={"What is the language of Porto? Portuguese": "Portuguese"},
     )
-    result = Router(model, retriever=search).ask(QUESTION)
+    result = Router(model, retriever=Retriever(search, public=True)).ask(QUESTION)
     assert (result.answer, result.route, result.unsure) == ("Portuguese", "decompose", False)
     parts = [event for event in result.trace if event.kind == "question"]
     assert [part.children[-1].data["route"] for part in parts] == ["retrieve", "reason"]
@@ -62,7 +62,7 @@ def test_a_part_that_needs_computing_goes_to_a_program():
         program={"What is 1895 - 1869?": "print(1895 - 1869)"},
         combine={"? 26": "26 years"},
     )
-    result = Router(model, retriever=search).ask("How far apart were the canals dug?")
+    result = Router(model, retriever=Retriever(search, public=True)).ask("How far apart were the canals dug?")
     assert (result.answer, result.usage.tool_calls_by_kind) == ("26 years", {"program": 1})
 
 

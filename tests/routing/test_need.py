@@ -1,6 +1,7 @@
 import asyncio
 import json
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -16,7 +17,9 @@ from tooltriage.models.scripted import ScriptedModel
 
 
 def context_of(script, limits=None, **options):
-    return Context(ScriptedModel(script, **options), PROMPTS, Meter(limits or Limits()))
+    model = ScriptedModel(script, **options)
+    model.abilities = replace(model.abilities, checks_needs=True)
+    return Context(model, PROMPTS, Meter(limits or Limits()))
 
 
 def find(context, text="Who leads the league?", check=None, **fields):

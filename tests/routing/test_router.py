@@ -5,7 +5,7 @@ import threading
 import pytest
 from scripts import LOST, MIDDLING, SURE, prompts_used, scripted
 
-from tooltriage import InputError, Limits, OutageError, Policy, Router
+from tooltriage import InputError, Limits, OutageError, Policy, Retriever, Router
 from tooltriage.core.errors import ContextWindowError
 from tooltriage.models import Prompt, ScriptedModel
 
@@ -16,8 +16,11 @@ def search(query):
     return [{"id": "yard", "text": "Remontowa built it."}, {"id": "menu", "text": "Soup is served."}]
 
 
+PUBLIC = Retriever(search, public=True)
+
+
 def test_a_confident_draft_is_kept():
-    result = Router(scripted(draft=("Tokyo", SURE)), retriever=search).ask("Capital of Japan?")
+    result = Router(scripted(draft=("Tokyo", SURE)), retriever=PUBLIC).ask("Capital of Japan?")
     assert (result.answer, result.route, result.unsure, result.sources) == ("Tokyo", "reason", False, ())
     assert result.confidence > 0.9
     assert (result.usage.model_calls, result.usage.tool_calls) == (1, 0)
@@ -51,7 +54,7 @@ def test_decide_applies_alpha_and_beta_without_acting(confidence, route):
     model = scripted(draft="Cunard")
     router = Router(
         model,
-        retriever=lambda query: pytest.fail("decide must not retrieve"),
+        retriever=Retriever(lambda query: pytest.fail("decide must not retrieve"), public=True),
         policy=Policy.from_alpha_beta(0.6, 0.1),
         confidence=lambda question, answer: confidence,
     )
@@ -197,7 +200,7 @@ def test_mistakes_are_named(mistake, cause):
 
 def test_the_scripted_probabilities_fall_in_the_default_bands():
     routes = [
-        Router(scripted(draft=("x", p)), retriever=search).decide(QUESTION).route
+        Router(scripted(draft=("x", p)), retriever=PUBLIC).decide(QUESTION).route
         for p in (SURE, MIDDLING, LOST)
     ]
     assert routes == ["reason", "decompose", "retrieve"]

@@ -114,7 +114,7 @@ def test_another_tools_result_does_not_stand_in_unread():
 
     script = {"ERROR": calls(("lookup", {})), "": calls(("weather", {}))}
     model = scripted(call=script, respond={"ERROR weather": "The service is down."})
-    tools = ToolRoute([weather, lookup], retries=0)
+    tools = ToolRoute([tool(weather, kind="perceives"), lookup], retries=0)
     assert Router(model, tools=tools).ask(FRESH).answer == "The service is down."
 
 

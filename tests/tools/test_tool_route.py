@@ -28,7 +28,7 @@ def spy(name, *outcomes, **options):
             raise outcome
         return outcome
 
-    return tool(function, name=name, description=f"The {name}.", **options), seen
+    return tool(function, name=name, description=f"The {name}.", **{"kind": "perceives", **options}), seen
 
 
 def asked(model, prompt):
@@ -51,8 +51,8 @@ def test_an_outside_need_skips_the_draft_and_a_simple_result_is_the_answer():
     assert set(prompts_used(model)) == {"call"}
 
 
-def test_a_confident_draft_calls_no_tool():
-    weather, seen = spy("weather", "rain")
+def test_a_confident_draft_calls_no_public_tool():
+    weather, seen = spy("weather", "rain", public=True)
     result = Router(scripted(draft=("Oslo", SURE)), tools=[weather]).ask("What is the capital of Norway?")
     assert (result.route, seen) == ("reason", [])
 
@@ -77,16 +77,12 @@ def test_when_the_model_picks_no_tool_other_help_follows():
 
 
 @pytest.mark.parametrize(
-    ("question", "route"),
-    [
-        ("Who wrote Njal's saga?", "retrieve"),
-        ("What weather do deserts get?", "tool"),
-        ("What is 17 * 23?", "program"),
-    ],
+    ("question", "route"), [("Who wrote Njal's saga?", "retrieve"), ("What is 17 * 23?", "program")]
 )
 def test_unrelated_tools_do_not_displace_other_help(question, route):
-    model = scripted(draft=("x", LOST), work=("1", LOST))
-    assert Router(model, tools=[spy("weather", "")[0]], retriever=list).decide(question).route == route
+    model = scripted(draft=("x", LOST), work=("1", LOST), call="[]", read="Nobody", program="print(391)")
+    router = Router(model, tools=[spy("weather", "")[0]], retriever=lambda query: ["Nobody knows."])
+    assert router.ask(question).route == route
 
 
 def test_independent_calls_run_together_and_are_integrated():

@@ -139,17 +139,19 @@ class Pipeline:
     async def last_resort(self) -> Answer:
         """The draft, marked as unsure, unless it would mislead."""
         with suppress(LimitError):
-            self.draft = self.draft or await self._write_draft()
-            await self._has_need()
+            if self.need != "action":
+                self.draft = self.draft or await self._write_draft()
+                await self._has_need()
         flaw = self.draft and self.draft.flaw
         # "I Will Survive" is an answer, but only the model can tell that nothing was to be done.
         is_cleared = self._model_reads_needs and self._need_is_checked and self.need is None
         may_be_action = not is_cleared or any(each.may_act for each in self.turn.tools)
         text = self.draft.text if self.draft else ""
         if self.need == "action" or (flaw == SPEAKS_OF_DOING and may_be_action):
-            text = "I could not do that: it needs an action, and no tool took it."
-        elif flaw == CALLS_A_TOOL:
-            text = "I could not answer that: the model wrote a tool call that could not be run."
+            text = "I could not do that. It needs an action, and no tool took it."
+            return Answer(text, "tool" if "tool" in self._tried else "reason", unsure=True)
+        if flaw == CALLS_A_TOOL:
+            text = "I could not answer that. The model wrote a tool call that could not be run."
         return Answer(text, "reason", unsure=True)
 
     def decision(self, route: str, why: str, **fields: Any) -> Decision:
@@ -201,6 +203,7 @@ class Pipeline:
         own = [each for each in self._unskippable if each.route == AGENT and AGENT not in self._tried]
         if own and not (turn.watched and len(own) < len(turn.tools)):
             why = NOTHING_PUBLIC if self._saves_nothing else f"the tool {own[0].name} is not public"
+            self._note_lost_saving()
             return await self._get_help(why, forced=True) if await self._next_help() else None
         if not turn.watched or turn.proposed:
             return None
@@ -251,7 +254,7 @@ class Pipeline:
                 each.route == "retrieve" for each in self._unskippable
             )
             # Documents that answer make the check needless, unless it is a program that is due.
-            if (not must_search or may_compute(self.question)) and await self._has_need():
+            if (self.need or not must_search or may_compute(self.question)) and await self._has_need():
                 return await self._get_help(f"it needs {NEEDS.get(self.need, 'computing')}", forced=True)
             if must_search:
                 return self._own_first("retrieve", why)
@@ -293,9 +296,12 @@ class Pipeline:
             self._tools_are_declined = not await self.tool_route.wants(self.question, self.context, own)
         return not self._tools_are_declined
 
-    def _own_first(self, route: str, why: str) -> Decision:
-        if self._saves_nothing:
+    def _note_lost_saving(self) -> None:
+        if self._saves_nothing and not self._tried:
             self.context.note(f"Every question gets help: {NOTHING_PUBLIC}.")
+
+    def _own_first(self, route: str, why: str) -> Decision:
+        self._note_lost_saving()
         first = "your own tools are offered" if route == "tool" else "your own documents are searched"
         return self.decision(route, f"{why}, but {first} before a draft is kept", forced=True)
 

@@ -17,6 +17,8 @@ from tooltriage.decide.route import Route
 from tooltriage.models.context import Context
 from tooltriage.tools.route import ToolRoute
 
+_FROM_MEMORY = "The answer is from memory."
+
 
 @dataclass(frozen=True)
 class Solver:
@@ -80,7 +82,8 @@ class Solver:
                 return Answer(str(error), error.route, unsure=True)
             if isinstance(error, LimitError) or (isinstance(error, ToolOutageError) and context.scored):
                 raise
-            context.note(str(error))
+            is_unanswered = isinstance(error, NothingRelevantError) and pipeline.draft
+            context.note(f"{error} {_FROM_MEMORY}" if is_unanswered else str(error))
             return await pipeline.last_resort()
         signals = pipeline.signals or {}
         prefers_draft = not answer.acted and policy.keeps_draft(
@@ -110,7 +113,7 @@ class Solver:
             pipeline.rule_out(route, *[AGENT] * failed, error=error)
             decision = await pipeline.settle()
             if pipeline.answer:
-                pipeline.context.note(f"{error} The answer is from memory.")
+                pipeline.context.note(f"{error} {_FROM_MEMORY}")
                 return pipeline.answer
             if decision.skip:
                 raise

@@ -133,8 +133,9 @@ class Live:
 
     def _act(self, chat: Chat, ruling: Ruling, proposing: Counts, judges: bool) -> Forward | Answer:
         decision = ruling.decision
-        # The promise of a policy is about turns, so the steps that pass do not count.
-        audited = (decision.skip or not chat.tool_results) and self._auditor.audit.wants(decision.skip)
+        if chat.tool_results and decision.forced and decision.draft is None:
+            return Forward()  # A step that passes is no turn to count or to report.
+        audited = self._auditor.audit.wants(decision.skip)
         if not decision.skip or decision.answer is None:
             cause = "failed" if decision.failed else "screened" if decision.forced else "unsure"
             tap = Tap(ruling.spent) if any(ruling.spent.values()) else None
@@ -160,7 +161,7 @@ class Live:
         self._metrics.count("turns", route=route, cause=cause)
         values = {
             "route": route,
-            # It may name one of the client's tools.
+            # It may quote an error.
             "why": re.sub(r"[^!-~]+", " ", _WHY.get(cause, decision.why))[:200].strip(),
             "confidence": None if decision.confidence is None else f"{decision.confidence:.4f}",
             "deciding-tokens": count(ruling.spent, "total_tokens"),
