@@ -6,7 +6,6 @@ UQLM needs older libraries than ours, so it runs in its own environment and reac
 import json
 import subprocess
 import time
-from dataclasses import asdict
 from pathlib import Path
 
 from benchmarks.local_server import serving
@@ -17,6 +16,7 @@ from benchmarks.tables import answers
 from tooltriage import load_model
 from tooltriage.core.grading import grade
 from tooltriage.decide.prompts import PROMPTS
+from tooltriage.models.protocol import chat_messages
 from tooltriage.readers.questions import read_questions
 
 HERE = Path(__file__).parent
@@ -25,7 +25,7 @@ PEER_PYTHON = HERE.parent / ".venv-uqlm" / "bin" / "python"
 
 def peer_rows(model, examples, family):
     prompt = PROMPTS["draft"]
-    chats = [list(map(asdict, prompt.messages(question=each.question.text))) for each in examples]
+    chats = [chat_messages(prompt.messages(question=each.question.text)) for each in examples]
     with serving(model) as port:
         job = {"port": port, "family": family, "chats": chats, "max_tokens": prompt.max_tokens}
         output = subprocess.check_output(

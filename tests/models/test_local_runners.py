@@ -26,6 +26,8 @@ ARCHITECTURES = {
     "qwen2": (PackedRunner, HEADS),
     "mistral": (PackedRunner, HEADS | {"sliding_window": 4}),
     "gemma3_text": (PackedRunner, HEADS | {"sliding_window": 4}),
+    "smollm3": (PackedRunner, HEADS | {"no_rope_layers": [1, 0], "bos_token_id": 1, "eos_token_id": 2}),
+    "granite": (PackedRunner, HEADS | {"attention_multiplier": 0.1, "logits_scaling": 2.0}),
     "gpt2": (PackedRunner, {"num_attention_heads": 4}),
     "gemma2": (PlainRunner, HEADS),
     "lfm2": (PlainRunner, HEADS | {"layer_types": ["conv", "full_attention"]}),

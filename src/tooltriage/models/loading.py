@@ -6,7 +6,7 @@ from tooltriage.core.errors import InputError, MissingExtraError
 from tooltriage.models.huggingface import has_local_extra
 from tooltriage.models.protocol import Model
 
-DEFAULT_MODEL = "hf:HuggingFaceTB/SmolLM2-1.7B-Instruct"
+DEFAULT_MODEL = "hf:HuggingFaceTB/SmolLM3-3B"
 
 
 def load_model(name: str = DEFAULT_MODEL, *, cache: bool = True, **options: Any) -> Model:

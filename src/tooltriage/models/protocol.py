@@ -1,16 +1,25 @@
 """What a model backend takes and returns."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Protocol
 
 from tooltriage.core.usage import Usage
 
 
 @dataclass(frozen=True)
+class ToolCall:
+    name: str
+    arguments: str
+    """As the model wrote them, so not always valid JSON."""
+
+
+@dataclass(frozen=True)
 class Message:
-    role: Literal["system", "user", "assistant"]
+    role: Literal["system", "user", "assistant", "tool"]
     content: str
+    calls: tuple[ToolCall, ...] = ()
+    """An assistant's. Their results follow as `tool` messages, in the same order."""
 
     def __post_init__(self) -> None:
         # Half an emoji, as in a cut log line, can be neither sent nor tokenized.
@@ -48,13 +57,6 @@ class Token:
     """The likeliest tokens at this position with their log-probabilities, best first."""
     entropy: float | None = None
     """In nats, over the whole vocabulary. None where the backend shows only some alternatives."""
-
-
-@dataclass(frozen=True)
-class ToolCall:
-    name: str
-    arguments: str
-    """As the model wrote them, so not always valid JSON."""
 
 
 @dataclass(frozen=True)
@@ -102,3 +104,31 @@ def cut_at_stop(text: str, stop: tuple[str, ...]) -> tuple[str, bool]:
     start = len(text) - len(text.lstrip())
     found = [at for marker in stop if (at := text.find(marker, start)) >= 0]
     return (text[: min(found)], True) if found else (text, False)
+
+
+def tokens_between(tokens: Sequence[Token], start: int, end: int) -> tuple[Token, ...]:
+    """Those that spell this span of their joined text, cut to it."""
+    kept, at = [], 0
+    for token in tokens:
+        if at < end and (at >= start or at + len(token.text) > start):
+            kept.append(replace(token, text=token.text[max(0, start - at) : end - at]))
+        at += len(token.text)
+    return tuple(kept)
+
+
+def chat_messages(messages: Sequence[Message]) -> list[dict[str, Any]]:
+    """In the shape of Chat Completions, which chat templates read too."""
+    turns: list[dict[str, Any]] = []
+    unanswered: list[str] = []
+    for at, message in enumerate(messages):
+        turns.append({"role": message.role, "content": message.content})
+        if message.calls:
+            # Mistral takes only ids of nine letters or digits.
+            unanswered = [f"c{at:05}{number:03}" for number in range(len(message.calls))]
+            turns[-1]["tool_calls"] = [
+                {"id": id_, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
+                for id_, call in zip(unanswered, message.calls, strict=True)
+            ]
+        elif message.role == "tool" and unanswered:
+            turns[-1]["tool_call_id"] = unanswered.pop(0)
+    return turns

@@ -8,7 +8,9 @@ torch has deprecated the kernel used here, but its successor decodes four times 
 of it stays in this file, and the caller falls back to fp32 if `quantize` fails.
 """
 
+import ctypes
 import math
+import sys
 import warnings
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
@@ -21,6 +23,8 @@ _BLOCK = 64
 # AVX2 adds two products in 16 bits, which leaves 8 bits for one factor and 7 for the other.
 _ACTIVATION_LEVELS = 127
 _WEIGHT_LEVELS = 63
+_SLICE = 512
+"""Rows widened to fp32 at a time. The whole output layer would take a gigabyte for each copy."""
 _MAX_DIVERGENCE = 0.25
 _RECHECKED_TOKENS = 6
 _PREDICTIONS = "predictions"
@@ -35,45 +39,53 @@ class QuantizationError(Exception):
 
 @torch.inference_mode()
 def quantize(model: nn.Module, probe: list[int]) -> dict[str, Tensor]:
-    """Convert in place, fitting the scales on `probe`, and return what `restore` needs.
-
-    After an error the model is unusable.
-    """
-    # Layers are widened to fp32 one at a time, so the whole model is never in memory at that size.
-    pending = {name: _Pending(layer) for name, layer in _linear_layers(model).items()}
+    """What `restore` needs, with the scales fitted on `probe`. The model is unusable afterwards."""
+    pending = {name: _Pending(layer) for name, layer in model.named_modules() if type(layer) is nn.Linear}
     for name, layer in pending.items():
         model.set_submodule(name, layer)
-    model.float()
+    _widen_the_rest(model)
     expected = _log_probabilities(model, probe)
-    used = {name: layer.rounded for name, layer in pending.items() if layer.rounded}
-    for name in pending.keys() - used.keys():
-        model.set_submodule(name, pending[name].originals[0])
-    _install(model, used)
+    for layer in pending.values():
+        layer.fitting = False
     found = _checked(model, probe, expected)
-    stored = {f"{name}:{part}": tensor for name, parts in used.items() for part, tensor in parts.items()}
+    stored = {
+        f"{name}:{part}": tensor for name, layer in pending.items() for part, tensor in layer.rounded.items()
+    }
     return {**stored, _PREDICTIONS: found[:_RECHECKED_TOKENS].clone()}
 
 
 @torch.inference_mode()
 def restore(model: nn.Module, probe: list[int], stored: dict[str, Tensor]) -> None:
-    """Put in place what `quantize` made of this model, and check that it predicts what it did then."""
+    """Put in place what `quantize` made of this model, and check that it predicts what it did then.
+
+    `stored` is emptied layer by layer, so that the weights are never in memory twice.
+    """
     layers: dict[str, Rounded] = defaultdict(dict)
-    for key in stored.keys() - {_PREDICTIONS}:
+    for key in sorted(stored.keys() - {_PREDICTIONS}):
         name, part = key.split(":")
-        layers[name][part] = stored[key]
-    _install(model, layers)
-    _checked(model, probe[:_RECHECKED_TOKENS], stored[_PREDICTIONS])
-
-
-def _linear_layers(model: nn.Module) -> dict[str, nn.Linear]:
-    return {name: layer for name, layer in model.named_modules() if type(layer) is nn.Linear}
-
-
-def _install(model: nn.Module, layers: dict[str, Rounded]) -> None:
+        layers[name][part] = stored.pop(key)
+    names = list(layers)
     # The kernel lays out each layer's weights on one core, and that is most of a warm load.
-    with warnings.catch_warnings(action="ignore"), ThreadPoolExecutor(torch.get_num_threads()) as pool:
-        for name, layer in zip(layers, pool.map(Int8Linear, layers.values()), strict=True):
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool, warnings.catch_warnings(action="ignore"):
+        for name, layer in zip(
+            names, pool.map(lambda name: Int8Linear(layers.pop(name)), names), strict=True
+        ):
             model.set_submodule(name, layer)
+            _release_freed_memory()
+    _widen_the_rest(model)
+    _checked(model, probe[:_RECHECKED_TOKENS], stored.pop(_PREDICTIONS))
+
+
+def _release_freed_memory() -> None:
+    """glibc would keep the gaps that each layer's scratch copies leave: gigabytes in all."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
+
+
+def _widen_the_rest(model: nn.Module) -> None:
+    for name, layer in list(model.named_modules()):
+        if type(layer) is nn.Embedding:
+            model.set_submodule(name, _Lookup(layer))
     model.float()
 
 
@@ -91,8 +103,13 @@ def _log_probabilities(model: nn.Module, tokens: list[int]) -> Tensor:
 
 def round_layer(weight: Tensor, bias: Tensor | None, typical_input: Tensor) -> Rounded:
     balance = _balance(weight, typical_input)
-    rows, scale = _scale_rows(_rotate(weight * balance), _WEIGHT_LEVELS)
-    rounded = {"rows": rows.round_().to(torch.int8), "scale": scale[:, 0].double(), "balance": balance}
+    rows = torch.empty(weight.shape, dtype=torch.int8)
+    scale = torch.empty(len(weight), 1, dtype=torch.float64)
+    for start in range(0, len(weight), _SLICE):
+        at = slice(start, start + _SLICE)
+        scaled, scale[at] = _scale_rows(_rotate(weight[at] * balance), _WEIGHT_LEVELS)
+        rows[at] = scaled.round_()
+    rounded = {"rows": rows, "scale": scale[:, 0], "balance": balance}
     return rounded if bias is None else {**rounded, "offset": bias.float().clone()}
 
 
@@ -116,20 +133,36 @@ class Int8Linear(nn.Module):
         return outputs if self.offset is None else outputs.add_(self.offset)
 
 
+class _Lookup(nn.Module):
+    """An embedding table left in the checkpoint's type. Only the rows that are read get widened."""
+
+    def __init__(self, original: nn.Embedding) -> None:
+        super().__init__()
+        # Not a parameter, so out of reach of `Module.float`. A copy, or the checkpoint would stay mapped.
+        self.weight = original.weight.data.clone()
+
+    def forward(self, ids: Tensor) -> Tensor:
+        return self.weight[ids].float()
+
+
 class _Pending(nn.Module):
-    """Computes in fp32, and rounds the layer to suit the input that it sees."""
+    """While fitting, computes in fp32 and rounds the layer to suit its input. After that, in int8."""
 
     def __init__(self, original: nn.Linear) -> None:
         super().__init__()
-        # In a list, the layer is out of reach of `Module.float`.
-        self.originals = [original]
+        self.fitting = True
         self.rounded: Rounded = {}
         self.weight, self.bias = original.weight.data, getattr(original.bias, "data", None)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        weight = self.weight.float()
-        self.rounded = round_layer(weight, self.bias, inputs)
-        return nn.functional.linear(inputs, weight, None if self.bias is None else self.bias.float())
+        _release_freed_memory()
+        if self.fitting:
+            self.rounded = round_layer(self.weight, self.bias, inputs)
+        elif self.rounded:
+            with warnings.catch_warnings(action="ignore"):
+                return Int8Linear(self.rounded).forward(inputs)
+        outputs = torch.cat([inputs @ rows.float().T for rows in self.weight.split(_SLICE)], -1)
+        return outputs if self.bias is None else outputs + self.bias
 
 
 def _balance(weight: Tensor, inputs: Tensor) -> Tensor:
@@ -137,7 +170,7 @@ def _balance(weight: Tensor, inputs: Tensor) -> Tensor:
     rows = inputs.reshape(-1, inputs.shape[-1])
     # The first token's activations are huge and unlike any other's.
     activity = rows[1:].square().mean(0).sqrt() if len(rows) > 1 else rows[0].abs()
-    size = weight[:: max(1, len(weight) // 512)].square().mean(0).sqrt()
+    size = weight[:: max(1, len(weight) // 512)].float().square().mean(0).sqrt()
     # The medians keep a channel that the short probe left idle from being magnified.
     return ((activity + activity.median() / 2 + 1e-8) / (size + size.median() / 8 + 1e-8)).sqrt()
 

@@ -51,10 +51,14 @@ def _in_int8(name: str, device: str, probe: list[int]) -> PreTrainedModel | None
             model = _pretrained(name, "auto", device)
     try:
         stored = int8.quantize(model, probe)
+        cache.write(stored)
+        model = _pretrained(name, "auto", device)
+        # From the file if it was written, since the system can drop those pages when memory is short.
+        stored = cache.read() or stored
+        int8.restore(model, probe, stored)
     except Exception as error:
         warnings.warn(f"{name} runs in fp32, as int8 failed: {one_line(error, 120)}", stacklevel=2)
         return None
-    cache.write(stored)
     return model
 
 

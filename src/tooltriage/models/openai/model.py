@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Literal
 
 from tooltriage.core.concurrency import gather
@@ -12,7 +12,7 @@ from tooltriage.models.openai.dialect import CAP_FIELDS, Dialect
 from tooltriage.models.openai.negotiation import Negotiation
 from tooltriage.models.openai.rejection import Rejection
 from tooltriage.models.openai.wire import ChatCompletion
-from tooltriage.models.protocol import Abilities, Reply, Request
+from tooltriage.models.protocol import Abilities, Reply, Request, chat_messages
 
 RESERVED_FIELDS = {"model", "messages", "stream", "n", "seed", "stop", "temperature", "logprobs", *CAP_FIELDS}
 
@@ -118,7 +118,7 @@ class OpenAIModel:
 
     async def _ask(self, request: Request) -> Reply:
         """At least one of the request's samples."""
-        required = {"model": self._model, "messages": [asdict(message) for message in request.messages]}
+        required = {"model": self._model, "messages": chat_messages(request.messages)}
         negotiation = Negotiation(self._dialect, request)
         usage = Usage()
         while True:
