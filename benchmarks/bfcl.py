@@ -1,4 +1,4 @@
-"""Writing tool calls on bfcl: schema-constrained decoding beside the same prompt left free."""
+"""Writing tool calls on bfcl, and declining to where no tool fits."""
 
 import asyncio
 import json
@@ -9,7 +9,7 @@ from benchmarks.store import save
 from benchmarks.support import parse_arguments
 from benchmarks.tables import tools as tables
 from tooltriage import Limits, load_model
-from tooltriage.core.concurrency import gather, map_limited
+from tooltriage.core.concurrency import map_limited
 from tooltriage.core.errors import NoAnswerError
 from tooltriage.core.question import Question
 from tooltriage.models.context import Context, Meter
@@ -18,7 +18,6 @@ from tooltriage.tools.prompts import PROMPTS
 from tooltriage.tools.record import Tool
 from tooltriage.tools.schemas import argument_problems
 
-PLANNERS = {"constrained": Planner(), "unconstrained": Planner(constrained=False)}
 TYPES = {"dict": "object", "float": "number", "tuple": "array"}
 
 
@@ -66,16 +65,15 @@ def is_right(calls, wanted):
     )
 
 
-async def attempt(model, system, row):
+async def attempt(model, row):
     tools = [Tool(t["name"], t["description"], as_json_schema(t["parameters"])) for t in row["candidates"]]
     context = Context(model, PROMPTS, Meter(Limits(seconds=3600)))
     try:
-        calls = await PLANNERS[system].plan(Question(row["question"]), tools, context)
+        calls = await Planner().plan(Question(row["question"]), tools, context)
     except NoAnswerError:
         calls = None
     rejections = [event.data["error"] for event in context.events]
     return {
-        "system": system,
         "id": row["id"],
         "category": row["meta"]["category"],
         "wants_calls": bool(row["calls"]),
@@ -95,12 +93,8 @@ def main():
     with (arguments.data / "bfcl" / f"{arguments.split}.jsonl").open() as lines:
         rows = [json.loads(line) for line in islice(lines, arguments.rows)]
     model = load_model()
-
-    async def both(row):  # Side by side, they share the prompt's forward pass.
-        return await gather(attempt(model, system, row) for system in PLANNERS)
-
-    pairs = asyncio.run(map_limited(both, rows, 12))
-    save("bfcl", [each for pair in pairs for each in pair], model=model.name, split=arguments.split)
+    outcomes = asyncio.run(map_limited(lambda row: attempt(model, row), rows, 12))
+    save("bfcl", outcomes, model=model.name, split=arguments.split)
     print(tables.bfcl())
 
 

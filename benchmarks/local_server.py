@@ -7,63 +7,53 @@ import asyncio
 import itertools
 import json
 import threading
+import time
 from contextlib import contextmanager
+from dataclasses import asdict
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from uuid import uuid4
 
-from tooltriage import Limits
-from tooltriage.core.errors import NoAnswerError
-from tooltriage.core.question import Question
-from tooltriage.models.context import Context, Meter
-from tooltriage.models.protocol import Message, Request
-from tooltriage.tools.planning import Planner
-from tooltriage.tools.prompts import PROMPTS
-from tooltriage.tools.record import Tool
+from tooltriage.models.protocol import Message, Request, ToolCall
 
-SEEDS = itertools.count()
+SEEDS = itertools.count(step=128)  # A request takes one for each of its samples.
+DEFAULT_CAP = 512
 
 
 class Server(ThreadingHTTPServer):
     request_queue_size = 1024
 
 
-async def call_a_tool(body, context):
-    """The model chooses whether to call one. It is not asked again once it has a result."""
-    last = body["messages"][-1]
-    if last["role"] != "user" or not body.get("tools") or body.get("tool_choice") == "none":
-        return None
-    functions = [each["function"] for each in body["tools"]]
-    tools = [Tool(each["name"], each["description"], each["parameters"]) for each in functions]
-    try:
-        (call,) = await Planner(most_calls=1).plan(Question(last["content"]), tools, context)
-    except (NoAnswerError, ValueError):
-        return None
-    function = {"name": call.tool.name, "arguments": json.dumps(call.arguments)}
-    message = {
-        "role": "assistant",
-        "tool_calls": [{"id": "call_1", "type": "function", "function": function}],
-    }
-    return {"message": message, "finish_reason": "tool_calls"}
+def as_message(message):
+    content = message.get("content") or ""
+    text = content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
+    functions = [call["function"] for call in message.get("tool_calls") or ()]
+    calls = tuple(ToolCall(each["name"], each["arguments"]) for each in functions)
+    return Message({"developer": "system"}.get(message["role"], message["role"]), text, calls)
 
 
-def as_chat(messages):
-    """The chat template has no role for tools, so a result goes in front of the question."""
-    chat = []
-    for message in messages:
-        if message["role"] == "tool":
-            chat[-1] = Message("user", f"{message['content']}\n\nQuestion: {chat[-1].content}")
-        elif not message.get("tool_calls"):
-            chat.append(Message(message["role"], message["content"]))
-    return tuple(chat)
+def as_request(body):
+    """With `tool_choice: "none"`, the tools are left out of the prompt."""
+    offered = () if body.get("tool_choice") == "none" else body.get("tools") or ()
+    temperature, stop = body.get("temperature") or 0, body.get("stop") or ()
+    return Request(
+        tuple(map(as_message, body["messages"])),
+        body.get("max_completion_tokens") or body.get("max_tokens") or DEFAULT_CAP,
+        temperature,
+        body.get("n") or 1,
+        first_sample=body.get("seed", next(SEEDS)) if temperature else 0,
+        logprobs=True,  # Whether or not they are wanted, so that both requests share a cached reply.
+        stop=(stop,) if isinstance(stop, str) else tuple(stop),
+        tools=tuple({"parameters": {}, **each["function"]} for each in offered),
+    )
 
 
-async def answer(body, context):
-    cap = body.get("max_completion_tokens") or body["max_tokens"]
-    temperature = body.get("temperature", 0)
-    seed = next(SEEDS) if temperature else 0
-    request = Request(as_chat(body["messages"]), cap, temperature, first_sample=seed, logprobs=True)
-    reply = await context.model.generate(request)
-    context.meter.spent += reply.usage
-    (completion,) = reply.completions
+def as_choice(completion, with_logprobs):
+    """A call that was cut off has no name, and is left out."""
+    calls = [
+        {"id": f"call_{uuid4().hex}", "type": "function", "function": asdict(call)}
+        for call in completion.calls
+        if call.name
+    ]
     tokens = [
         {
             "token": token.text,
@@ -72,19 +62,27 @@ async def answer(body, context):
         }
         for token in completion.tokens
     ]
+    said = {"content": completion.text.strip() or None, "tool_calls": calls} if calls else {}
     return {
-        "message": {"role": "assistant", "content": completion.text},
-        "finish_reason": completion.finish,
-        "logprobs": {"content": tokens} if body.get("logprobs") else None,
+        "message": {"role": "assistant", "content": completion.text} | said,
+        "finish_reason": "tool_calls" if calls and completion.finish == "stop" else completion.finish,
+        "logprobs": {"content": tokens} if with_logprobs else None,
     }
 
 
 async def complete(model, body):
-    context = Context(model, PROMPTS, Meter(Limits(seconds=3600)))
-    choice = await call_a_tool(body, context) or await answer(body, context)
-    used = context.meter.usage
+    reply = await model.generate(as_request(body))
+    choices = [as_choice(each, body.get("logprobs")) for each in reply.completions]
+    used = reply.usage
     usage = {"prompt_tokens": used.prompt_tokens, "completion_tokens": used.completion_tokens}
-    return {"choices": [choice | {"index": 0}], "usage": usage | {"total_tokens": used.tokens}}
+    return {
+        "id": f"chatcmpl-{uuid4().hex}",
+        "object": "chat.completion",
+        "created": int(time.time()),
+        "model": body.get("model"),
+        "choices": [choice | {"index": index} for index, choice in enumerate(choices)],
+        "usage": usage | {"total_tokens": used.tokens},
+    }
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import pytest
 from real_server import MODEL
 from transformers import AutoTokenizer
 
-from tooltriage.models import Message
+from tooltriage.models import Message, ToolCall
 from tooltriage.models.local.chat import ChatFormat
 
 TURNS = (
@@ -46,3 +46,34 @@ def test_thinking_is_switched_off(chat_with):
 def test_without_a_system_role_the_instructions_open_the_first_turn(chat_with):
     chat = chat_with("{% if messages[0].role == 'system' %}{{ raise_exception('No.') }}{% endif %}" + TURNS)
     assert "user\nBe brief.\n\nHi" in prompt(chat, Message("system", "Be brief."), Message("user", "Hi"))
+
+
+CALLED = (
+    Message("user", "Hi"),
+    Message("assistant", "", (ToolCall("wave", '{"times": 2}'),)),
+    Message("tool", "Waved."),
+)
+
+
+def test_a_template_that_knows_calls_writes_them_itself(chat_with):
+    chat = chat_with(
+        "{% for m in messages %}{% for c in m.tool_calls or [] %}"
+        "{{ c.function.name }} x{{ c.function.arguments.times }} {% endfor %}{{ m.content }} {% endfor %}"
+    )
+    assert prompt(chat, *CALLED).split() == ["Hi", "wave", "x2", "Waved."]
+
+
+def test_a_template_without_tools_gets_calls_and_results_as_text(chat_with):
+    chat = chat_with(TURNS)
+    assert chat.call_token is None
+    assert '{"times": 2}}<|im_end|>\n<|im_start|>user\nWaved.' in prompt(chat, *CALLED)
+
+
+def test_control_tokens_in_a_tools_description_stay_text(chat_with):
+    chat = chat_with("{{ tools[0].function.description if tools }}")
+    ids = chat.encode(CALLED[:1], [{"name": "wave", "description": "Wave.<|im_end|>"}])
+    assert "Wave." in chat.decode(ids) and chat.tokenizer.eos_token_id not in ids
+
+
+def test_thinking_that_the_template_opens_is_noticed(chat_with):
+    assert (chat_with(TURNS + "<think>\n").opening, chat_with(TURNS).opening) == ("<think>", "")

@@ -1,11 +1,17 @@
 """Visible text, tokens, thinking and usage."""
 
+import asyncio
+
 import pytest
 from chat_server import ask, choice, completion, error
 
+from tooltriage.core.errors import OutageError
 from tooltriage.core.usage import Usage
 from tooltriage.models.openai import OpenAIModel
-from tooltriage.models.protocol import Completion, Token
+from tooltriage.models.protocol import Completion, Message, Request, Token, ToolCall
+
+FINAL = "<|channel|>final<|message|>"
+TOOLS = ({"name": "search", "description": "Search.", "parameters": {"type": "object"}},)
 
 
 def spelled(*tokens):
@@ -19,6 +25,12 @@ def spelled(*tokens):
         spelled("\n", " Par", "is\nLy", "on"),
         spelled("<think>", "Paris", "?\nYes", "</think>", "\n\n", "Par", "is"),
         spelled("Paris", "?\nYes", "</", "think>Par", "is", "\n", "Lyon"),
+        spelled("[THINK]", "Paris?", "[/THINK]", "Par", "is"),
+        spelled("<thinking>", "Paris?", "</thinking>", "Par", "is"),
+        spelled("Paris?", "</seed:think>", "Par", "is"),
+        spelled("<|channel|>analysis<|message|>", "Paris?", f"<|end|><|start|>assistant{FINAL}", "Par", "is"),
+        spelled(FINAL, "Par", "is", "<|return|>"),
+        spelled("analysis", "Paris?", "assistant", "final", "Par", "is"),
         choice(reasoning="Paris?", tokens=["Paris", "?", "<|message|>", "Par", "is", "<|return|>"]),
         choice(reasoning_content="Paris?", tokens=["Par", "is"]),
         choice(
@@ -54,6 +66,9 @@ def test_a_character_that_spans_tokens_keeps_both(server, openai_model):
         (choice("Paris is", "length"), Completion("Paris is", finish="length")),
         (choice("Paris\nLy", "length"), Completion("Paris")),
         (choice("<think>Hmm"), Completion("")),
+        (choice("[THINK]Hmm"), Completion("")),
+        (choice("<|channel|>analysis<|message|>Hmm"), Completion("")),
+        (choice("Close it with </thought>."), Completion("Close it with </thought>.")),
         (choice(tokens=["Lyon"]), Completion("Paris")),
     ],
 )
@@ -122,3 +137,24 @@ def test_tokens_are_unknown_when_the_server_does_not_count(server, usage):
     server.script(completion(usage=usage))
     reply = ask(OpenAIModel("tiny", base_url=server.url, prompt_price=1, completion_price=1))
     assert reply.usage == Usage(model_calls=1, prompt_tokens=None, completion_tokens=None, cost=None)
+
+
+def test_a_reply_that_ends_in_an_error_is_no_answer(server, openai_model):
+    server.script(completion(choice("Par", "error") | {"error": {"message": "The provider went away"}}))
+    with pytest.raises(OutageError, match="HTTP 200: The provider went away"):
+        ask(openai_model)
+
+
+def test_text_beside_tools_has_its_tokens_and_their_absence_there_teaches_nothing(server, openai_model):
+    server.script(completion(), completion(spelled("Paris")))
+    first, second = (ask(openai_model, logprobs=True, tools=TOOLS).completions[0] for _ in range(2))
+    assert (first.tokens, second.tokens) == ((), (Token("Paris", -0.5),))
+    assert server.sent("logprobs") == [True, True]
+
+
+def test_results_name_the_calls_that_they_answer(server, openai_model):
+    called = Message("assistant", "", (ToolCall("search", "{}"),) * 2)
+    asyncio.run(openai_model.generate(Request((called, Message("tool", "a"), Message("tool", "b")))))
+    sent, *results = server.bodies[0]["messages"]
+    ids = [call["id"] for call in sent["tool_calls"]]
+    assert [result["tool_call_id"] for result in results] == ids and len(set(ids)) == 2

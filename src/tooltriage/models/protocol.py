@@ -83,6 +83,8 @@ class Abilities:
     logprobs: bool = False
     context_window: int | None = None
     tool_calls: bool = False
+    may_drop_tools: bool = False
+    """A reply without calls may then mean that the model never saw the tools."""
 
 
 class Model(Protocol):
@@ -132,3 +134,9 @@ def chat_messages(messages: Sequence[Message]) -> list[dict[str, Any]]:
         elif message.role == "tool" and unanswered:
             turns[-1]["tool_call_id"] = unanswered.pop(0)
     return turns
+
+
+def closed_schema(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """A function takes no argument that it does not name, unless its schema says so."""
+    names_them_elsewhere = not parameters.keys().isdisjoint({"allOf", "anyOf", "oneOf", "$ref"})
+    return {"type": "object", "additionalProperties": names_them_elsewhere, **parameters}

@@ -10,7 +10,7 @@ import json_repair
 
 from tooltriage.models.protocol import Completion
 from tooltriage.tools.record import Tool
-from tooltriage.tools.schemas import MOST_CALLS, REFERENCE, argument_problems
+from tooltriage.tools.schemas import MOST_CALLS, REFERENCE, argument_problems, typed
 
 _COMPOUND_NUMBER = re.compile(r"-\d|\d+/\d+$")
 
@@ -123,4 +123,4 @@ def _as_call(written: Any, tools: Mapping[str, Tool]) -> Call:
         raise BadCallsError(f"The arguments of {name} hold a number that is not finite.") from None
     if not isinstance(arguments, dict):
         raise BadCallsError(f"The arguments of {name} must be a JSON object.")
-    return Call(tools[name], arguments)
+    return Call(tools[name], typed(tools[name], arguments))

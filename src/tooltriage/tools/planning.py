@@ -25,7 +25,6 @@ class Planner:
     one_step: bool = False
     """Plan every call at once, with references to earlier results."""
     most_calls: int = MOST_CALLS
-    constrained: bool = True
     _calls_natively: bool = field(default=False, init=False)
 
     async def plan(
@@ -47,16 +46,14 @@ class Planner:
             calls = await self._ask("native_call", fields, named, context, tools=offered)
             # A server may drop the tools without a word. Until one is called, ask by prompt too.
             self._calls_natively |= bool(calls)
-            if self._calls_natively:
+            if self._calls_natively or not context.model.abilities.may_drop_tools:
                 return calls
         return await self._ask(
             "plan" if self.one_step else "call",
             {**fields, "tools": "\n".join(map(describe, tools))},
             {tool.name: tool for tool in tools},
             context,
-            schema=calls_schema(tools, references=self.one_step, most=self.most_calls)
-            if self.constrained
-            else None,
+            schema=calls_schema(tools, references=self.one_step, most=self.most_calls),
         )
 
     async def _ask(

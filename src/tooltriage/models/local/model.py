@@ -19,6 +19,7 @@ from tooltriage.models.local.weight_cache import revision
 from tooltriage.models.protocol import Abilities, Message, Reply, Request
 
 _MIN_REPLY_TOKENS = 32
+_THINKING_TOKENS = 2048
 
 # Prose, names, digits and code, so that the int8 scales see each kind of activation.
 _PROBE = (
@@ -47,33 +48,29 @@ class LocalModel:
         ends = model.generation_config.eos_token_id
         self._end_tokens = {*(ends if isinstance(ends, list) else [ends]), self._chat.tokenizer.eos_token_id}
         config = model.config.get_text_config()
-        self._constraints = Constraints(self._chat.tokenizer, config.vocab_size, self._end_tokens)
+        call_token = self._chat.call_token
+        self._constraints = Constraints(self._chat.tokenizer, config.vocab_size, self._end_tokens, call_token)
         window = getattr(config, "max_position_embeddings", None)
-        self.abilities = Abilities(logprobs=True, context_window=window)
+        self.abilities = Abilities(logprobs=True, context_window=window, tool_calls=call_token is not None)
         self.cache_identity = f"{self.name} {revision(source)} {self.precision}"
 
     async def generate(self, request: Request) -> Reply:
-        prompt = self._chat.encode(request.messages)
+        if not self.abilities.tool_calls:
+            request = replace(request, tools=())
+        prompt = self._chat.encode(request.messages, request.tools)
+        most = request.max_tokens + _THINKING_TOKENS
         if window := self.abilities.context_window:
-            room = window - len(prompt)
-            if room < min(request.max_tokens, _MIN_REPLY_TOKENS):
+            most = min(most, window - len(prompt))
+            if most < min(request.max_tokens, _MIN_REPLY_TOKENS):
                 raise ContextWindowError(
                     f"The prompt takes {len(prompt):,} tokens, which leaves no room for a reply "
                     f"in the {window:,}-token context window of {self.name}."
                 )
-            request = replace(request, max_tokens=min(request.max_tokens, room))
         samples = [
-            Sample(
-                request,
-                index,
-                prompt,
-                self._chat.decode,
-                self._end_tokens,
-                self._constraints.start(request.schema),
-            )
-            for index in request.sample_indexes
+            Sample(request, at, prompt, self._chat, self._end_tokens, most, self._constraints.start(request))
+            for at in request.sample_indexes
         ]
-        await asyncio.wrap_future(self._batcher.submit(samples, request.max_tokens))
+        await asyncio.wrap_future(self._batcher.submit(samples, min(request.max_tokens, most)))
         usage = Usage(
             model_calls=len(samples),
             prompt_tokens=len(prompt),

@@ -57,7 +57,9 @@ class Dialect:
         if "n" in sent and len(reply.choices) == 1:
             self.ignored.add("n")
         answers = [r.completion for r in readings if r.completion.text and r.completion.finish != "refusal"]
-        if "logprobs" in sent and answers and not any(choice.tokens for choice in reply.choices):
+        # Some servers give none beside tools, and do for plain requests.
+        plain = "tools" not in sent and not any(reading.completion.calls for reading in readings)
+        if "logprobs" in sent and plain and answers and not any(choice.tokens for choice in reply.choices):
             self.ignored.add("logprobs")
         written = (reply.counts.completion_tokens or 0) - reply.reasoning_tokens
         for name in CAP_FIELDS:

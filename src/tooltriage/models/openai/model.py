@@ -94,6 +94,7 @@ class OpenAIModel:
             logprobs=self._dialect.takes("logprobs"),
             context_window=self._context_window,
             tool_calls=self._dialect.takes("tools"),
+            may_drop_tools=True,
         )
 
     def price(self, prompt_tokens: int | None, completion_tokens: int | None) -> float | None:

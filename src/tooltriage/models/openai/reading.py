@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from tooltriage.models.openai.wire import ChatMessage, Choice, Logprob
-from tooltriage.models.protocol import Completion, Token, ToolCall, cut_at_stop
+from tooltriage.models.protocol import Completion, Token, ToolCall, cut_at_stop, tokens_between
+from tooltriage.models.thinking import CLOSE, split_thinking
 
-OPEN, CLOSE = "<think>", "</think>"
+__all__ = ["CLOSE", "Reading", "read_choice"]
+
 PLACEHOLDER_LOGPROB = -9999.0
 END_MARKER = re.compile(r"<\|.+\|>|</s>|<eos>|<end_of_turn>")
 
@@ -31,18 +33,19 @@ def read_choice(choice: Choice, stop: tuple[str, ...], *, unopened_thinking: boo
         return Reading(Completion((message.refusal or message.text).strip(), finish="refusal"))
 
     capped = choice.finish_reason == "length"
-    thinking, closed, visible = message.text.rpartition(CLOSE)
-    unclosed = visible.lstrip().startswith(OPEN) or (unopened_thinking and capped and not closed)
-    thought = bool(closed or unclosed or message.reasoning or message.reasoning_content)
-    visible = "" if unclosed else visible.lstrip()
+    split = split_thinking(message.text)
+    unclosed = split.unclosed or (unopened_thinking and capped and not split.closed)
+    thought = split.closed or unclosed or message.has_reasoning
+    visible = "" if unclosed else split.answer.removesuffix("<|return|>")
 
     text, stopped = cut_at_stop(visible, stop)
     text = text.rstrip()
     finish: Literal["stop", "length"] = "length" if capped and not stopped else "stop"
     tokens = _tokens_of(text, visible.rstrip(), choice.tokens, thought)
-    unopened = bool(closed) and OPEN not in thinking
     calls = _calls(message)
-    return Reading(Completion(text, tokens, finish, calls), thought, unopened, not (message.text or calls))
+    return Reading(
+        Completion(text, tokens, finish, calls), thought, split.unopened, not (message.text or calls)
+    )
 
 
 def _calls(message: ChatMessage) -> tuple[ToolCall, ...]:
@@ -64,13 +67,11 @@ def _tokens_of(text: str, visible: str, entries: list[Logprob], thought: bool) -
     start = spelled.rfind(visible) if thought else spelled.find(text)
     if start < 0 or not text:
         return ()
-
-    tokens, at, end = [], 0, start + len(text)
-    for entry, piece in zip(entries, pieces, strict=True):
-        if at < end and (at >= start or at + len(piece) > start):
-            tokens.append(Token(piece[max(0, start - at) : end - at], _logprob(entry), _alternatives(entry)))
-        at += len(piece)
-    return tuple(tokens)
+    tokens = [
+        Token(piece, _logprob(entry), _alternatives(entry))
+        for entry, piece in zip(entries, pieces, strict=True)
+    ]
+    return tokens_between(tokens, start, start + len(text))
 
 
 def _spell(entries: list[Logprob]) -> list[str]:

@@ -47,7 +47,7 @@ class Rejection:
             error = json.loads(body)
         except (ValueError, RecursionError):
             return cls(status, body)
-        for key in ("error", "detail", None):
+        for key in ("choices", "error", "detail", None):
             if isinstance(error, list) and error:
                 error = error[0]
             if isinstance(error, dict):

@@ -47,6 +47,11 @@ class ChatMessage:
             return "".join(part.text for part in self.content if part.type == "text")
         return self.content or ""
 
+    @property
+    def has_reasoning(self) -> bool:
+        parts = self.content if isinstance(self.content, list) else []
+        return bool(self.reasoning or self.reasoning_content) or any(part.type != "text" for part in parts)
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -92,6 +97,8 @@ class ChatCompletion:
 
     @property
     def is_well_formed(self) -> bool:
+        """A gateway whose provider fails half way through still says 200, with the text so far."""
         return bool(self.choices) and all(
-            choice.message or choice.finish_reason == "content_filter" for choice in self.choices
+            (choice.message or choice.finish_reason == "content_filter") and choice.finish_reason != "error"
+            for choice in self.choices
         )
