@@ -8,6 +8,7 @@ from transformers import AutoConfig, AutoModelForCausalLM
 
 from tooltriage.core.files import cache_dir
 from tooltriage.models.local import attention, int8, loading, packed
+from tooltriage.models.local.loading import ByLength
 from tooltriage.models.local.packed import PackedRunner
 from tooltriage.models.local.plain import PlainRunner
 from tooltriage.models.local.prefix_tree import PrefixTree
@@ -21,14 +22,32 @@ SIZES = {
     "initializer_range": 0.1,
 }
 HEADS = {"num_attention_heads": 4, "num_key_value_heads": 2, "head_dim": 16, "intermediate_size": 96}
+ENDS = {"bos_token_id": 1, "eos_token_id": 2}
+LONG_ROPE = {
+    "max_position_embeddings": 64,
+    "original_max_position_embeddings": 8,
+    "rope_parameters": {"rope_type": "longrope", "short_factor": [1.0] * 8, "long_factor": [4.0] * 8},
+}
+YARN = {
+    "rope_type": "yarn",
+    "rope_theta": 1e4,
+    "factor": 8.0,
+    "original_max_position_embeddings": 8,
+    "llama_4_scaling_beta": 0.5,
+}
 ARCHITECTURES = {
     "llama": (PackedRunner, HEADS),
     "qwen2": (PackedRunner, HEADS),
     "mistral": (PackedRunner, HEADS | {"sliding_window": 4}),
     "gemma3_text": (PackedRunner, HEADS | {"sliding_window": 4}),
-    "smollm3": (PackedRunner, HEADS | {"no_rope_layers": [1, 0], "bos_token_id": 1, "eos_token_id": 2}),
+    "smollm3": (PackedRunner, HEADS | ENDS | {"no_rope_layers": [1, 0]}),
     "granite": (PackedRunner, HEADS | {"attention_multiplier": 0.1, "logits_scaling": 2.0}),
     "gpt2": (PackedRunner, {"num_attention_heads": 4}),
+    "phi3": (ByLength, HEADS | ENDS | LONG_ROPE),
+    "ministral3": (PackedRunner, HEADS | {"rope_parameters": YARN, "max_position_embeddings": 64}),
+    # A window that is only in the mask, and longer than the check at load.
+    "phimoe": (PlainRunner, HEADS | {"sliding_window": 8, "num_local_experts": 2}),
+    "diffllama": (PlainRunner, HEADS),
     "gemma2": (PlainRunner, HEADS),
     "lfm2": (PlainRunner, HEADS | {"layer_types": ["conv", "full_attention"]}),
     "mamba": (PlainRunner, {}),
@@ -57,6 +76,24 @@ def test_rows_that_fork_join_and_leave_get_the_logits_of_a_full_pass(kind, view,
         rows = [[*row, rng.choice(PROBE[:2])] for row in rows if rng.random() < 0.7] + [prompt] * 2
         expected = torch.stack([reference(torch.tensor([row])).logits[0, -1] for row in rows])
         torch.testing.assert_close(runner.next_logits(rows), expected, atol=1e-3, rtol=1e-3)
+
+
+DEVICES = [("cpu", torch.float32, 1e-3), ("cuda", torch.float32, 1e-3), ("cuda", torch.bfloat16, 0.1)]
+
+
+@pytest.mark.parametrize(("device", "dtype", "tolerance"), DEVICES)
+@pytest.mark.parametrize("kind", ARCHITECTURES)
+@torch.inference_mode()
+def test_rows_that_grow_past_a_window_get_the_logits_of_a_full_pass(kind, device, dtype, tolerance):
+    if device == "cuda" and not torch.cuda.is_available():
+        pytest.skip("needs a GPU")
+    model, reference = (tiny(kind).to(device, dtype) for _ in range(2))
+    runner = loading.best_runner(model, PROBE)
+    assert type(runner) is ARCHITECTURES[kind][0]
+    for length in range(3, 14):
+        rows = [PROBE[:length], PROBE[: length + 3], (PROBE[:2] + PROBE[::-1])[: length + 20]]
+        expected = torch.stack([reference(torch.tensor([row], device=device)).logits[0, -1] for row in rows])
+        assert (runner.next_logits(rows) - expected).norm() < tolerance * expected.norm()
 
 
 @torch.inference_mode()

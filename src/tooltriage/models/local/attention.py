@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
@@ -125,8 +125,12 @@ class Step:
     """Where each input row's key and value go."""
     views: list[DenseView]
     """Each covers the next few input rows."""
+    written: set[nn.Module] = field(default_factory=set)
 
     def write(self, layer: nn.Module, key: Tensor, value: Tensor) -> tuple[Tensor, Tensor]:
+        if layer in self.written:
+            raise NotImplementedError("a layer that attends twice in a pass would overwrite its own cells")
+        self.written.add(layer)
         keys, values = self.store.get(layer, (key[:, :0], value[:, :0]))
         if keys.shape[1] < self.size:
             padding = (0, 0, 0, self.size + _GROWTH - keys.shape[1])
@@ -148,8 +152,10 @@ def _attend(
     sliding_window: int | None = None,
     **options: Any,
 ) -> tuple[Tensor, None]:
-    if any(options.get(name) is not None for name in ("softcap", "s_aux")):
-        raise NotImplementedError("packed attention has no logit caps or attention sinks")
+    if any(each is not None for each in (attention_mask, options.get("softcap"), options.get("s_aux"))):
+        raise NotImplementedError("packed attention has no masks of a model's own, logit caps or sinks")
+    if sliding_window is None and _slides(layer):
+        raise NotImplementedError("this layer leaves its window to a mask")
     keys, values = packed_step.write(layer, key[0], value[0])
     scale = scaling or query.shape[-1] ** -0.5
     queries = query[0].split([len(view.distance) for view in packed_step.views], dim=1)
@@ -158,6 +164,12 @@ def _attend(
         for view, rows in zip(packed_step.views, queries, strict=True)
     ]
     return torch.cat(outputs, dim=1).transpose(0, 1).contiguous()[None], None
+
+
+def _slides(layer: Any) -> bool:
+    if kinds := getattr(layer.config, "layer_types", None):
+        return bool(kinds[layer.layer_idx] == "sliding_attention")
+    return bool(getattr(layer.config, "sliding_window", None))
 
 
 AttentionInterface.register(ATTENTION, _attend)

@@ -2,6 +2,8 @@
 
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Literal, Protocol
 
 import torch
@@ -68,23 +70,49 @@ def _pretrained(name: str, dtype: str | torch.dtype, device: str) -> PreTrainedM
     return model
 
 
-@torch.inference_mode()
+@dataclass
+class ByLength:
+    """LongRoPE gives every position other frequencies once a sequence passes a length.
+
+    So short and long sequences can share neither a pass nor any keys.
+    """
+
+    limit: int
+    short: Runner
+    long: Runner
+
+    def next_logits(self, sequences: Sequence[Sequence[int]]) -> Tensor:
+        rows: dict[int, Tensor] = {}
+        for runner, is_long in ((self.short, False), (self.long, True)):
+            if own := {at: ids for at, ids in enumerate(sequences) if (len(ids) > self.limit) == is_long}:
+                rows.update(zip(own, runner.next_logits(list(own.values())), strict=True))
+        return torch.stack([rows[at] for at in sorted(rows)])
+
+
 def best_runner(model: PreTrainedModel, probe: list[int]) -> Runner:
-    """The packed runner where it predicts what the plain one does."""
-    plain = PlainRunner(model)
+    kind = packed.PackedRunner if _can_pack(model, probe) else PlainRunner
+    rope = getattr(model.config.get_text_config(), "rope_parameters", None) or {}
+    for each in (rope, *rope.values()):  # Some models have one for each type of layer.
+        if isinstance(each, dict) and each.get("rope_type") == "longrope":
+            return ByLength(each["original_max_position_embeddings"], kind(model), kind(model))
+    return kind(model)
+
+
+@torch.inference_mode()
+def _can_pack(model: PreTrainedModel, probe: list[int]) -> bool:
+    """Whether the packed runner predicts what the plain one does. If so, the model is left set up for it."""
     layer_types = getattr(model.config.get_text_config(), "layer_types", None) or ()
     if not model.is_backend_compatible() or set(layer_types) - {"full_attention", "sliding_attention"}:
-        return plain
+        return False
     sequences = [probe[:6], probe[:3] + probe[-3:]]
-    expected = plain.next_logits(sequences).float()
+    expected = PlainRunner(model).next_logits(sequences).float()
     original = model.config._attn_implementation
-    try:
+    with suppress(NotImplementedError, AttributeError, TypeError, ValueError, RuntimeError, IndexError):
         model.set_attn_implementation(attention.ATTENTION)
         runner = packed.PackedRunner(model)
+        runner.next_logits([each[:4] for each in sequences])  # So that stored keys are read too.
         found = runner.next_logits(sequences).float()
         if (found - expected).norm() < 0.1 * (expected - expected.mean()).norm():
-            return runner
-    except (NotImplementedError, TypeError, ValueError, RuntimeError, IndexError):
-        pass
+            return True
     model.set_attn_implementation(original)
-    return plain
+    return False
