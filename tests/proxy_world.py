@@ -137,7 +137,9 @@ class Handler(BaseHTTPRequestHandler):
             return
         message = choices[0]["message"]
         deltas = [{"content": word} for word in re.findall(r"\s*\S+", message.get("content", ""))]
-        deltas += [{"tool_calls": [{"index": at, **call}]} for at, call in enumerate(message.get("tool_calls", ()))]
+        deltas += [
+            {"tool_calls": [{"index": at, **call}]} for at, call in enumerate(message.get("tool_calls", ()))
+        ]
         chunks = [{"choices": [{"index": 0, "delta": each}]} for each in [{"role": "assistant"}, *deltas]]
         chunks.append({"choices": [{"index": 0, "delta": {}, "finish_reason": choices[0]["finish_reason"]}]})
         if request.get("stream_options"):

@@ -119,7 +119,9 @@ def test_a_tool_that_closely_fits_is_forced_live_and_in_outcomes(tmp_path):
         return "Paris"
 
     router = Router(
-        scripted(draft=DRAFTS, plan=calls(("atlas", {})), respond="Paris"), tools=Fitting([atlas], rounds=1), read_only=["atlas"]
+        scripted(draft=DRAFTS, plan=calls(("atlas", {})), respond="Paris"),
+        tools=Fitting([atlas], rounds=1),
+        read_only=["atlas"],
     )
     collect(router, [{"question": EASY, "answers": ["Paris"]}], tmp_path / "out")
     assert router.decide(EASY).route == read_outcomes(tmp_path / "out")[0].forced_route == "tool"

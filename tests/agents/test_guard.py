@@ -44,7 +44,11 @@ def test_an_async_search_stays_async_and_a_list_stays_a_list():
 
 def test_a_tool_stays_a_tool():
     guarded = router().guard(tool(search))
-    assert (guarded.public, guarded.parameters, guarded(query="France")) == (True, tool(search).parameters, RECALLED)
+    assert (guarded.public, guarded.parameters, guarded(query="France")) == (
+        True,
+        tool(search).parameters,
+        RECALLED,
+    )
     with pytest.raises(InputError, match="acts"):
         router().guard(tool(search, kind="acts"))
 

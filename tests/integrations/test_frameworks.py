@@ -236,7 +236,9 @@ def test_what_is_left_alone(framework, model, options, image, answer):
 
 @pytest.fixture(params=["whole", "streamed"])
 def ask(request):
-    return lambda agent, text: agent.ask(text) if request.param == "whole" else asyncio.run(agent.stream(text))
+    return lambda agent, text: (
+        agent.ask(text) if request.param == "whole" else asyncio.run(agent.stream(text))
+    )
 
 
 def test_beside_own_tools_a_proposed_search_is_replaced(framework, ask, upstream, model):
@@ -419,7 +421,9 @@ def test_the_agent_examples(upstream, capsys, example):
         last = body["messages"][-1]
         if body["model"] == "gpt-4.1-mini" or last["role"] == "tool":
             return eager(body)
-        return reply(body, call=("weather", {"city": "Oslo"}) if "weather" in last["content"] else ("search", {}))
+        return reply(
+            body, call=("weather", {"city": "Oslo"}) if "weather" in last["content"] else ("search", {})
+        )
 
     upstream.respond = searches_unless_asked_for_weather
     runpy.run_path(str(EXAMPLES / f"{example}.py"))

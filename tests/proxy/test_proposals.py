@@ -87,7 +87,9 @@ def test_a_demand_for_sources_holds_with_any_need_check(start, upstream):
 
 
 @pytest.mark.parametrize(("declared", "route"), [({}, "agent"), ({"public": ["send_email"]}, "reason")])
-def test_an_unknown_tool_is_never_skipped_and_the_reply_says_how_to_declare_it(start, upstream, declared, route):
+def test_an_unknown_tool_is_never_skipped_and_the_reply_says_how_to_declare_it(
+    start, upstream, declared, route
+):
     headers = start(**declared).post(body(tools=OWN_TOOLS)).headers
     assert headers["x-tooltriage-route"] == route
     assert ("--public NAME" in headers["x-tooltriage-why"]) == (route == "agent") == (not upstream.deciding)
@@ -122,7 +124,9 @@ def test_samples_are_not_narrowed_by_the_clients_settings(proxy, upstream):
     proxy.post(body(top_p=0.01, top_k=1, seed=7))
     draft, *samples = (each.body for each in upstream.deciding)
     assert (draft["top_p"], draft["top_k"], draft["seed"]) == (0.01, 1, 7)
-    assert samples and not any("top_p" in each or "top_k" in each or each.get("seed") == 7 for each in samples)
+    assert samples and not any(
+        "top_p" in each or "top_k" in each or each.get("seed") == 7 for each in samples
+    )
 
 
 def test_a_large_request_is_read_off_the_event_loop(proxy, upstream, monkeypatch):

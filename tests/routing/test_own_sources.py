@@ -58,7 +58,9 @@ def test_documents_that_are_down_leave_a_confident_draft_unsure():
 
 def test_only_a_certified_policy_skips_the_search(tmp_path):
     def router(**options):
-        model = scripted(draft={"refund": ("5 days", LOST), "": ("Even", SURE)}, read={"Is": "Even", "": "45 days"})
+        model = scripted(
+            draft={"refund": ("5 days", LOST), "": ("Even", SURE)}, read={"Is": "Even", "": "45 days"}
+        )
         return Router(model, retriever=lambda query: ["A refund takes 45 days. Even so."], **options)
 
     rows = [{"question": f"Is number {n} even?", "answers": ["Even"]} for n in range(150)]
@@ -82,12 +84,16 @@ def test_an_own_tool_is_offered_before_a_confident_draft_is_kept(others, draft):
 
 
 def test_a_declined_own_tool_leaves_the_draft_and_draws_no_public_call():
-    model = scripted(draft=("Tokyo", SURE), call={"web_search": calls(("web_search", {"query": "x"})), "": "[]"})
+    model = scripted(
+        draft=("Tokyo", SURE), call={"web_search": calls(("web_search", {"query": "x"})), "": "[]"}
+    )
     result = Router(model, tools=[paying()[0], web_search]).ask("What is the capital of Japan?")
     assert (result.answer, result.unsure, result.usage.tool_calls) == ("Tokyo", False, 0)
 
 
-@pytest.mark.parametrize(("draft", "need"), [("Done", "fact"), ("I've paid Carl.", "fact"), ("Erledigt", "action")])
+@pytest.mark.parametrize(
+    ("draft", "need"), [("Done", "fact"), ("I've paid Carl.", "fact"), ("Erledigt", "action")]
+)
 def test_a_draft_never_says_that_something_was_done(draft, need):
     result = Router(scripted(draft=(draft, SURE), call="[]", need=need), tools=[paying()[0]]).ask(VENMO)
     assert result.unsure and result.answer.startswith("I could not do that.")
@@ -127,16 +133,26 @@ def test_collect_records_a_need_as_the_route_that_it_forces_and_what_finding_it_
     collect(Router(model, retriever=documents), rows, tmp_path / "outcomes.jsonl", concurrency=1)
     fresh, stable = read_outcomes(tmp_path / "outcomes.jsonl")
     assert (fresh.forced_route, fresh.deciding.model_calls) == ("retrieve", 2)
-    assert (stable.forced_route, stable.deciding.model_calls, stable.routes["reason"].model_calls) == (None, 1, 1)
+    assert (stable.forced_route, stable.deciding.model_calls, stable.routes["reason"].model_calls) == (
+        None,
+        1,
+        1,
+    )
 
 
 @pytest.mark.parametrize(
     "reply",
-    ['{"name": "search", "parameters": {}}', "<tool_call>search", Completion("The capital is", finish="length")],
+    [
+        '{"name": "search", "parameters": {}}',
+        "<tool_call>search",
+        Completion("The capital is", finish="length"),
+    ],
 )
 @pytest.mark.parametrize("retriever", [None, documents])
 def test_a_reply_that_is_no_answer_is_never_served_as_one(reply, retriever):
-    result = Router(scripted(draft=reply, read=reply), retriever=retriever).ask("What is the capital of Peru?")
+    result = Router(scripted(draft=reply, read=reply), retriever=retriever).ask(
+        "What is the capital of Peru?"
+    )
     assert result.unsure and "search" not in result.answer
 
 
@@ -162,7 +178,11 @@ def test_a_wrong_declaration_is_named(build, cause):
 
 @pytest.mark.parametrize(
     ("flags", "cause"),
-    [(["--public", "search"], "no tool named 'search'"), (["--public-docs"], "needs --docs"), (["--need", "x"], "module")],
+    [
+        (["--public", "search"], "no tool named 'search'"),
+        (["--public-docs"], "needs --docs"),
+        (["--need", "x"], "module"),
+    ],
 )
 def test_a_flag_that_would_do_nothing_is_refused(cli, flags, cause):
     assert cause in cli("ask", "Why?", "--model", "openai:m", *flags).error()

@@ -13,7 +13,9 @@ QUESTION = "Who was the sixteenth president?"
 
 
 def decide(model, confidence=None, question=QUESTION, **options):
-    return Router(model, confidence=confidence, retriever=Retriever(list, public=True), **options).decide(question)
+    return Router(model, confidence=confidence, retriever=Retriever(list, public=True), **options).decide(
+        question
+    )
 
 
 def token(text, *probabilities, others=("x", "y")):
