@@ -56,5 +56,9 @@ def sales_program(asked):
 def maker(program=load_program, **lines):
     """Every prompt that asks for a plain program gets `program`."""
     prompts = ("program", "general_program", "small_table_program", "general_table_program", "create")
-    defaults = dict.fromkeys(("propose", "toolbox_call"), "none") | {"draft": "7", "work": "Answer: 7"}
+    defaults = (
+        dict.fromkeys(("propose", "toolbox_call"), "none")
+        | {"read": "NOT FOUND"}
+        | {"draft": "7", "work": "Answer: 7"}
+    )
     return scripted(**dict.fromkeys(prompts, program) | defaults | lines)

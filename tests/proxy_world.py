@@ -32,6 +32,11 @@ def body(text=KNOWN, **fields):
     return {"model": "m", "messages": [{"role": "user", "content": text}], "tools": TOOLS, **fields}
 
 
+def mail(question):
+    """A need check."""
+    return float("email" in question)
+
+
 def until(condition):
     deadline = time.monotonic() + 60
     while not condition():
@@ -124,7 +129,10 @@ class Handler(BaseHTTPRequestHandler):
         for name, label in {"need": self.server.need, "demand": "no"}.items():
             if json.dumps(PROMPTS[name].instructions).encode() in raw:
                 self.server.checks.append(seen)
-                self.reply(200, {"choices": [{"message": {"content": label}, "finish_reason": "stop"}]})
+                choice = {"message": {"content": label}, "finish_reason": "stop"}
+                if "logprobs" not in self.server.ignores:
+                    choice["logprobs"] = {"content": [{"token": label, "logprob": 0}]}
+                self.reply(200, {"choices": [choice], "usage": dict.fromkeys(USAGE, 0)})
                 return
         self.server.seen.append(seen)
         if self.server.intercept(self, seen):

@@ -36,7 +36,7 @@ def test_only_unsure_questions_and_outside_needs_reach_the_agent_and_unchanged()
     wrapped = router().wrap(agent)
     assert wrapped(EASY) == wrapped(question=EASY, user=marker) == "Paris"
     assert seen == []
-    assert wrapped(f" {HARD}", 1, user=marker) == wrapped("Book me a flight to France") == "from the agent"
+    assert wrapped(f" {HARD}", 1, user=marker) == wrapped("Book a flight to France") == "from the agent"
     assert seen[0] == (f" {HARD}", (1,), {"user": marker}, threading.current_thread())
     assert (wrapped.__name__, inspect.signature(wrapped)) == ("agent", inspect.signature(agent))
 

@@ -38,7 +38,7 @@ def logged(proxy, log):
 
 @pytest.mark.parametrize("stream", [False, True])
 def test_a_whole_tool_loop_is_one_outcome(shadow, upstream, log, stream):
-    upstream.rounds, proxy = 2, shadow(prompt_price=1, completion_price=10)
+    upstream.rounds, proxy = 2, shadow(prompt_price=1, completion_price=10, need="proxy_world:mail")
     for text in (KNOWN, UNKNOWN, "Send an email to Ana."):
         assert run_agent(proxy.client, text, stream=stream)[1:] == (2, 330)
     lines = {line["question"]: line for line in logged(proxy, log)}
@@ -48,7 +48,7 @@ def test_a_whole_tool_loop_is_one_outcome(shadow, upstream, log, stream):
     assert (known["routes"]["reason"]["score"], unknown["routes"]["reason"]["score"]) == (1, 0)
     assert (known["would"]["route"], action["forced_route"]) == ("reason", "agent")
     assert known["spent"] == pytest.approx({"tokens": 110, "cost": 0.0002, "agent_cost": 0.0006})
-    assert len(upstream.deciding) == 2
+    assert action["deciding"]["tokens"] == 110 and len(upstream.deciding) == 3
 
 
 def test_shadow_changes_no_byte_and_drafts_as_live_does(shadow, start, upstream, log):
@@ -91,7 +91,7 @@ def test_abandoned_loops_cost_nothing_and_are_forgotten(shadow, upstream, log, m
 
 def test_the_spending_cap_holds_across_restarts(shadow, upstream, log):
     for _ in range(2):
-        proxy = shadow(shadow_max_tokens=200, max_deciding=1)
+        proxy = shadow(shadow_max_tokens=200, max_deciding=1, need="scripts:no_need")
         assert [run_agent(proxy.client, KNOWN)[0] for _ in range(4)] == [PARIS] * 4
         assert len(logged(proxy, log)) == len(upstream.deciding) == 2
 

@@ -7,7 +7,7 @@ from tooltriage.core.numbers import NUMBER_WORDS
 from tooltriage.core.question import Question
 
 _FORMULA = re.compile(
-    r"[\d)] ?(?:[+*^=\N{MULTIPLICATION SIGN}÷]|\*\*) ?[-(\d]|[\d)] [/x] [-(\d]|\b\d*[a-z] ?[+*^=] ?[\d(]"
+    r"[\d)] ?(?:[+*^=\N{MULTIPLICATION SIGN}÷]|\*\*) ?[-(\d]|[\d)] [/x] [-(\d]|\bis \d+ - \d|\b\d*[a-z] ?[+*^=] ?[\d(]"
     r"|\\[a-z]{2,}\b|\$[^\s\d$][^$]*\$"
     r"|(?:^|[.?!:]\s+)(?:calculate|compute|evaluate|solve|simplify|sort)\b"
 )

@@ -96,7 +96,8 @@ class TurnGate:
         """Log the turn that this reply ends. Its tool loop is among the step's messages."""
         if not (step.tools and said and said[-1].role == "assistant" and said[-1].content):
             return
-        start = max((at + 1 for at, each in enumerate(step.messages) if each.role == "user"), default=0)
+        asked = (at + 1 for at, each in enumerate(step.messages) if each.role in ("user", "unreadable"))
+        start = max(asked, default=0)
         loop = [*step.messages[start:], *said]
         tokens = [each.tokens for each in loop]
         done = AgentTurn(

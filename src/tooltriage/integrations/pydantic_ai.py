@@ -189,10 +189,11 @@ def _requested(part: Any) -> Said:
     if part.part_kind == "system-prompt":
         return Said("system", part.content)
     if part.part_kind == "user-prompt":
-        return said("user", part.content)
+        asked = said("user", part.content)
+        # A validator's request for another answer comes fenced, and is no question.
+        return Said("user") if "</pyai:" in asked.content else asked
     if part.part_kind == "tool-return":
         return UNREADABLE if part.files else Said("tool", part.model_response_str())
     if getattr(part, "tool_name", None):
         return Said("tool", str(part.content))
-    # A validator's request for another answer is no question.
     return Said("user") if part.part_kind.startswith("retry") else UNREADABLE
