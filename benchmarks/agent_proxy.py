@@ -22,6 +22,7 @@ from tooltriage.core.grading import grade
 from tooltriage.readers.questions import read_questions
 
 BUDGET = 0.7
+PUBLIC = ("--public", "search")
 SYSTEM = "Answer each question with just the answer, in as few words as possible."
 SHADOW_SECONDS = 900
 
@@ -75,17 +76,17 @@ def main():
         ]
         for split in ("dev", arguments.split)
     )
-    model, retriever = load_model(), Retriever.from_path(arguments.data / "nq_open" / "corpus.jsonl", k=1)
+    model, retriever = load_model(), Retriever.from_path(arguments.data / "nq_open" / "corpus.jsonl", k=1, embedder=None)
     with serving(model) as upstream, tempfile.TemporaryDirectory() as folder:
         log, policy_file = Path(folder, "shadow.jsonl"), Path(folder, "policy.json")
-        with proxy_before(upstream, "--shadow", "--shadow-log", log, "--max-deciding", 64) as (port, _):
+        with proxy_before(upstream, *PUBLIC, "--shadow", "--shadow-log", log, "--max-deciding", 64) as (port, _):
             run(port, retriever, dev)
             wait_for_lines(log, len(dev))
         policy = calibrate(log, budget=BUDGET)
         policy.save(policy_file)
         print(policy.fit.summary)
         before = run(upstream, retriever, test)
-        with proxy_before(upstream, "--policy", policy_file, "--decide-timeout", 600) as (port, _):
+        with proxy_before(upstream, *PUBLIC, "--policy", policy_file, "--decide-timeout", 600) as (port, _):
             after = run(port, retriever, test)
     rows = [{"system": name, **row} for name, rows in (("before", before), ("after", after)) for row in rows]
     save("agent_proxy", rows, model=model.name, split=arguments.split, shadowed=policy.fit.fitting_questions)

@@ -23,7 +23,7 @@ def main():
     arguments = parse_arguments(__doc__, needs_data=True, rows=150)
     folder = arguments.data / "nq_open"
     dev, test = (read_questions(folder / f"{split}.jsonl")[: arguments.rows] for split in ("dev", "test"))
-    model, retriever = load_model(), Retriever.from_path(folder / "corpus.jsonl")
+    model, retriever = load_model(), Retriever.from_path(folder / "corpus.jsonl", embedder=None, public=True)
     router = Router(model, retriever=retriever)
     with collected(router, dev, ROUTES) as outcomes:
         policy = calibrate(outcomes, budget=calibration.LIVE_BUDGET)

@@ -15,7 +15,7 @@ from collections import Counter
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass
 
-from benchmarks.proxy_upstream import TOOLS, post, proxy_before, reply, serve
+from benchmarks.proxy_upstream import TOOLS, is_need_check, no_need, post, proxy_before, reply, serve
 from benchmarks.support import publish
 
 CHATS, TURNS = 40, 10
@@ -54,13 +54,15 @@ class Provider:
         last = request["messages"][-1]
         easy = "pope" in last["content"]
         wants_tool = last["role"] == "user" and not (easy and self.scenario.frugal)
-        if wants_tool and request.get("tool_choice") != "none":
+        if is_need_check(request):
+            text, easy = no_need(request), True
+        elif wants_tool and request.get("tool_choice") != "none":
             text = None
         elif "as few words" in last["content"]:
             text = "A long story" if easy else f"Guess{request['seed']}"
         else:
             text = ANSWER
-        usage = self.bill(json.dumps([request["tools"], request["messages"]]), len(text) // 4 if text else 20)
+        usage = self.bill(json.dumps([request.get("tools"), request["messages"]]), len(text) // 4 + 1 if text else 20)
         return reply(request if self.scenario.logprobs else {}, text, usage, sure=easy), True
 
     def bill(self, prompt, written):

@@ -14,7 +14,7 @@ from collections import Counter
 
 import psutil
 
-from benchmarks.proxy_upstream import TOOLS, post, proxy_before, reply, serve, started
+from benchmarks.proxy_upstream import TOOLS, is_need_check, no_need, post, proxy_before, reply, serve, started
 from benchmarks.support import publish
 
 DELAY = 0.2
@@ -26,6 +26,8 @@ BROKEN = (asyncio.IncompleteReadError, ConnectionError, TimeoutError)
 async def respond(request):
     text = request["messages"][0]["content"]
     await asyncio.sleep(3600 if request["model"] == "hangs" else DELAY)
+    if is_need_check(request):
+        return reply(request, no_need(request), USAGE), True
     whole = reply(request, f"You asked: {text}", USAGE, sure="pope" in text)
     faults = {"drops": (whole[:-20], False), "rubbish": (b"\x00rubbish\r\n\r\n", False)}
     return faults.get(request["model"], (whole, True))

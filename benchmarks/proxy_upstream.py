@@ -8,6 +8,8 @@ import subprocess
 import sys
 from contextlib import contextmanager, suppress
 
+from tooltriage.decide.need import PROMPTS as NEED_PROMPTS
+
 
 async def read_message(reader):
     """The head and body of one HTTP message. A library's client would take more CPU than the proxy."""
@@ -37,7 +39,7 @@ async def serve(respond):
 
 def reply(request, text, usage, *, sure=True):
     """A whole HTTP reply with this text, or without one, a tool call."""
-    call = {"index": 0, "id": "call_1", "type": "function", "function": {"name": "search", "arguments": "{}"}}
+    call = {"index": 0, "id": "call_1", "type": "function", "function": {"name": "web_search", "arguments": "{}"}}
     message = {"role": "assistant", **({"content": text} if text else {"tool_calls": [call]})}
     choice = {"index": 0, "finish_reason": "stop" if text else "tool_calls"}
     if request.get("logprobs") and text:
@@ -45,6 +47,18 @@ def reply(request, text, usage, *, sure=True):
         choice["logprobs"] = {
             "content": [{"token": t, "logprob": logprob} for t in re.findall(r"\s*\S+", text)]
         }
+    return http_reply(request, choice, message, usage)
+
+
+def is_need_check(request):
+    return request["messages"][0]["content"] in {each.instructions for each in NEED_PROMPTS.values()}
+
+
+def no_need(request):
+    return "fact" if request["messages"][0]["content"] == NEED_PROMPTS["need"].instructions else "no"
+
+
+def http_reply(request, choice, message, usage):
     if request.get("stream"):
         chunks = [{"choices": [choice | {"delta": message}]}, {"choices": [], "usage": usage}]
         kind, body = "text/event-stream", "".join(f"data: {json.dumps(c)}\n\n" for c in chunks)
@@ -83,4 +97,4 @@ def proxy_before(port, *options):
     return started("-m", "tooltriage", "serve", "--upstream", upstream, "--port", 0, "--json", *options)
 
 
-TOOLS = [{"type": "function", "function": {"name": "search", "parameters": {"type": "object"}}}]
+TOOLS = [{"type": "function", "function": {"name": "web_search", "parameters": {"type": "object"}}}]

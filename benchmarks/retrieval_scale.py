@@ -48,9 +48,9 @@ def measure(size):
         with corpus.open("w") as file:
             file.writelines(json.dumps({"text": text}) + "\n" for text in texts(size, WORDS_IN_A_PASSAGE))
         before = peak_mb()
-        _, indexing = timed(lambda: Retriever.from_path(corpus))
+        _, indexing = timed(lambda: Retriever.from_path(corpus, embedder=None))
         memory = peak_mb() - before
-        retriever, loading = timed(lambda: Retriever.from_path(corpus))
+        retriever, loading = timed(lambda: Retriever.from_path(corpus, embedder=None))
         queries = list(texts(100, 6))
         _, searching = timed(lambda: list(map(retriever.search, queries)))
     return {

@@ -20,7 +20,7 @@ def main():
     arguments = parse_arguments(__doc__, needs_data=True, rows=100)
     folder = arguments.data / "nq_open"
     examples = read_questions(folder / f"{arguments.split}.jsonl")[: arguments.rows]
-    model, retriever = load_model(), Retriever.from_path(folder / "corpus.jsonl")
+    model, retriever = load_model(), Retriever.from_path(folder / "corpus.jsonl", embedder=None, public=True)
     rows = []
     for name, policy in POLICIES.items():
         # With a retriever, a question that needs fresh data would retrieve under any policy.

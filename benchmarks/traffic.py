@@ -34,7 +34,7 @@ def pooled_retriever(data, scratch, **options):
     passages = {row["id"]: row for name in ("nq_open", "hotpotqa") for row in rows(data, name, "corpus")}
     corpus = scratch / "corpus.jsonl"
     corpus.write_text("".join(json.dumps(row) + "\n" for row in passages.values()), encoding="utf-8")
-    return Retriever.from_path(corpus, **options)
+    return Retriever.from_path(corpus, embedder=None, public=True, **options)
 
 
 def made_toolbox(data, scratch, model):

@@ -1,5 +1,7 @@
 """The proxy: a real agent, money, and load."""
 
+from collections import Counter
+
 from benchmarks import store
 from benchmarks.tables.markdown import gain, mean_interval, table
 
@@ -18,6 +20,30 @@ def agent():
 
     header = ["Agent", "Accuracy", "Change, in points", "Tool calls", "Tokens"]
     return table(header, [line("Direct", before), line("Through the proxy", after)])
+
+
+def messages():
+    rows = store.load("agent_messages")
+
+    def line(need, label):
+        before, after = (rows.where(system=each, category=need) for each in ("before", "after"))
+        withheld = sum((Counter(was["own"]) - Counter(now["own"])).total() for was, now in zip(before, after, strict=True))
+        own, searches = sum(sum(row["own"].values()) for row in before), before.total("searches")
+        return [label, len(before), own, withheld, searches, searches - after.total("searches")]
+
+    labels = {"none": "No tool", "fresh": "Fresh data", "private": "Private data", "action": "An action"}
+    header = ["The message needs", "Messages", "Own calls", "Withheld", "Searches", "Saved"]
+    return table(header, [line(*each) for each in labels.items()])
+
+
+def replay():
+    found = store.results("proxy_replay")["sets"]
+    lines = [
+        [name, f"{run['steps']:,}", run["changed"], run["added_requests"]]
+        + [f"{run[each]:.1f}" for each in ("median_added_ms", "p99_added_ms")]
+        for name, run in found.items()
+    ]
+    return table(["Runs", "Steps", "Changed", "Added requests", "Added ms: median", "99th percentile"], lines)
 
 
 def cost():

@@ -7,8 +7,8 @@ from tooltriage.core.numbers import NUMBER_WORDS
 from tooltriage.core.question import Question
 
 _FORMULA = re.compile(
-    r"[\d)] ?(?:[+*^=\N{MULTIPLICATION SIGN}÷]|\*\*) ?[-(\d]|[\d)] [/x] [-(\d]|\bis \d+ - \d|\b\d*[a-z] ?[+*^=] ?[\d(]"
-    r"|\\[a-z]{2,}\b|\$[^\s\d$][^$]*\$"
+    r"[\d)] ?(?:[+*^=\N{MULTIPLICATION SIGN}÷]|\*\*) ?[-(\d]|[\d)] [/x] [-(\d]|\bis \d+ - \d"
+    r"|\b\d*[a-z] ?[+*^=] ?[\d(]|\\[a-z]{2,}\b|\$[^\s\d$][^$]*\$"
     r"|(?:^|[.?!:]\s+)(?:calculate|compute|evaluate|solve|simplify|sort)\b"
 )
 _NUMBER = re.compile(r"(?<![\w.])\d+(?:[.,:]\d+)*(?!st\b|nd\b|rd\b|th\b|s\b|\d)")
