@@ -158,7 +158,7 @@ def test_another_users_file_must_be_named(cli, options, monkeypatch):
         ("[colect]\nlimit = 1", "[colect] is not a command. Did you mean collect?"),
         ("[collect]\nlimt = 1", '"limt" under [collect] is not a setting. Did you mean limit?'),
         ('passages = "3"', '"passages" must be a whole number'),
-        ("passages = true", '"passages" must be a whole number'),
+        ("passages = true", '"passages" is not valid: Input should be a valid integer'),
         ("passages = 0", '"passages" is not valid'),
         ('cache = "no"', "must be true or false"),
         ("docs = 1", "must be a text"),
@@ -225,7 +225,8 @@ def test_a_new_command_gets_settings_by_itself(cli, monkeypatch):
     def greet(times: Annotated[int, typer.Option("--repeat")] = 1):
         print("hello " * times)
 
-    monkeypatch.setattr(app, "registered_commands", app.registered_commands.copy())
+    but_doctor = [each for each in app.registered_commands if each.callback.__name__ != "doctor"]
+    monkeypatch.setattr(app, "registered_commands", but_doctor)
     app.command()(greet)
     use_settings(app)
     write("[greet]\nrepeat = 2")
@@ -296,3 +297,12 @@ def test_each_key_of_the_proxy_has_one_variable(cli, options, monkeypatch):
     assert warning.endswith("TOOLTRIAGE_SERVE_KEY is not a setting. Did you mean TOOLTRIAGE_PROXY_KEY?")
     found = options(command=["serve", "--upstream=http://127.0.0.1:1/v1"])
     assert (found.key, found.upstream_key) == ("PROXY_KEY", "UPSTREAM_KEY")
+
+
+def test_declarations_and_the_need_check_are_settings(options, monkeypatch):
+    write('public = ["web", "wiki"]\npublic-docs = true\nneed = "mine:need"\nembeddings = "none"')
+    monkeypatch.setenv("TOOLTRIAGE_READ_ONLY", "orders")
+    assert options() == RouterOptions(
+        public=["web", "wiki"], read_only=["orders"], public_docs=True, need="mine:need", embeddings="none"
+    )
+    assert options("--public=news").public == ["news"]

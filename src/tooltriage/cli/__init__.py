@@ -27,10 +27,11 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (ask, decide, chat, evaluate, collect, calibrate, report, serve, mcp, demo, doctor):
+for command in (ask, decide, chat, evaluate, collect, calibrate, report, serve, mcp, demo):
     app.command("eval" if command is evaluate else None)(command)
 app.add_typer(toolbox.app, name="toolbox")
 use_settings(app)
+app.command()(doctor)  # It reads the settings itself, since it must survive a broken file.
 
 
 def main() -> None:

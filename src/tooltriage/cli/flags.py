@@ -25,22 +25,7 @@ def with_flags(
         group = build(**{flag.name: arguments.pop(flag.name) for flag in flags})
         command(**{parameter: group}, **arguments)
 
-    return _showing(run, [*own, *flags])
-
-
-def with_unused_flags(command: Command, flags: Collection[inspect.Parameter]) -> Command:
-    """Show typer more flags, which are read before the command runs and never reach it."""
-    own = inspect.signature(command).parameters
-
-    @functools.wraps(command)
-    def run(**arguments: Any) -> None:
-        command(**{name: arguments[name] for name in own})
-
-    return _showing(run, [*own.values(), *flags])
-
-
-def _showing(run: Command, parameters: list[inspect.Parameter]) -> Command:
-    parameters.sort(key=lambda each: each.kind)
+    parameters = sorted([*own, *flags], key=lambda each: each.kind)
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {each.name: each.annotation for each in parameters}
     return run

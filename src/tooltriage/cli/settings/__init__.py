@@ -1,12 +1,11 @@
-"""Flags that need not be repeated: from TOOLTRIAGE_* variables, or from tooltriage.toml."""
+"""Flags that need not be repeated: TOOLTRIAGE_* variables and tooltriage.toml fill Typer's default_map."""
 
-import inspect
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperCommand
 
-from tooltriage.cli.flags import option, with_unused_flags
+from tooltriage.cli.flags import option
 from tooltriage.cli.output import plain, stderr
 from tooltriage.cli.settings.catalogue import Catalogue
 from tooltriage.cli.settings.merging import in_effect
@@ -19,23 +18,30 @@ ConfigFlag = Annotated[
 _Unset = Annotated[
     list[str] | None, option("Settings", "Ignore a setting, such as policy. Repeat it.", metavar="NAME")
 ]
+_own = typer.Typer(add_completion=False)
+
+
+@_own.command()
+def _own_flags(config: ConfigFlag = None, unset: _Unset = None) -> None:
+    """Never run. It declares the flags that each command gains, and that never reach the command."""
 
 
 def use_settings(app: typer.Typer) -> None:
-    """Let settings stand in for the flags of every command. One that has --config reads them itself."""
-    own = [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=flag)
-        for name, flag in (("config", ConfigFlag), ("unset", _Unset))
-    ]
+    """Let settings stand in for the flags of every command so far."""
     for command in app.registered_commands:
-        if command.callback and "config" not in inspect.signature(command.callback).parameters:
-            command.cls, command.callback = _CommandWithSettings, with_unused_flags(command.callback, own)
+        command.cls = _CommandWithSettings
     for group in app.registered_groups:
         if group.typer_instance:
             use_settings(group.typer_instance)
 
 
 class _CommandWithSettings(TyperCommand):
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        super().__init__(*arguments, **keywords)
+        for flag in typer.main.get_command(_own).params:
+            flag.expose_value = False
+            self.params.append(flag)
+
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         typed, _, _ = self.make_parser(ctx).parse_args(args=list(args))
         if not typed.get(getattr(self.get_help_option(ctx), "name", "help")):  # Help survives a bad file.
@@ -44,15 +50,12 @@ class _CommandWithSettings(TyperCommand):
 
 
 def _defaults(context: Any, typed: dict[str, Any]) -> dict[str, object]:
-    catalogue = Catalogue(context)
-    command = catalogue.running
-    flags = catalogue.commands[command]
-    file = find_file(typed.get("config"))
+    catalogue, command = Catalogue(context), "-".join(context.command_path.split()[1:])
+    flags, file = catalogue.commands[command], find_file(typed.get("config"))
     module_folders[:] = [str(file.parent.resolve())] if file else []
-    given = {key: typed[flag.parameter.name] for key, flag in flags.items() if flag.parameter.name in typed}
-    if "unset" in given:
-        given["unset"] = catalogue.checked(command, "unset", given["unset"], "--unset")
-    chosen = in_effect(catalogue, command, given, [from_environment(catalogue), from_file(file, catalogue)])
+    given = {key: typed[flag.name] for key, flag in flags.items() if flag.name in typed}
+    given["unset"] = catalogue.checked(command, "unset", given.get("unset", []), "--unset")
+    chosen = in_effect(command, flags, given, [from_environment(catalogue), from_file(file, catalogue)])
     if used := [setting.key for setting in chosen if setting.source == str(file)]:
         stderr.print(plain(f"Using {file} for {', '.join(used)}.", "dim"), soft_wrap=True)
-    return {flags[setting.key].parameter.name: setting.value for setting in chosen}
+    return {flags[setting.key].name: setting.value for setting in chosen}

@@ -3,15 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from tooltriage.cli.model_options import SERVER_OPTIONS
-from tooltriage.cli.settings.catalogue import Catalogue
+from tooltriage.cli.model_options import SERVER_OPTIONS, ModelOptions
 from tooltriage.cli.settings.sources import Setting
-from tooltriage.models.loading import DEFAULT_MODEL
 
-_ALTERNATIVES = (
-    ({"policy"}, {"low", "high"}, {"alpha", "beta"}),
-    ({"docs"}, {"retriever"}),
-)
+_ALTERNATIVES = (({"policy"}, {"low", "high"}, {"alpha", "beta"}), ({"docs"}, {"retriever"}))
 _DEPENDENTS = {
     "toolbox": {"learn"},
     "alpha": {"beta"},
@@ -21,43 +16,34 @@ _DEPENDENTS = {
 
 
 def in_effect(
-    catalogue: Catalogue, command: str | None, given: Mapping[str, Any], sources: Sequence[Sequence[Setting]]
+    command: str | None, flags: Mapping[str, Any], given: dict[str, Any], sources: Sequence[list[Setting]]
 ) -> list[Setting]:
     """What the sources, strongest first, add to the given flags. In each, a command's own settings win.
 
     Settings that clash within one layer are both kept, so that the command names the mistake.
     """
+    # A command hides the flags that it cannot use. The demo's questions suit only its own help.
+    shares = ModelOptions.__annotations__ if command == "demo" else [k for k in flags if not flags[k].hidden]
     chosen: list[Setting] = []
     unset = set(given.get("unset", ()))
     for source in sources:
         own = [each for each in source if command and each.command == command]
-        shared = [each for each in source if not each.command and catalogue.shares(command, each.key)]
-        for layer in (own, shared):
-            stronger = {each.key: each.value for each in chosen} | dict(given)
-            overridden = _overridden(stronger, unset) | _useless_to_a_local_model(command, stronger, unset)
-            chosen += [each for each in layer if each.key not in {*overridden, "unset"}]
+        for layer in (own, [each for each in source if not each.command and each.key in shares]):
+            dropped = _dropped(command, {each.key: each.value for each in chosen} | given, unset)
+            chosen += [each for each in layer if each.key not in dropped]
             unset.update(*(each.value for each in layer if each.key == "unset"))
     return chosen
 
 
-def _overridden(stronger: Mapping[str, Any], unset: set[str]) -> set[str]:
-    keys = {*stronger, *unset}.union(*(_DEPENDENTS.get(key, ()) for key in unset - stronger.keys()))
+def _dropped(command: str | None, stronger: Mapping[str, Any], unset: set[str]) -> set[str]:
+    keys = {"unset", *stronger, *unset}.union(*(_DEPENDENTS.get(key, ()) for key in unset - stronger.keys()))
     for groups in _ALTERNATIVES:
         if any(group & stronger.keys() for group in groups):
             keys.update(*(group for group in groups if not group & stronger.keys()))
-    if stronger.get("programs") is False:
-        keys.add("learn")
-    if stronger.get("learn"):
-        keys.add("programs")
+    if stronger.get("programs") is False or stronger.get("learn"):
+        keys |= {"learn", "programs"}
+    if stronger.get("model", ModelOptions.model if "model" in unset else "").startswith("hf:"):
+        keys |= {"base_url"} if command == "serve" else {*SERVER_OPTIONS}  # Its others are the upstream's.
+        if str(stronger.get("maker_model")).startswith("openai:") and "maker_base_url" not in stronger:
+            keys -= {"base_url"} - {*stronger, *unset}
     return keys
-
-
-def _useless_to_a_local_model(command: str | None, stronger: Mapping[str, Any], unset: set[str]) -> set[str]:
-    model = stronger.get("model", DEFAULT_MODEL if "model" in unset else "")
-    if not str(model).startswith("hf:"):
-        return set()
-    if command == "serve":  # The others describe its upstream.
-        return {"base_url"}
-    has_remote_maker = str(stronger.get("maker_model")).startswith("openai:")
-    server = set(SERVER_OPTIONS)
-    return server - {"base_url"} if has_remote_maker and "maker_base_url" not in stronger else server

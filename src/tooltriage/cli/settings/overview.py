@@ -7,10 +7,8 @@ from typing import Any
 
 from tooltriage.cli.settings.catalogue import Catalogue
 from tooltriage.cli.settings.merging import in_effect
-from tooltriage.cli.settings.sources import Setting, find_file, from_environment, from_file
+from tooltriage.cli.settings.sources import find_file, from_environment, from_file
 from tooltriage.core.errors import InputError
-
-_SECRET = re.compile(r"(key|token|secret|password)$")
 
 
 def overview(context: Any, config: str | None) -> dict[str, Any]:
@@ -22,10 +20,10 @@ def overview(context: Any, config: str | None) -> dict[str, Any]:
     except InputError as error:
         return {"file": file and str(file), "problem": str(error), "values": []}
     values = [
-        {"command": command, "name": each.key, "value": _shown(each), "source": each.source}
+        {"command": command, "name": each.key, "value": _shown(each.key, each.value), "source": each.source}
         for command in (None, *filter(None, catalogue.commands))
         for each in [
-            *in_effect(catalogue, command, {}, sources),
+            *in_effect(command, catalogue.commands[command], {}, sources),
             *(each for source in sources for each in source if each.key == "unset"),
         ]
         if each.command == command
@@ -43,14 +41,12 @@ def describe(found: dict[str, Any]) -> list[str]:
     return lines
 
 
-def _shown(setting: Setting) -> object:
+def _shown(key: str, value: object) -> object:
     """People paste this output into bug reports."""
-    return "(hidden)" if _SECRET.search(setting.key) else _without_secrets(setting.value)
-
-
-def _without_secrets(value: object) -> object:
+    if key.endswith(("key", "token", "secret", "password")):
+        return "(hidden)"
     if isinstance(value, list):
-        return [_without_secrets(each) for each in value]
+        return [_shown(key, each) for each in value]
     if isinstance(value, str) and value.startswith("mcp:"):
         return f"mcp:{_host_or_program(value.removeprefix('mcp:').strip())}"
     if isinstance(value, str) and "://" in value:
