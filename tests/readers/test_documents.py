@@ -4,7 +4,7 @@ import docx
 import pytest
 from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
-from office import pdf, saved
+from office import edited, pdf, saved
 
 from tooltriage import Retriever
 from tooltriage.core.errors import MissingExtraError
@@ -109,3 +109,56 @@ def test_linked_folders_are_read_once(tmp_path):
     with pytest.warns(UserWarning, match="up: it links to a folder above"):
         assert document_files(docs) == [docs / "linked/b.md", docs / "own/a.md"]
         assert Retriever.from_path(docs).search("ferries")
+
+
+@pytest.mark.parametrize(
+    "ruby",
+    [
+        "<ruby>切<rt>きっ</rt>符<rt>ぷ</rt></ruby>",
+        "<ruby>切符<rp>(<rt><b>きっ</b>ぷ<rp>)</ruby>",
+        "<ruby><rb>切<rt>きっ<rb>符<rt>ぷ</ruby>",
+    ],
+)
+def test_a_ruby_reading_does_not_split_its_word(file, ruby):
+    assert read(file("a.html", f"<p>{ruby}は窓口で。")) == [("d", "a", "切符は窓口で。")]
+
+
+RUN = "<w:r><w:t>{}</w:t></w:r>".format
+BOX = f"<w:txbxContent><w:p>{RUN('切符')}</w:p></w:txbxContent>"
+
+
+@pytest.mark.parametrize(
+    "paragraph",
+    [
+        f'<w:r><mc:AlternateContent><mc:Choice Requires="wps"><w:drawing>{BOX}</w:drawing></mc:Choice>'
+        f"<mc:Fallback><w:pict>{BOX}</w:pict></mc:Fallback></mc:AlternateContent></w:r>",
+        f"<w:r><w:ruby><w:rt>{RUN('きっぷ')}</w:rt><w:rubyBase>{RUN('切符')}</w:rubyBase></w:ruby></w:r>",
+        f"<w:moveFrom>{RUN('切符')}</w:moveFrom><w:moveTo>{RUN('切符')}</w:moveTo>",
+    ],
+    ids=["text box", "ruby", "moved"],
+)
+def test_what_word_stores_twice_is_read_once(file, paragraph):
+    body = f"<w:body><w:p>{paragraph}</w:p>".encode()
+    content = edited(saved(docx.Document().save), "word/document.xml", b"<w:body>", body)
+    assert read(file("a.docx", content)) == [("d", "a", "切符")]
+
+
+def test_only_real_markdown_headings_start_a_section(file):
+    top, code = "---\nby: Ann\n---", "````\n```\n# a comment\n````"
+    path = file("a.md", f"{top}\n# Ferries #\n{code}\n## C#\nText")
+    assert read(path) == [("d", "a", top), ("d", "Ferries", code), ("d", "Ferries / C#", "Text")]
+
+
+@pytest.mark.parametrize(
+    ("query", "text"),
+    [
+        ("cancellation", "Free can\xadcel\xad\nla\u200btion until noon."),
+        ("can\xadcellation", "Free cancellation until noon."),
+        ("西門", "\u2ec4\u2fa8に集合。"),
+        ("葛飾", "葛\U000e0100飾に集合。"),
+    ],
+)
+def test_words_are_found_as_they_look(file, tmp_path, query, text):
+    file("a.txt", text)
+    file("b.txt", "Dogs travel free. 門の西。飾る葛。")
+    assert Retriever.from_path(tmp_path).search(query)[0].id == "a.txt"

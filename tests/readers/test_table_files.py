@@ -195,3 +195,30 @@ def test_a_row_of_units_can_be_kept(file):
         assert len(read_table(path).rows) == 2
     with pytest.warns(UserWarning, match="stays text"):
         assert len(read_table(path, ReadOptions(keep_totals=True)).rows) == 3
+
+
+@pytest.mark.parametrize(
+    ("member", "old", "new"),
+    [
+        ("xl/styles.xml", b"<fill>", b"<fill/><fill>"),
+        ("xl/styles.xml", b'<family val="2"', b'<family val="34"'),
+        ("xl/styles.xml", b"</cellXfs>", b'<xf><alignment horizontal="Left"/></xf></cellXfs>'),
+        ("docProps/core.xml", b"</dcterms:created>", b"?</dcterms:created><unknown/>"),
+    ],
+)
+def test_odd_styles_and_properties_do_not_stop_a_workbook(file, member, old, new):
+    content = workbook({"A2": "0.0%"}, S=[["share", "day"], [0.07, date(2024, 1, 2)]])
+    assert read_table(file("t.xlsx", edited(content, member, old, new))).rows == ((7, date(2024, 1, 2)),)
+
+
+def test_a_workbook_gives_the_characters_that_it_escapes(file):
+    rows = [["shop_x0020_name", "note"], ["North_x000D_\n", "a_x000D_\nb _xD83D__xDE00_"]]
+    assert read_table(file("t.xlsx", workbook(S=rows))).records() == [
+        {"shop name": "North", "note": "a\nb 😀"}
+    ]
+
+
+@pytest.mark.parametrize("cell", ["José", "£5 off", "São João", "“so”"])
+def test_a_short_western_file_is_not_taken_for_another_script(file, cell):
+    with pytest.warns(UserWarning, match="read as cp1252"):
+        assert read_table(file("t.csv", f"a,b\n{cell},1\n".encode("cp1252"))).rows == ((cell, 1),)

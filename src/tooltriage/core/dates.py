@@ -1,4 +1,8 @@
-"""Dates as people write them, with the day or the month first."""
+"""Dates as people write them, with the day or the month first.
+
+dateutil takes version 1.2.10 for a date, and reads 2024-02-01 day first as 2 January. It also reads
+02/13/2024 in either order, so that such a cell could not settle its column.
+"""
 
 import datetime
 import re

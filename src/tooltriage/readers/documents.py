@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 
 from tooltriage.core.errors import InputError, MissingExtraError
@@ -12,7 +13,6 @@ from tooltriage.readers import limits, markup
 from tooltriage.readers.encodings import decode
 from tooltriage.readers.folders import visible_files
 from tooltriage.readers.grid import tidy
-from tooltriage.readers.libraries import require
 from tooltriage.readers.pdf import pdf_pages
 from tooltriage.readers.text import read_bytes, read_json_records
 
@@ -31,14 +31,15 @@ def document_files(path: Path) -> list[Path]:
     if not known:
         raise InputError(f"There are no {', '.join(_SUFFIXES)} documents at {path}.")
     # Left out here, not when read, so that installing the extra changes the index's fingerprint.
-    lacking = {file: error for file in known if (error := _missing_extra(file))}
-    if len(lacking) == len(known):
-        raise lacking[known[0]]
-    if lacking:
-        _tell_skipped(list(lacking), path, "", f". {next(iter(lacking.values()))}")
+    absent = [suffix for suffix, library in _LIBRARIES.items() if find_spec(library) is None]
+    if lacking := [file for file in known if file.suffix.lower() in absent]:
+        error = MissingExtraError(f"Reading {lacking[0].name}", "documents")
+        if lacking == known:
+            raise error
+        _tell_skipped(lacking, path, "", f". {error}")
     if others := sorted({*found} - {*known}):
         _tell_skipped(others, path, " of other kinds")
-    return [file for file in known if file not in lacking]
+    return [file for file in known if file.suffix.lower() not in absent]
 
 
 def read_documents(file: Path, name: str) -> Iterator[Passage]:
@@ -92,15 +93,6 @@ def _corpus(file: Path, name: str) -> Iterator[Passage]:
         given = fields.get("id", fields.get("_id"))
         identifier = f"{name}:{number}" if given is None else str(given)
         yield Passage(id=identifier, title=str(fields.get("title") or ""), text=text)
-
-
-def _missing_extra(file: Path) -> MissingExtraError | None:
-    try:
-        if library := _LIBRARIES.get(file.suffix.lower()):
-            require(library, file.name)
-    except MissingExtraError as error:
-        return error
-    return None
 
 
 def _tell_skipped(files: list[Path], folder: Path, kind: str, advice: str = "") -> None:

@@ -1,9 +1,9 @@
 """Handing a file to somebody else's parser."""
 
-import importlib.util
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 
 from tooltriage.core.errors import InputError, MissingExtraError, TooltriageError, one_line
@@ -11,15 +11,11 @@ from tooltriage.core.errors import InputError, MissingExtraError, TooltriageErro
 _EXTRAS = {"openpyxl": "tables", "pyarrow": "parquet", "pypdf": "documents", "docx": "documents"}
 
 
-def require(library: str, path: str | Path) -> None:
-    if importlib.util.find_spec(library) is None:
-        raise MissingExtraError(f"Reading {path}", _EXTRAS[library])
-
-
 @contextmanager
 def parsing(library: str, path: str | Path, kind: str) -> Iterator[None]:
     """On a damaged file these libraries raise anything at all."""
-    require(library, path)
+    if find_spec(library) is None:
+        raise MissingExtraError(f"Reading {path}", _EXTRAS[library])
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module=library)  # About styles and the like, which we do not read.
         try:

@@ -4,6 +4,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from html.parser import HTMLParser
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +15,12 @@ from tooltriage.readers.libraries import parsing
 Block = tuple[int, str]
 """A heading's level and text, or 0 and body text."""
 
-_FENCE_OR_HEADING = re.compile(r"^(?:```|~~~|(#{1,6})[ \t]+(.+))", re.MULTILINE)
 _UNSEEN = {"script", "style", "template", "svg", "nav"}
 _LEVELS = {"title": 1} | {f"h{level}": level + 1 for level in range(1, 7)}
 _BREAKS = {"p", "div", "br", "li", "tr", "dt", "dd", "pre", "table", "section", "article", "blockquote", "hr"}
+# A text box's copy for older programs, ruby readings, moved text in its old place, and the table of contents.
+_UNSEEN_IN_WORD = """//*[local-name() = "Fallback" or self::w:rt or self::w:moveFrom
+    or self::w:sdt[w:sdtPr//w:docPartGallery/@w:val = "Table of Contents"]]"""
 
 
 def sections(blocks: Iterable[Block]) -> Iterator[tuple[str, str]]:
@@ -39,15 +42,17 @@ def sections(blocks: Iterable[Block]) -> Iterator[tuple[str, str]]:
 
 
 def markdown_blocks(markdown: str) -> Iterator[Block]:
-    start, fenced = 0, False
-    for found in _FENCE_OR_HEADING.finditer(markdown):
-        if not found[1]:
-            fenced = not fenced
-        elif not fenced:
-            yield 0, markdown[start : found.start()]
-            yield len(found[1]), found[2].strip()
-            start = found.end()
-    yield 0, markdown[start:]
+    from markdown_it import MarkdownIt
+
+    # Underlined headings stay off, since YAML front matter would end in one.
+    tokens = MarkdownIt("zero").enable(["heading", "fence"]).disable("inline").parse(markdown)
+    lines, start = markdown.split("\n"), 0
+    for opening, heading in pairwise(tokens):
+        if opening.type == "heading_open" and opening.map and heading.content:
+            yield 0, "\n".join(lines[start : opening.map[0]])
+            yield len(opening.markup), heading.content
+            start = opening.map[1]
+    yield 0, "\n".join(lines[start:])
 
 
 def html_blocks(html: str, path: Path) -> Iterator[Block]:
@@ -66,14 +71,16 @@ def html_blocks(html: str, path: Path) -> Iterator[Block]:
 
 
 class _PageText(HTMLParser):
-    """It builds no tree, so nesting costs nothing."""
+    """html-to-markdown loses all text after 1,024 unclosed tags, and the headings in a layout table."""
 
     def __init__(self) -> None:
         super().__init__()
         self.blocks: list[tuple[int, list[str]]] = [(0, [])]
         self._unseen: list[str] = []
+        self._in_ruby_reading = False  # It would split the word that it glosses. Its end tag is optional.
 
     def handle_starttag(self, tag: str, attrs: object) -> None:
+        self._in_ruby_reading = tag in ("rt", "rp") or (self._in_ruby_reading and tag != "rb")
         if tag in _UNSEEN:
             self._unseen.append(tag)
         elif self._unseen:
@@ -84,6 +91,7 @@ class _PageText(HTMLParser):
             self.blocks[-1][1].append("\n" if tag in _BREAKS else " | ")
 
     def handle_endtag(self, tag: str) -> None:
+        self._in_ruby_reading &= tag not in ("rt", "rp", "ruby", *_BREAKS)
         if self._unseen:
             if tag == self._unseen[-1]:
                 self._unseen.pop()
@@ -93,42 +101,30 @@ class _PageText(HTMLParser):
             self.blocks[-1][1].append("\n")
 
     def handle_data(self, data: str) -> None:
-        if not self._unseen:
+        if not (self._unseen or self._in_ruby_reading):
             self.blocks[-1][1].append(data.replace("\n", " "))
 
 
 def word_blocks(data: bytes, path: Path) -> list[Block]:
+    """mammoth loses equations and words with a ruby reading; python-docx's own text, tracked insertions."""
     with parsing("docx", path, "a Word document"):
         import docx
 
         limits.check_archive(path, data, limits.DOCUMENT_BYTES)
         document = docx.Document(io.BytesIO(data))
         levels = {style.style_id: _heading_level(style.name or "") for style in document.styles}
+        for unseen in document.element.xpath(_UNSEEN_IN_WORD):
+            unseen.clear()
         blocks = []
-        # Read as XML: the library's own text leaves out tracked insertions and nested tables.
-        for part in _children(document.element.body, "p", "tbl"):
-            if part.tag.endswith("}tbl"):
-                rows = (" | ".join(map(_word_text, _children(row, "tc"))) for row in _children(part, "tr"))
-                blocks += [(0, f"{row}\n") for row in rows]
-            elif text := _word_text(part):
-                level = levels.get(part.style or "", 0)
+        for part in document.element.xpath(
+            "//*[self::w:p or self::w:tr][not(ancestor::w:p or ancestor::w:tr)]"
+        ):
+            is_row = part.tag.endswith("}tr")
+            cells = part.xpath(".//w:tc[not(ancestor::w:tc)]") if is_row else [part]
+            if text := " | ".join(map(_word_text, cells)):
+                level = 0 if is_row else levels.get(part.style or "", 0)
                 blocks.append((level, text if level else f"{text}\n"))
         return blocks
-
-
-def _children(element: Any, *tags: str) -> Iterator[Any]:
-    """Also those inside content controls, which can wrap paragraphs, tables, rows and cells."""
-    for child in element.iterchildren("{*}*"):
-        tag = child.tag.rpartition("}")[2]
-        if tag in tags:
-            yield child
-        elif tag in ("sdt", "sdtContent", "customXml") and not _is_table_of_contents(child):
-            yield from _children(child, *tags)
-
-
-def _is_table_of_contents(control: Any) -> bool:
-    gallery = control.find("{*}sdtPr/{*}docPartObj/{*}docPartGallery")
-    return gallery is not None and "Table of Contents" in gallery.values()
 
 
 def _heading_level(style: str) -> int:

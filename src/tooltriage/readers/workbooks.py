@@ -1,18 +1,22 @@
-"""Excel workbooks. openpyxl is slower than calamine, but it shows formulas and number formats."""
+"""Excel workbooks. calamine reads 7% as 0.07, 00123 as 123, and a formula with no saved value as empty."""
 
 import datetime
 import io
 import re
+import zipfile
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 from tooltriage.core.errors import InputError
 from tooltriage.readers import limits
 from tooltriage.readers.grid import TOP_ROWS, Grid, Row, Uncalculated, filled_rows, tidy
 from tooltriage.readers.libraries import parsing
 from tooltriage.readers.options import ReadOptions
+
+_ESCAPES = re.compile(r"(?:_x[0-9A-Fa-f]{4}_)+")  # As Excel writes a carriage return: _x000D_.
 
 Suits = Callable[[list[Row]], bool]
 """Whether a sheet that starts with these rows holds what the caller wants."""
@@ -27,19 +31,39 @@ class Percent(float):
 
 def read_workbook(data: bytes, path: str | Path, options: ReadOptions, suits: Suits) -> Grid:
     with parsing("openpyxl", path, "an .xlsx workbook"):
-        from openpyxl import load_workbook
-
         limits.check_archive(path, data, limits.FILE_BYTES)
-        book = load_workbook(io.BytesIO(data), read_only=True, keep_links=False)
+        book = _open(data, saved_values=False)
         sheet = _chosen(book.worksheets, path, options.sheet, suits)
         rows = filled_rows(path, _cells(sheet, path))
         if any(isinstance(cell, Uncalculated) for row in rows for cell in row.cells):
-            saved = load_workbook(io.BytesIO(data), read_only=True, keep_links=False, data_only=True)
-            rows = filled_rows(path, _cells(saved[sheet.title], path, {row.number: row for row in rows}))
+            saved = _open(data, saved_values=True)[sheet.title]
+            rows = filled_rows(path, _cells(saved, path, {row.number: row for row in rows}))
     grid = Grid(str(path), rows)
     if options.sheet is None and len(book.worksheets) > 1:
         grid.tell(f"read the sheet {sheet.title!r} of {len(book.worksheets)}. --sheet picks another.")
     return grid
+
+
+def _open(data: bytes, *, saved_values: bool) -> Any:
+    """openpyxl refuses a workbook over a fill, a font or a property that Excel takes, so it is shown none."""
+    from openpyxl.reader.excel import ExcelReader
+
+    reader = ExcelReader(io.BytesIO(data), read_only=True, keep_links=False, data_only=saved_values)
+    reader.archive = _OnlyNumberFormats(io.BytesIO(data))
+    reader.valid_files = [name for name in reader.valid_files if not name.startswith("docProps/")]
+    reader.read()
+    return reader.wb
+
+
+class _OnlyNumberFormats(zipfile.ZipFile):
+    def read(self, name: str | zipfile.ZipInfo, pwd: bytes | None = None) -> bytes:
+        if name != "xl/styles.xml":
+            return super().read(name, pwd)
+        styles = ElementTree.fromstring(super().read(name, pwd))
+        styles[:] = [*styles.iterfind("{*}numFmts"), *styles.iterfind("{*}cellXfs")]
+        for style in styles.iterfind("*/{*}xf"):
+            style.attrib, style[:] = {"numFmtId": style.get("numFmtId", "0")}, []
+        return bytes(ElementTree.tostring(styles))
 
 
 def _chosen(sheets: list[Any], path: str | Path, wanted: str | None, suits: Suits) -> Any:
@@ -86,7 +110,7 @@ def _value(cell: Any) -> Any:
     if cell.data_type == "f":
         return Uncalculated(f"cell {cell.coordinate}")
     if isinstance(value, str):
-        return tidy(value).strip()
+        return tidy(_ESCAPES.sub(_unescaped, value)).replace("\r\n", "\n").strip()
     if isinstance(value, datetime.datetime):
         return value.isoformat(sep=" ") if value.time() != datetime.time() else value.date()
     if type(value) not in (int, float):
@@ -97,3 +121,7 @@ def _value(cell: Any) -> Any:
     if isinstance(value, int) and shown.startswith("00") and not shown.strip("0"):
         return str(value).zfill(len(shown))
     return value
+
+
+def _unescaped(found: re.Match[str]) -> str:
+    return bytes.fromhex(re.sub("[_x]", "", found[0])).decode("utf-16-be", "replace")

@@ -24,10 +24,23 @@ _OPTIONAL_MARKS = re.compile("[\u0591-\u05bd\u05bf\u05c1\u05c2\u0640\u064b-\u065
 _PLAIN_LETTERS = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "\u0131": "i", "æ": "ae", "œ": "oe", "þ": "th"}
 )
+# PDF fonts often give a radical for the character that looks the same, and NFKC leaves these from U+2E80 on.
+# The characters are from Unicode's EquivalentUnifiedIdeograph.txt.
+_RADICALS = (
+    "⺀厂乛乚乙亻冂𠘨刀刂卜㔾小小兀尣尢𡯂巳幺彑𫜹忄心扌攵⺚旡日月歺母民氵氺灬爫爫丬牛"
+    "犭王𤴔目示礻𥫗糹纟罓罒㓁冗𦉫羊𦍌𦍋耂肀聿肉𦥑艹艹艹虎衤覀西见角𧢲讠贝𧾷车辶辶辶邑"
+    "钅長镸长门𨸏阝雨青韦页风飞食𩙿飠饣𩠐马骨鬼鱼鸟卤麦黄黾斉齐歯齿竜龙龜亀龟"
+)
+# Soft hyphens, and the marks for breaks, direction and glyph variants that nobody sees.
+_INVISIBLE = re.compile(
+    "\xad\n?|[\u200b\u200d-\u200f\u202a-\u202e\u2060\ufe00-\ufe0f\ufeff\U000e0100-\U000e01ef]"
+)
+_IDEOGRAPHS = dict(enumerate(_RADICALS, start=0x2E80))
 
 
 def stems(text: str) -> list[str]:
     """No stop words, unless written like WHO or IT. Scripts without spaces give pairs of characters."""
+    text = _as_seen(text)
     acronyms = {word.lower() for word in re.findall(r"\b[A-Z]{2,}\b", text)}
     spaced = _PAIRED.sub(lambda run: f" {' '.join(map(''.join, pairwise(run[0]))) or run[0]} ", text)
     kept = [word for word in words(spaced) if word not in _STOP_WORDS or word in acronyms]
@@ -37,7 +50,11 @@ def stems(text: str) -> list[str]:
 
 def fragments(text: str) -> list[str]:
     """What `stems` misses outside English: words of one character, and inflected forms."""
-    return [] if text.isascii() else list(_fragments(unicodedata.normalize("NFKC", text)))
+    return [] if text.isascii() else list(_fragments(_as_seen(text)))
+
+
+def _as_seen(text: str) -> str:
+    return unicodedata.normalize("NFKC", _INVISIBLE.sub("", text)).translate(_IDEOGRAPHS)
 
 
 def _fragments(text: str) -> Iterator[str]:
