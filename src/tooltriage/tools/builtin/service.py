@@ -64,8 +64,10 @@ class Service:
         interval: float = 0,
         is_busy: Callable[[httpx2.Response], bool] = is_transient,
     ) -> None:
+        if not (base := http_url(base_url)) or base.query:
+            raise InputError(f"The base URL of {name} must look like https://HOST/PATH.")
         self._name = name
-        self._base = _parse_url(base_url, name)
+        self._base = str(base).rstrip("/")
         self._variable = variable
         self._is_busy = is_busy
         self._secrets = secrets  # Not copied: a renewed token joins them later.
@@ -86,7 +88,7 @@ class Service:
         **body: Any,
     ) -> httpx2.Response:
         """The last response, whatever its status."""
-        url = httpx2.URL(str(self._base).rstrip("/") + path)
+        url = httpx2.URL(self._base + path)
         try:
             url = url.copy_merge_params(query or {})
             return await self._http.request(
@@ -133,9 +135,3 @@ def _message(response: httpx2.Response) -> str:
         case {"message": str(text)} | {"error": {"message": str(text)}} | {"error": str(text)}:
             return text
     return response.reason_phrase
-
-
-def _parse_url(text: str, name: str) -> httpx2.URL:
-    if (url := http_url(text)) and not url.query:
-        return url
-    raise InputError(f"The base URL of {name} must look like https://HOST/PATH.")

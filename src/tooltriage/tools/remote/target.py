@@ -7,7 +7,6 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import httpx2
 from mcp import Client, StdioServerParameters
@@ -15,6 +14,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.server import MCPServer, Server
 
 from tooltriage.core.errors import InputError
+from tooltriage.core.http import http_url
 
 _UNAVAILABLE = (401, 403, 429, 502, 503, 504)
 
@@ -30,7 +30,11 @@ def read_target(server: object, headers: Mapping[str, str] | None, env: Mapping[
     if isinstance(server, str) and server.strip().lower().startswith(("http://", "https://")):
         if env:
             raise InputError("env goes with a command. For a URL, give headers.")
-        return Target(_host(server.strip()), partial(_over_http, server.strip(), dict(headers or {})))
+        if (url := http_url(server)) is None:
+            raise InputError(
+                "The MCP server's URL needs a host and a valid port, as in http://127.0.0.1:8000/mcp."
+            )
+        return Target(url.netloc.decode(), partial(_over_http, server.strip(), dict(headers or {})))
     if headers:
         raise InputError("headers go with a URL. For a command, give env.")
     if isinstance(server, Server | MCPServer):
@@ -39,16 +43,6 @@ def read_target(server: object, headers: Mapping[str, str] | None, env: Mapping[
     # The folder is fixed now, since a server that dies is started again later.
     command = StdioServerParameters(command=program, args=arguments, env=dict(env or {}), cwd=Path.cwd())
     return Target(Path(program).name, partial(Client, command))
-
-
-def _host(url: str) -> str:
-    try:
-        parts = urlsplit(url)
-        if parts.hostname:
-            return f"{parts.hostname}:{parts.port}" if parts.port else parts.hostname
-    except ValueError:
-        pass
-    raise InputError("The MCP server's URL needs a host and a valid port, as in http://127.0.0.1:8000/mcp.")
 
 
 def _words(command: object) -> list[str]:
