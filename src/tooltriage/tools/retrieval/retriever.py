@@ -20,7 +20,7 @@ from tooltriage.tools.retrieval.chunking import chunk
 from tooltriage.tools.retrieval.reranking import CANDIDATES, DEFAULT_MIN_RELEVANCE, Found, Reranker, Scorer
 
 DEFAULT_PASSAGES = 2
-_INDEX_FORMAT = 2
+_INDEX_FORMAT = 3
 _KEYWORD_WEIGHT = 0.4
 
 
