@@ -9,7 +9,7 @@ from tooltriage.models import ScriptedModel
 from tooltriage.toolmaker.prompts import PROMPTS as PROGRAMS
 from tooltriage.tools.prompts import PROMPTS as TOOLS
 
-SURE, MIDDLING, LOST = 0.99, 0.59, 0.1
+SURE, MIDDLING, LOST = 0.99, 0.75, 0.1
 """Token probabilities that fall in the three default bands of confidence."""
 
 

@@ -47,8 +47,8 @@ class Policy(Stored):
     certified: bool = False
     always: str | None = None
 
-    low: float = Field(0.35, ge=0, le=1)
-    high: float = Field(0.5, ge=0, le=1)
+    low: float = Field(0.5, ge=0, le=1)
+    high: float = Field(0.8, ge=0, le=1)
     below: str = HELP
     between: str = "decompose"
     above: str = "reason"
