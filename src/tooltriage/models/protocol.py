@@ -1,10 +1,11 @@
 """What a model backend takes and returns."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Protocol
 
 from tooltriage.core.usage import Usage
+from tooltriage.models.sampling_check import SamplingCheck
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,8 @@ class Abilities:
     tool_calls: bool = False
     may_drop_tools: bool = False
     """A reply without calls may then mean that the model never saw the tools."""
+    sampling_check: SamplingCheck | None = field(default=None, compare=False, repr=False)
+    """From a backend that cannot promise to obey `temperature`."""
 
 
 class Model(Protocol):

@@ -43,10 +43,13 @@ class Planner:
                 }
                 for name, tool in named.items()
             )
-            calls = await self._ask("native_call", fields, named, context, tools=offered)
+            doubted = context.model.abilities.may_drop_tools
+            # A small model goes on to explain itself. On a server, an empty reply is asked for again.
+            stop = () if doubted else ("NONE\n",)
+            calls = await self._ask("native_call", fields, named, context, tools=offered, stop=stop)
             # A server may drop the tools without a word. Until one is called, ask by prompt too.
             self._calls_natively |= bool(calls)
-            if self._calls_natively or not context.model.abilities.may_drop_tools:
+            if self._calls_natively or not doubted:
                 return calls
         return await self._ask(
             "plan" if self.one_step else "call",

@@ -1,21 +1,32 @@
 """The share of sampled answers that mean what the draft does. It needs no log-probabilities."""
 
 import math
+from dataclasses import replace
 
 from tooltriage.core.answers import cluster
 from tooltriage.decide.draft import write_drafts
 from tooltriage.decide.signals.signal import Probe, Scores, Signal
+from tooltriage.models.context import Context
+from tooltriage.models.prompt import Prompt
 
 SAMPLES = 8
+_AT_RANDOM = Prompt(instructions="Be inventive.", template="Write five unrelated words.", max_tokens=12)
 
 
 async def _measure(probe: Probe) -> Scores:
-    question = probe.draft.question
+    question, context = probe.draft.question, probe.context
+    check = context.model.abilities.sampling_check
+    if check and not await check.passes(lambda: _samples_differ(context)):
+        context.note(
+            f"{context.model.name} ignores the temperature, so its samples show nothing. "
+            'Use the "verbalised" confidence signal.'
+        )
+        return dict.fromkeys(AGREEMENT.names)
     answers = [probe.draft.text]
     clusters = [[0]]
     while wanted := _samples_to_settle(len(clusters[0]) - 1, len(answers) - 1, probe):
         drafts = await write_drafts(
-            question, probe.context, temperature=1.0, samples=wanted, first_sample=len(answers)
+            question, context, temperature=1.0, samples=wanted, first_sample=len(answers)
         )
         answers += [draft.text for draft in drafts]
         clusters = cluster(answers, question.choices)
@@ -24,6 +35,11 @@ async def _measure(probe: Probe) -> Scores:
         "agreement": (len(clusters[0]) - 1) / (len(answers) - 1),
         "semantic_entropy": sum(share * math.log(1 / share) for share in shares),
     }
+
+
+async def _samples_differ(context: Context) -> bool:
+    bare = replace(context, prompts={"probe": _AT_RANDOM}, history=(), instructions="")
+    return len({each.text for each in await bare.generate("probe", {}, temperature=1.0, samples=3)}) > 1
 
 
 def _samples_to_settle(agreeing: int, drawn: int, probe: Probe) -> int:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from tooltriage.models.openai.reading import Reading
 from tooltriage.models.openai.wire import ChatCompletion
 from tooltriage.models.protocol import Request
+from tooltriage.models.sampling_check import SamplingCheck
 
 CAP_FIELDS = ("max_tokens", "max_completion_tokens")
 ALTERNATIVES = 5  # Enough for a margin, and within the limit of stricter servers.
@@ -25,6 +26,7 @@ class Dialect:
     answers_directly: bool = False
     unopened_thinking: bool = False
     needs_do_sample: bool = False
+    sampling_check: SamplingCheck = field(default_factory=SamplingCheck)
 
     def takes(self, name: str) -> bool:
         return name not in self.refused and name not in self.ignored

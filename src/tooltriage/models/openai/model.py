@@ -95,6 +95,7 @@ class OpenAIModel:
             context_window=self._context_window,
             tool_calls=self._dialect.takes("tools"),
             may_drop_tools=True,
+            sampling_check=self._dialect.sampling_check,
         )
 
     def price(self, prompt_tokens: int | None, completion_tokens: int | None) -> float | None:
