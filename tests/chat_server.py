@@ -7,9 +7,11 @@ import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from tooltriage.decide.need import PROMPTS
 from tooltriage.models.protocol import Message, Request
 
 HANG_UP = object()
+NO_NEED = {PROMPTS["need"].instructions: "fact", PROMPTS["demand"].instructions: "no"}
 
 
 def request(**settings):
@@ -48,7 +50,10 @@ def error(status, message="Something went wrong.", headers=None, **fields):
 
 
 class ChatServer(ThreadingHTTPServer):
-    """Set `respond` to a function from a request's body to a Response, or call `script`."""
+    """Set `respond` to a function from a request's body to a Response, or call `script`.
+
+    It answers the need check itself, and keeps no record of that.
+    """
 
     request_queue_size = 128
 
@@ -85,6 +90,9 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if label := NO_NEED.get(str(next(iter(body.get("messages") or ()), {}).get("content"))):
+            self.reply(completion(choice(label, tokens=[{"token": label, "logprob": 0}])))
+            return
         self.server.bodies.append(body)
         self.server.headers.append(self.headers)
         self.server.paths.append(self.path)

@@ -119,7 +119,7 @@ QUESTIONS = [
 
 def test_eval(cli, docs, tmp_path):
     data = write_lines(tmp_path / "q.jsonl", QUESTIONS)
-    finished = cli("eval", data, "--docs", docs, *REMOTE, "--json")
+    finished = cli("eval", data, "--docs", docs, "--public-docs", *REMOTE, "--json")
     assert (finished.json["n"], finished.json["accuracy"], finished.json["usage"]["tool_calls"]) == (
         3,
         2 / 3,

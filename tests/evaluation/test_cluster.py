@@ -111,7 +111,14 @@ def test_a_killed_worker_and_an_outage_change_no_outcome(cli, on_ray, server, tm
 
 def test_eval_shares_out_the_questions_and_gives_the_local_result(cli, on_ray, tmp_path):
     Policy(low=0.5, high=0.5, setup={"model": "another"}).save("policy.json")
-    options = ("--docs=heirs.md", "--confidence=cluster_parts:hunch", "--policy=policy.json", *REMOTE)
+    options = (
+        "--docs=heirs.md",
+        "--public-docs",
+        "--embeddings=none",
+        "--confidence=cluster_parts:hunch",
+        "--policy=policy.json",
+        *REMOTE,
+    )
     shared = on_ray("eval", "q.jsonl", *options, "--ray-workers=2")
     assert shared.json["routes"] == {"retrieve": 9, "reason": 3}
     assert len(set((tmp_path / "processes").read_text().split())) == 2

@@ -26,6 +26,9 @@ def search(query):
     return ["Ada is."]
 
 
+PUBLIC = Retriever(search, public=True)
+
+
 def router(retriever=search, **lines):
     return Router(scripted(**{"draft": ("Bob", LOST), "read": "Ada"} | lines), retriever=retriever)
 
@@ -57,7 +60,7 @@ def test_an_outcome_holds_each_route_alone_and_the_cost_of_deciding(output):
 
 def test_a_route_that_fails_to_answer_scores_zero(output):
     failing = router(draft={"person0": ModelError("refused"), "": "Ada"}, retriever=lambda query: [])
-    assert collect(failing, QUESTIONS[:2], output, routes=["retrieve"], concurrency=1).failures == 3
+    assert collect(failing, QUESTIONS[:2], output, routes=["retrieve"], concurrency=1).failures == 2
     first, second = read_outcomes(output)
     assert (first.routes["reason"].score, first.routes["reason"].error) == (0, "refused")
     assert (second.routes["reason"].score, second.routes["retrieve"].score) == (1, 0)
@@ -201,11 +204,11 @@ def mixed_traffic(count, seed):
 @pytest.mark.parametrize("objective", [{"budget": 0.6}, {"price_per_call": 0.05}, {"max_loss": 0.1}])
 def test_the_live_router_does_what_the_replay_says(output, objective):
     questions, model = mixed_traffic(300, seed=1)
-    collect(Router(model(), retriever=search), questions, output)
+    collect(Router(model(), retriever=PUBLIC), questions, output)
     calibrate(output, baseline="retrieve", **objective).save(output.with_name("policy.json"))
     policy = Policy.load(output.with_name("policy.json"))
     replayed = report(output, policy).systems["policy"]
-    results = Router(model(), retriever=search, policy=policy).ask_many(
+    results = Router(model(), retriever=PUBLIC, policy=policy).ask_many(
         each["question"] for each in questions
     )
     right = [result.answer == each["answers"][0] for result, each in zip(results, questions, strict=True)]
@@ -223,10 +226,10 @@ def test_refusals_are_routed_live_as_in_the_replay(output, confidence):
     }
     model = scripted(draft=drafts.get, read="Ada")
     questions = [{"question": question, "answers": ["Ada"]} for question in drafts]
-    collect(Router(model, retriever=search, confidence=confidence), questions, output)
+    collect(Router(model, retriever=PUBLIC, confidence=confidence), questions, output)
     policy = calibrate(output, budget=0.9, signals=["probability"])
     replayed = list(report(output, policy).rows())
-    live = Router(model, retriever=search, policy=policy).ask_many(row.question for row in replayed)
+    live = Router(model, retriever=PUBLIC, policy=policy).ask_many(row.question for row in replayed)
     assert policy.signals == {"probability"}
     assert [(each.route, each.confidence) for each in live] == [
         (row.route, row.confidence) for row in replayed

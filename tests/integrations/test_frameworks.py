@@ -13,7 +13,6 @@ from scripts import LOST, SURE, scripted
 
 from tooltriage import InputError, OutageError, Retriever, Router, TooltriageError
 from tooltriage.calibration import calibrate
-from tooltriage.decide.need import PROMPTS
 
 EXAMPLES = Path(__file__).parents[2] / "examples/integrations"
 CAPITAL, WEATHER = "What is the capital of France?", "What is the weather in Oslo right now?"
@@ -57,7 +56,6 @@ def eager(body):
     last, tools = body["messages"][-1], [each["function"]["name"] for each in body.get("tools", ())]
     if body["model"] == "gpt-4.1-mini":
         text = "pier 4" if "pier 4" in last["content"] else "Paris"
-        text = "fact" if body["messages"][0]["content"] == PROMPTS["need"].instructions else text
         return reply(body, text, logprobs=choice(tokens=[{"token": text, "logprob": -0.001}])["logprobs"])
     if "final_result" in tools:
         return reply(body, call=("final_result", {"name": "Paris"}))

@@ -11,6 +11,7 @@ from scripts import LOST, SURE, calls, scripted
 
 from tooltriage import ModelError, Router, ToolError, tool
 from tooltriage.core.question import Question
+from tooltriage.core.turn import Turn
 
 CAPITAL, WEATHER = "What is the capital of France?", "What is the weather in Oslo right now?"
 
@@ -50,7 +51,7 @@ def test_decide_and_the_gate(spans):
     router = Router(scripted(draft=("Paris", SURE)))
     router.decide(CAPITAL)
     for question in (CAPITAL, WEATHER):
-        asyncio.run(router._gate.consider(Question(question)))
+        asyncio.run(router._gate.decide(Turn(Question(question))))
     roots = [(each.name, each.attributes["tooltriage.route"]) for each in spans() if not each.parent]
     decide, gate = "invoke_agent tooltriage.decide", "invoke_agent tooltriage.gate"
     assert roots == [(decide, "reason"), (gate, "reason"), (gate, "agent")]
@@ -104,6 +105,6 @@ def test_the_example(server, monkeypatch, capfd):
     server.script(completion(choice("Paris", tokens=[{"token": "Paris", "logprob": -0.001}])))
     example = Path(__file__).parents[2] / "examples/integrations/otel_spans.py"
     runpy.run_path(str(example))
-    chat, ask = capfd.readouterr().out.splitlines()
+    chat, _, ask = capfd.readouterr().out.splitlines()
     assert chat.startswith("chat gpt-4.1-mini ")
     assert "'tooltriage.route': 'reason'" in ask

@@ -70,8 +70,7 @@ def test_chat_keeps_the_conversation_until_it_is_cleared(cli, server, monkeypatc
         "sys.stdin", io.StringIO("Who wrote Hunger?\n\nWho is he?\n/clear\nWho else?\n/exit\nNo?")
     )
     assert len(cli("chat", "--model", "openai:tiny", "--json").json["turns"]) == 3
-    drafts = server.sent("messages")[::2]  # A need check follows each.
-    assert ["Hunger" in str(messages) for messages in drafts] == [True, True, False]
+    assert ["Hunger" in str(messages) for messages in server.sent("messages")] == [True, True, False]
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from scripts import LOST, MIDDLING, SURE, prompts_used, scripted
 
 from tooltriage import Limits, Retriever, Router
 from tooltriage.core.errors import NoAnswerError
-from tooltriage.decide.splitting import read_split
+from tooltriage.decide.decompose import read_split
 
 QUESTION = "What is spoken where Skerrow is based?"
 SPLIT = "1. Which city hosts Skerrow?\n2. What is the language of #1?"
@@ -74,10 +74,7 @@ def test_a_part_that_needs_computing_goes_to_a_program():
         ("Let me think {", "malformed"),
         ("1. Who is #2?\n2. Who is #1?", "malformed"),
         (f"1. {QUESTION}\n2. Why?", "repeated"),
-        ("1. Where Skerrow is based, what gets spoken?\n2. Why?", "repeated"),
-        ("1. Where is Skerrow based?\n2. Who founded Skerrow?", "does not ask for"),
         ("1. Why?\n2. why", "repeated"),
-        ("1. Where is the firm based?\n2. What is spoken in #1?", "every name"),
         ("\n".join(f"{n}. Part {n}?" for n in range(1, 8)), "more than 5"),
     ],
 )
@@ -88,35 +85,36 @@ def test_a_bad_split_falls_back_to_retrieval_and_says_so(split, note):
     assert note in result.notes[0]
 
 
-@pytest.mark.parametrize(
-    ("question", "simple"),
-    [
-        ("who sang purple rain", True),
-        ("What is the capital of Peru?", True),
-        ("Where was the director of Ran born?", False),
-        ("Who is the wife of the author of Emma?", False),
-        ("Who is Ran's director married to?", False),
-        ("Which is older, Rome or Athens?", False),
-        ("Wer ist der Vater des Regisseurs von Ran?", False),
-    ],
-)
-def test_a_plainly_simple_question_is_not_sent_for_splitting(question, simple):
-    model = scripted(draft=("Oban", MIDDLING), split="SIMPLE", read="Porto")
-    assert Router(model, retriever=search).ask(question).route == "retrieve"
-    assert ("split" not in prompts_used(model)) == simple
+def test_the_combining_step_reads_the_passages_and_gives_only_its_conclusion():
+    model = scripted(
+        draft={"spoken": ("English", MIDDLING), "": ("Oban", LOST)},
+        split=SPLIT,
+        read="Porto",
+        combine={"[1] About: Which city hosts Skerrow? Porto.": "It is based in Porto.\nAnswer: Portuguese"},
+    )
+    assert Router(model, retriever=search).ask(QUESTION).answer == "Portuguese"
 
 
-@pytest.mark.parametrize(
-    ("question", "first"),
-    [
-        ("In which American state was the founder of IBM born?", "Who founded IBM?"),
-        ("Apple's founder was born in which American city?", "Who founded Apple?"),
-        ("In welcher Stadt wurde der Autor von 1984 geboren?", "Wer schrieb 1984?"),
-        ("Name the birthplace of the first astronaut.", "Who first flew in space?"),
-    ],
-)
-def test_a_split_need_keep_only_one_name_or_number(question, first):
-    assert read_split(f"1. {first}\n2. Where was #1 born?", [question])[0] == first
+def test_a_hop_with_no_answer_costs_only_the_parts_that_depend_on_it():
+    model = scripted(
+        draft={"spoken": ("English", MIDDLING), "hosts": "I don't know", "": ("Portuguese", SURE)},
+        split=f"{SPLIT}\n3. What does Skerrow's staff speak?",
+        combine={"staff speak? Portuguese": "Portuguese"},
+    )
+    result = Router(model).ask(QUESTION)
+    assert (result.answer, result.route, result.unsure) == ("Portuguese", "decompose", True)
+    assert sum(event.kind == "question" for event in result.trace) == 2
+
+
+def test_parts_that_lead_nowhere_fall_back_to_one_search_for_the_whole():
+    model = scripted(
+        draft={"spoken": ("English", MIDDLING), "": ("Oban", LOST)},
+        split=SPLIT,
+        read={"spoken": "Portuguese", "": "Porto"},
+        combine="The facts are about another firm.\nAnswer: NOT FOUND",
+    )
+    result = Router(model, retriever=search).ask(QUESTION)
+    assert (result.answer, result.route) == ("Portuguese", "retrieve")
 
 
 def test_a_bad_split_without_help_keeps_the_draft():

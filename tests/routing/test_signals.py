@@ -167,3 +167,12 @@ def test_a_signal_that_fails_is_named():
 )
 def test_computing_is_told_from_looking_up(question, computing):
     assert looks_computed(Question(question)) == computing
+
+
+def test_an_explanation_is_given_whole_and_confidence_rests_on_its_key_claim():
+    tokens = (token("Air", 0.99), token(" scatters.\n", 0.99), token("More:", 0.9), token(" Blue most.", 0.2))
+    reply = Completion("Air scatters.\nMore: Blue most.", tokens)
+    result = Router(scripted(draft=reply)).ask("Explain why the sky is blue.")
+    assert (result.answer, result.unsure) == ("Air scatters.\nBlue most.", False)
+    rambling = ["Air scatters.\nMore: Blue most.", "Air scatters.\nMore: Rayleigh showed it in 1871."]
+    assert decide(scripted(draft=rambling), "agreement").confidence == 1

@@ -58,8 +58,9 @@ def test_the_closest_tool_comes_with_its_cosine(topics):
     assert ToolIndex(TOOLS, embedder=None).closest("weather") is None
 
 
-def test_the_default_model_finds_a_tool_that_shares_no_word():
+def test_the_default_model_finds_a_tool_that_shares_no_word(monkeypatch):
     pytest.importorskip("torch")
+    monkeypatch.setattr(loading, "has_local_extra", lambda: True)
     index = ToolIndex(TOOLS)
     assert names(index, "Will it rain in Oslo?", 1) == ["get_forecast"]
     assert names(index, "How many yen is 5 dollars? " * 200, 1) == ["exchange"]
@@ -113,15 +114,16 @@ def test_an_embedder_that_returns_too_few_rows_is_named(topics):
 
 
 @pytest.mark.parametrize(
-    ("kind", "close_fit", "question", "route"),
+    ("kind", "close_fit", "question", "draft"),
     [
-        ("perceives", 0.45, "Is an umbrella a good idea?", "tool"),
-        ("perceives", None, "Is an umbrella a good idea?", "reason"),
-        ("computes", 0.45, "Is an umbrella a good idea?", "reason"),
-        ("perceives", 0.45, "Is a puppy a good idea?", "reason"),
+        ("perceives", 0.45, "Is an umbrella a good idea?", None),
+        ("perceives", None, "Is an umbrella a good idea?", "Yes"),
+        ("computes", 0.45, "Is an umbrella a good idea?", "Yes"),
+        ("perceives", 0.45, "Is a puppy a good idea?", "Yes"),
     ],
 )
-def test_a_tool_that_fits_closely_overrules_confidence(topics, kind, close_fit, question, route):
+def test_a_tool_that_fits_closely_gets_the_question_without_a_draft(topics, kind, close_fit, question, draft):
     tools = [Tool(name, name, function=dict, kind=kind) for name in ("weather", "currency")]
     searched = ToolRoute(tools, offered=1, embedder=topics, close_fit=close_fit)
-    assert Router(scripted(draft=("Yes", SURE)), tools=searched).decide(question).route == route
+    decision = Router(scripted(draft=("Yes", SURE)), tools=searched).decide(question)
+    assert (decision.route, decision.draft) == ("tool", draft)

@@ -25,6 +25,7 @@ from tooltriage.readers.outcomes import OutcomeSource, locate_outcomes
 _FIGURES = attrgetter(*GRADES, *COSTS)
 _COSTS = attrgetter(*COSTS)
 _HELPS = ("decompose", "retrieve", "tool", "program", "toolbox", "agent", "help")
+_ALL_FORCED = "Every outcome has a forced_route, as when no tool may be skipped or the need check fails"
 
 
 def load_table(source: OutcomeSource, draft: str | None = None, baseline: str | None = None) -> Table:
@@ -72,7 +73,7 @@ class _Rows:
 
     def to_table(self, draft: str | None, baseline: str | None) -> Table:
         if self.example is None:
-            cause = "Every outcome has a forced_route" if self.labels else "There are no outcomes"
+            cause = _ALL_FORCED if self.labels else "There are no outcomes"
             raise InputError(f"{cause}, so there is nothing to decide.")
         routes, count = tuple(self.example.routes), len(self.labels)
         forced = np.array([label.forced_route is not None for label in self.labels])

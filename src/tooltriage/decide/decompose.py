@@ -1,26 +1,47 @@
-"""The `decompose` route: split, solve each part, combine."""
+"""The `decompose` route: split, solve each part, and answer from the evidence."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+import json
+import re
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 
+from tooltriage.core.answers import words
 from tooltriage.core.concurrency import gather
 from tooltriage.core.errors import NoAnswerError
 from tooltriage.core.question import Question
 from tooltriage.core.refusals import is_refusal
 from tooltriage.core.result import Answer
-from tooltriage.decide.splitting import asks_one_fact, fill_in, read_split, references
+from tooltriage.decide.draft import start_of_conclusion
 from tooltriage.models.answering import read_answer
 from tooltriage.models.context import Context
 
 Solve = Callable[[Question, Context], Awaitable[Answer]]
 
+MAX_PARTS = 5
+_ITEM = re.compile(r"^[ \t*]*(?:#?\d{1,2}[.):]|[-*\N{BULLET}] )[ \t*]*(.+)$", re.MULTILINE)
+_REFERENCE = re.compile(r"#(\d)\b")
+_PRONOUN = re.compile(r"\b(?:he|she|it|they|him|them|(his|its|their|her(?= \w))|her)\b")
 
-async def split(question: Question, context: Context) -> list[str]:
+
+async def decompose(question: Question, context: Context, solve: Solve) -> Answer:
+    solved = await _solve_parts(question, await _split(question, context), context, solve)
+    found = [each for each in solved if each]
+    sources = tuple(dict.fromkeys(source for _, answer in found for source in answer.sources))
+    # With the passages in sight, the model can correct a hop that was read wrongly.
+    facts = [f"[{number}] {source.with_title}" for number, source in enumerate(sources, start=1)]
+    facts += [f"{text} {answer.text}{' (a guess)' * answer.unsure}" for text, answer in found]
+    fields = {"facts": "\n".join(facts), "question": question.with_choices}
+    (reply,) = await context.generate("combine", fields, logprobs=True)
+    conclusion = replace(reply, text=reply.text[start_of_conclusion(reply.text.rstrip()) :])
+    combined = read_answer(conclusion, question, context, "decompose")
+    unsure = combined.unsure or len(found) < len(solved) or any(answer.unsure for _, answer in found)
+    return replace(combined, sources=sources, unsure=unsure)
+
+
+async def _split(question: Question, context: Context) -> list[str]:
     if len(context.ancestors) >= context.meter.limits.depth:
         raise NoAnswerError(f"Reached the depth limit of {context.meter.limits.depth}.")
-    if asks_one_fact(question.text):
-        raise NoAnswerError("The question does not split.")
     (reply,) = await context.generate("split", {"question": question.text})
     if reply.finish == "length":
         raise NoAnswerError("The model's split was malformed: it did not end.")
@@ -29,26 +50,63 @@ async def split(question: Question, context: Context) -> list[str]:
     return parts
 
 
-async def solve_parts(question: Question, parts: list[str], context: Context, solve: Solve) -> Answer:
-    """Each part starts as soon as the answers that it refers to are in."""
-    tasks: list[asyncio.Task[tuple[str, Answer]]] = []
+async def _solve_parts(
+    question: Question, parts: Sequence[str], context: Context, solve: Solve
+) -> list[tuple[str, Answer] | None]:
+    """Each part starts as soon as the answers that it refers to are in. Without one, it is left out."""
+    tasks: list[asyncio.Task[tuple[str, Answer] | None]] = []
 
-    async def solve_part(part: str) -> tuple[str, Answer]:
-        earlier = {number: (await tasks[number - 1])[1].text for number in references(part, question.text)}
-        if any(map(is_refusal, earlier.values())):
-            raise NoAnswerError("A sub-question that others depend on found no answer.")
-        text = fill_in(part, earlier)
+    async def solve_part(part: str) -> tuple[str, Answer] | None:
+        answers = {}
+        for number in _references(part, question.text):
+            if (earlier := await tasks[number - 1]) is None or is_refusal(earlier[1].text):
+                return None
+            answers[number] = earlier[1].text.partition("\n")[0].removesuffix(".")
+        text = _REFERENCE.sub(lambda found: answers.get(int(found[1]), found[0]), part)
         return text, await solve(Question(text, table=question.table), context.within(question.text, text))
 
     tasks.extend(asyncio.create_task(solve_part(part)) for part in parts)
-    solved = await gather(tasks)
-    facts = "\n".join(f"{text} {answer.text}" for text, answer in solved)
-    (reply,) = await context.generate(
-        "combine", {"facts": facts, "question": question.with_choices}, logprobs=True
-    )
-    combined = read_answer(reply, question, context, "decompose")
-    return replace(
-        combined,
-        sources=tuple(dict.fromkeys(source for _, answer in solved for source in answer.sources)),
-        unsure=combined.unsure or any(answer.unsure for _, answer in solved),
-    )
+    return await gather(tasks)
+
+
+def read_split(reply: str, asked: Sequence[str]) -> list[str]:
+    """The sub-questions in a reply. `asked` holds the question and those above it, which must not recur."""
+    listed = _json_items(reply) or [item.strip(" *") for item in _ITEM.findall(reply)]
+    if len(listed) == 1 or (not listed and "simple" in words(reply)):
+        raise NoAnswerError("The question does not split.")
+    if not listed or not all(map(words, listed)):
+        raise NoAnswerError("The model's split was malformed.")
+    if len(listed) > MAX_PARTS:
+        raise NoAnswerError(f"The model's split had more than {MAX_PARTS} parts.")
+    parts = [_with_reference(part, before, asked[-1]) for before, part in enumerate(listed)]
+    seen = [words(question) for question in asked]
+    for number, part in enumerate(parts, start=1):
+        if words(part) in seen:
+            raise NoAnswerError("The model's split repeated a question.")
+        if not _references(part, asked[-1]) <= set(range(1, number)):
+            raise NoAnswerError(
+                "The model's split was malformed: a part needs an answer that comes after it."
+            )
+        seen.append(words(part))
+    return parts
+
+
+def _with_reference(part: str, before: int, question: str) -> str:
+    """In "Where was she born?", the pronoun stands for the answer to the part before."""
+    if not before or _references(part, question) or _PRONOUN.search(question):
+        return part
+    return _PRONOUN.sub(lambda found: f"#{before}'s" if found[1] else f"#{before}", part, count=1)
+
+
+def _references(part: str, question: str) -> set[int]:
+    """The numbers of the parts whose answers this one needs. A "#1" in the question itself is just text."""
+    return {int(number) for number in _REFERENCE.findall(part) if number not in _REFERENCE.findall(question)}
+
+
+def _json_items(reply: str) -> list[str]:
+    """Some models write a JSON list whatever they are asked for."""
+    try:
+        items = json.loads(reply[reply.index("[") : reply.rindex("]") + 1])
+    except (ValueError, RecursionError):
+        return []
+    return items if all(isinstance(item, str) for item in items) else []

@@ -9,8 +9,8 @@ from tooltriage.core.failures import NO_ANSWER, ActionFailedError, NothingReleva
 from tooltriage.core.question import Question
 from tooltriage.core.result import Answer, Decision
 from tooltriage.core.turn import AGENT, Turn
-from tooltriage.decide import decompose
 from tooltriage.decide.computing import looks_computed, surely_computes
+from tooltriage.decide.decompose import decompose
 from tooltriage.decide.helping import NEEDS, help_order
 from tooltriage.decide.pipeline import Pipeline, Rules
 from tooltriage.decide.route import Route
@@ -129,8 +129,7 @@ class Solver:
     async def _run(self, pipeline: Pipeline, route: str) -> Answer:
         question, context, draft = pipeline.question, pipeline.context, pipeline.draft
         if route == "decompose":
-            parts = await decompose.split(question, context)
-            return await decompose.solve_parts(question, parts, context, self._solve_part)
+            return await decompose(question, context, self._solve_part)
         answer = await self.helps[route].solve(question, context)
         # A model that finds nothing in the passages often repeats itself, and they must not get the credit.
         is_unsupported = answer.signals.get("support") == 0 and words(answer.text) not in (["yes"], ["no"])

@@ -22,7 +22,7 @@ async def _measure(probe: Probe) -> Scores:
             'Use the "verbalised" confidence signal.'
         )
         return dict.fromkeys(AGREEMENT.names)
-    answers = [probe.draft.text]
+    answers = [probe.draft.claim]
     clusters = [[0]]
     while wanted := _samples_to_settle(len(clusters[0]) - 1, len(answers) - 1, probe):
         drafts = await write_drafts(
