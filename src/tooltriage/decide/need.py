@@ -88,7 +88,7 @@ LABELS: Mapping[str, Need | None] = {
     "math": "computing",
 }
 
-THRESHOLDS: Mapping[str, float] = {"hf:HuggingFaceTB/SmolLM3-3B": 0.5}
+THRESHOLDS: Mapping[str, float] = {"hf:HuggingFaceTB/SmolLM3-3B": 0.43}
 """The chance of a need from which a message gets help, for each model that was measured."""
 CAUTIOUS_THRESHOLD = 0.1
 
