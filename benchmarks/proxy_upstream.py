@@ -10,6 +10,11 @@ from contextlib import contextmanager, suppress
 
 from tooltriage.decide.need import PROMPTS as NEED_PROMPTS
 
+NO_NEED = {
+    NEED_PROMPTS[name].instructions: label
+    for name, label in {"need": "static", "demand": "none", "reply": "answers"}.items()
+}
+
 
 async def read_message(reader):
     """The head and body of one HTTP message. A library's client would take more CPU than the proxy."""
@@ -56,11 +61,11 @@ def reply(request, text, usage, *, sure=True):
 
 
 def is_need_check(request):
-    return request["messages"][0]["content"] in {each.instructions for each in NEED_PROMPTS.values()}
+    return request["messages"][0]["content"] in NO_NEED
 
 
 def no_need(request):
-    return "fact" if request["messages"][0]["content"] == NEED_PROMPTS["need"].instructions else "no"
+    return NO_NEED[request["messages"][0]["content"]]
 
 
 def http_reply(request, choice, message, usage):

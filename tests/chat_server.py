@@ -7,11 +7,13 @@ import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from scripts import NO_NEED
+
 from tooltriage.decide.need import PROMPTS
 from tooltriage.models.protocol import Message, Request
 
 HANG_UP = object()
-NO_NEED = {PROMPTS["need"].instructions: "fact", PROMPTS["demand"].instructions: "no"}
+CHECKS = {PROMPTS[name].instructions: label for name, label in NO_NEED.items()}
 
 
 def request(**settings):
@@ -90,7 +92,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        if label := NO_NEED.get(str(next(iter(body.get("messages") or ()), {}).get("content"))):
+        if label := CHECKS.get(str(next(iter(body.get("messages") or ()), {}).get("content"))):
             self.reply(completion(choice(label, tokens=[{"token": label, "logprob": 0}])))
             return
         self.server.bodies.append(body)

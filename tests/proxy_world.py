@@ -11,6 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx2
 import openai
+from scripts import NO_NEED
 
 from tooltriage.cli.serve import ServeOptions
 from tooltriage.decide.need import PROMPTS
@@ -77,7 +78,7 @@ class Upstream(ThreadingHTTPServer):
         self.says = lambda text: None
         self.rounds = 1
         self.wants = lambda round_: ["web_search"]
-        self.checks, self.need = [], "fact"
+        self.checks, self.labels = [], dict(NO_NEED)
         threading.Thread(target=self.serve_forever, args=(0.005,), daemon=True).start()
 
     @property
@@ -126,7 +127,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         raw = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         seen = Seen(self.command, self.path, self.headers, raw)
-        for name, label in {"need": self.server.need, "demand": "no"}.items():
+        for name, label in self.server.labels.items():
             if json.dumps(PROMPTS[name].instructions).encode() in raw:
                 self.server.checks.append(seen)
                 choice = {"message": {"content": label}, "finish_reason": "stop"}

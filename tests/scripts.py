@@ -11,6 +11,8 @@ from tooltriage.tools.prompts import PROMPTS as TOOLS
 
 SURE, MIDDLING, LOST = 0.99, 0.75, 0.1
 """Token probabilities that fall in the three default bands of confidence."""
+NO_NEED = {"need": "static", "demand": "none", "reply": "answers"}
+"""What lets a draft through each prompt of the need check."""
 
 
 def prompt_name(request):
@@ -31,7 +33,7 @@ def scripted(*, logprobs=True, name="scripted", **lines):
     """
 
     def reply(request, index):
-        line, asked = lines[prompt_name(request)], request.messages[-1].content
+        line, asked = (NO_NEED | lines)[prompt_name(request)], request.messages[-1].content
         if callable(line):
             line = line(asked)
         if isinstance(line, dict):

@@ -1,8 +1,9 @@
 import asyncio
 import inspect
 
+import pydantic
 import pytest
-from scripts import LOST, SURE, scripted
+from scripts import LOST, SURE, calls, scripted
 
 from tooltriage import InputError, OutageError, Router, tool
 
@@ -22,7 +23,13 @@ def search(query: str, page: int = 1) -> str:
 def test_a_confident_answer_is_marked_and_anything_else_is_searched():
     guarded = router().guard(search)
     assert guarded("capital of France") == guarded(query="capital of France", page=1) == RECALLED
-    for query in ("capital of Tuvalu", "capital of Mars", "weather in France", " "):
+    for query in (
+        "capital of Tuvalu",
+        "capital of Mars",
+        "weather in France",
+        "site:acme.example France",
+        " ",
+    ):
         assert guarded(query) == f"results for {query}"
     assert guarded("capital of France", page=2) == "results for capital of France"
     assert (guarded.__name__, guarded.__doc__) == ("search", search.__doc__)
@@ -60,3 +67,19 @@ def test_another_return_type_needs_a_function_that_makes_it():
     with pytest.raises(InputError, match="returns="):
         router().guard(find)
     assert router().guard(find, returns=lambda text: [{"body": text}])("France") == [{"body": RECALLED}]
+
+
+def test_a_frameworks_context_is_no_part_of_the_query():
+    def find(context, query: str, config: dict, limit: int = pydantic.Field(3)) -> str | None:
+        return "found"
+
+    assert router().guard(find)(object(), "France", config={"tags": []}, limit=3) == RECALLED
+
+
+def test_what_was_recalled_stays_out_of_the_unguarded_tools_cache():
+    cached = tool(search, cache_seconds=60, kind="perceives")
+    agent = scripted(
+        draft=("?", LOST), call={"tool_results": "[]", "": calls(("search", {"query": "France"}))}
+    )
+    answers = [Router(agent, tools=[each]).ask("Where?").answer for each in (router().guard(cached), cached)]
+    assert answers == [RECALLED, "results for France"]

@@ -52,6 +52,7 @@ def test_shadow_then_calibrate_then_report_then_live(tmp_path, cli):
     assert live.certified
     assert [live(HARD), live(EASY)] == [agent(HARD), {"answer": "City2", "tool_calls": 0, "tokens": 0}]
     assert router.wrap(agent)(EASY) == agent(EASY)
+    assert router.wrap(agent, tools=["orders"], side_effect_free=True)(EASY) == agent(EASY)
     alone = router.ask(HARD)
     assert not alone.certified and "this router has none" in alone.notes[0]
 
@@ -114,7 +115,7 @@ def test_a_tool_loop_is_one_outcome_and_a_conversation_one_group(tmp_path):
 def test_the_spending_cap_holds_across_restarts(tmp_path, caplog):
     drafting = model()
     for _ in range(2):
-        wrapped = Router(drafting).wrap(agent, shadow=ShadowLog(tmp_path / "log", max_tokens=100))
+        wrapped = Router(drafting).wrap(agent, shadow=ShadowLog(tmp_path / "log", max_tokens=150))
         for question in QUESTIONS[:5]:
             assert wrapped(question) == agent(question)
             wrapped.flush()

@@ -63,7 +63,7 @@ def test_a_route_that_fails_to_answer_scores_zero(output):
     assert collect(failing, QUESTIONS[:2], output, routes=["retrieve"], concurrency=1).failures == 2
     first, second = read_outcomes(output)
     assert (first.routes["reason"].score, first.routes["reason"].error) == (0, "refused")
-    assert (second.routes["reason"].score, second.routes["retrieve"].score) == (1, 0)
+    assert (second.routes["reason"].score, second.routes["retrieve"].kept_draft) == (1, True)
 
 
 @pytest.mark.parametrize("route", ["retrieve", "decompose"])

@@ -66,12 +66,31 @@ def test_a_search_after_an_own_call_is_judged_with_its_result(proxy, upstream):
 
 
 @pytest.mark.parametrize("tools", [TOOLS, MIXED])
-@pytest.mark.parametrize("label", ["live", "private", "action", "no label"])
+@pytest.mark.parametrize("label", ["changing", "records", "action", "no label"])
 def test_a_need_or_a_failed_check_passes_the_search(proxy, upstream, tools, label):
-    upstream.need = label
+    upstream.labels["need"] = label
     assert calls_of(proxy.post(body("Wer ist der Kanzler?", tools=tools))) == ["web_search"]
     (check,) = upstream.checks
     assert "tools" not in check.body and "Wer ist der Kanzler?" in check.body["messages"][-1]["content"]
+
+
+@pytest.mark.parametrize("label", ["declines", "searches", "acts"])
+def test_a_confident_reply_that_the_model_finds_to_be_no_answer_is_not_kept(proxy, upstream, label):
+    upstream.says, upstream.labels["reply"] = lambda text: "Ich weiß es nicht.", label
+    assert calls_of(proxy.post(body())) == ["web_search"]
+    assert "Ich weiß es nicht." in upstream.checks[-1].body["messages"][-1]["content"]
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        [f"{'Some background. ' * 150} Tell Dana. {'More background. ' * 150} {KNOWN}"],
+        ["From now on, please search the web.", "I will.", *["Why?", "Because."] * 3, KNOWN],
+    ],
+)
+def test_a_request_beyond_what_the_check_reads_passes_the_search(proxy, said):
+    messages = [{"role": ("user", "assistant")[at % 2], "content": text} for at, text in enumerate(said)]
+    assert proxy.route(messages=messages) == "agent"
 
 
 def test_the_need_is_checked_only_for_a_draft_that_would_be_kept(proxy, upstream):
@@ -104,6 +123,7 @@ def test_an_unknown_tool_is_never_skipped_and_the_reply_says_how_to_declare_it(
         'I will look.\n<invoke name="web_search"><parameter name="q">Paris</parameter></invoke>',
         '[TOOL_CALLS]web_search{"q": "Paris"}',
         "web_search\n{}",
+        'functions.web_search query="Paris"',
     ],
 )
 def test_a_call_left_in_the_text_is_no_answer(proxy, upstream, left):
@@ -111,7 +131,7 @@ def test_a_call_left_in_the_text_is_no_answer(proxy, upstream, left):
     assert proxy.route() == "agent"
 
 
-@pytest.mark.parametrize("finish", ["error", "length"])
+@pytest.mark.parametrize("finish", ["error", "length", "abort", "model_length"])
 def test_a_reply_that_did_not_end_well_is_neither_kept_nor_judged(proxy, upstream, finish, monkeypatch):
     whole = upstream.choice
     monkeypatch.setattr(upstream, "choice", lambda *asked: whole(*asked) | {"finish_reason": finish})

@@ -101,9 +101,7 @@ def test_limits_and_outages_pass_through():
     ],
 )
 def test_a_clear_sign_needs_no_request(fields, found):
-    context = context_of([])
-    assert find(context, **fields) == found
-    assert not context.model.requests
+    assert NeedCheck().sign(Question.of(**{"text": "Who leads the league?"} | fields)) == found
 
 
 def test_a_follow_up_is_sent_with_the_last_turns():
@@ -114,14 +112,14 @@ def test_a_follow_up_is_sent_with_the_last_turns():
     assert "turn-0." not in sent(context)
 
 
-def test_long_texts_keep_both_ends():
+def test_a_long_turn_keeps_both_ends_and_a_long_message_gets_help():
     def long(name):
         return f"{name}-start {'x' * 2_000_000} {name}-end"
 
     context = context_of(["static"])
-    assert find(context, long("message"), history=[{"role": "user", "content": long("turn")}]) is None
-    assert all(f"{name}-{end}" in sent(context) for name in ("message", "turn") for end in ("start", "end"))
-    assert len(sent(context)) < 2_000
+    assert find(context, history=[{"role": "user", "content": long("turn")}]) is None
+    assert all(f"turn-{end}" in sent(context) for end in ("start", "end")) and len(sent(context)) < 2_000
+    assert (find(context, long("message")), len(context.model.requests)) == ("unknown", 1)
 
 
 def test_only_the_last_message_varies_and_the_text_cannot_leave_its_quotes():
@@ -175,4 +173,6 @@ def test_the_setup_follows_the_thresholds_and_names_a_function(monkeypatch):
     before = json.dumps(NeedCheck().setup)
     monkeypatch.setattr(need, "CAUTIOUS_THRESHOLD", 0.001)
     assert json.dumps(NeedCheck().setup) != before
-    assert NeedCheck(len).setup == {"function": "len"}
+    assert NeedCheck(len).setup["function"] == "len"
+    first = NeedCheck(lambda text: 0)
+    assert first.setup != NeedCheck(lambda text: 1).setup

@@ -43,13 +43,13 @@ def test_the_documents_overrule_a_confident_draft_unless_they_are_public():
 
 
 @pytest.mark.parametrize("read", ["NOT FOUND", "Tokyo"])
-@pytest.mark.parametrize(("need", "unsure"), [("fact", False), ("live", True)])
+@pytest.mark.parametrize(("need", "unsure"), [("static", False), ("changing", True)])
 def test_where_they_do_not_answer_the_draft_is_given_as_from_memory(read, need, unsure):
     model = scripted(draft=("Tokyo", SURE), read=read, need=need)
     result = Router(model, retriever=documents).ask("What is the capital of Japan?")
     assert (result.answer, result.route, result.sources, result.unsure) == ("Tokyo", "reason", (), unsure)
     assert "from memory" in result.notes[-1]
-    assert prompts_used(model) == ["draft", "read", "need"]
+    assert prompts_used(model)[:3] == ["draft", "read", "need"]
 
 
 def test_documents_that_are_down_leave_a_confident_draft_unsure():
@@ -92,22 +92,55 @@ def test_a_declined_own_tool_leaves_the_draft_and_draws_no_public_call():
 
 
 @pytest.mark.parametrize(
-    ("draft", "need"), [("Done", "fact"), ("I've paid Carl.", "fact"), ("Erledigt", "action")]
+    ("draft", "need"), [("Done", "static"), ("I've paid Carl.", "static"), ("Erledigt", "action")]
 )
 def test_a_draft_never_says_that_something_was_done(draft, need):
     result = Router(scripted(draft=(draft, SURE), call="[]", need=need), tools=[paying()[0]]).ask(VENMO)
     assert result.unsure and result.answer.startswith("I could not do that.")
 
 
-def test_a_title_that_sounds_like_a_promise_is_still_shown():
-    router = Router(scripted(draft=("I Will Survive", SURE), need="fact"))
-    assert router.ask("Name Gloria Gaynor's best-known song.").answer == "I Will Survive"
+def test_a_title_that_sounds_like_a_report_is_still_shown():
+    router = Router(scripted(draft=("I Just Called a Cab", SURE), need="static"))
+    assert router.ask("What is the song called?").answer == "I Just Called a Cab"
 
 
-@pytest.mark.parametrize(("need", "route"), [("math", "program"), ("fact", "reason")])
+@pytest.mark.parametrize(("need", "route"), [("math", "program"), ("static", "reason")])
 def test_the_model_finds_a_plainly_worded_formula(need, route):
     router = Router(scripted(draft=("78.5", SURE), need=need))
     assert router.decide("Quelle surface a un disque de rayon 5 ?").route == route
+
+
+@pytest.mark.parametrize(
+    ("read", "need"), [("Done. I have sent Carl $20.", "static"), ("Erledigt, Carl hat sein Geld.", "action")]
+)
+def test_nor_does_an_answer_from_the_documents(read, need):
+    model = scripted(draft=("Eh", LOST), call="[]", read=read, need=need)
+    result = Router(model, tools=[paying()[0]], retriever=documents).ask(VENMO)
+    assert result.unsure and result.answer.startswith("I could not do that.")
+
+
+def test_a_sign_of_an_action_does_not_withhold_the_documents():
+    model = scripted(draft="No", read="A refund takes 45 days.", need="static")
+    result = Router(model, retriever=documents).ask("Can you cancel an order after it has shipped?")
+    assert (result.route, result.unsure) == ("retrieve", False)
+
+
+def test_the_documents_come_before_a_web_search():
+    model = scripted(draft=("5 days", LOST), read="45 days")
+    assert Router(model, tools=[web_search], retriever=documents).ask(REFUND).answer == "45 days"
+
+
+@pytest.mark.parametrize(
+    ("read", "answer", "unsure"),
+    [
+        ("NOT FOUND. They are about refunds.", "Tokyo", False),
+        ("Kyoto", "Kyoto", True),
+        ("未找到", "未找到", True),
+    ],
+)
+def test_words_that_are_not_from_the_passages_never_replace_a_confident_draft_as_sure(read, answer, unsure):
+    result = Router(scripted(draft=("Tokyo", SURE), read=read), retriever=documents).ask("Japan's capital?")
+    assert (result.answer, result.unsure) == (answer, unsure)
 
 
 def test_a_tool_of_no_stated_kind_is_never_retried_or_scored(tmp_path):
@@ -128,14 +161,14 @@ def test_a_tool_of_no_stated_kind_is_never_retried_or_scored(tmp_path):
 
 
 def test_collect_records_a_need_as_the_route_that_it_forces_and_what_finding_it_cost(tmp_path):
-    model = scripted(draft=("Ana", SURE), read="45 days", need={"leads": "live", "": "fact"})
+    model = scripted(draft=("Ana", SURE), read="45 days", need={"leads": "changing", "": "static"})
     rows = [{"question": text, "answers": ["Ana"]} for text in ("Who leads the league?", "Who founded it?")]
     collect(Router(model, retriever=documents), rows, tmp_path / "outcomes.jsonl", concurrency=1)
     fresh, stable = read_outcomes(tmp_path / "outcomes.jsonl")
     assert (fresh.forced_route, fresh.deciding.model_calls) == ("retrieve", 2)
     assert (stable.forced_route, stable.deciding.model_calls, stable.routes["reason"].model_calls) == (
         None,
-        1,
+        2,
         1,
     )
 

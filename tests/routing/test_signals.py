@@ -61,7 +61,7 @@ def test_a_refusal_picks_no_choice_and_a_choice_is_no_refusal():
 
 
 def test_agreement_can_reach_every_route_with_the_default_thresholds():
-    models = [scripted(draft=["Lincoln"] * (1 + votes) + ["Grant"] * (8 - votes)) for votes in (2, 3, 4)]
+    models = [scripted(draft=["Lincoln"] * (1 + votes) + ["Grant"] * (8 - votes)) for votes in (4, 5, 7)]
     assert [decide(model, "agreement").route for model in models] == ["retrieve", "decompose", "reason"]
 
 

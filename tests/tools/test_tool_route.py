@@ -237,7 +237,7 @@ def test_results_that_the_model_cannot_read_are_given_as_they_are():
 
 def test_an_action_that_no_tool_took_is_unsure():
     result = Router(scripted(call=OSLO), tools=[spy("weather", "Sent")[0]]).ask(ACTION)
-    assert result.unsure and "needs an action" in result.notes[-1]
+    assert result.unsure and "needs an action" in result.answer
 
 
 def test_the_limit_on_tool_calls_holds():

@@ -117,7 +117,9 @@ class WrapsAgents(ABC):
 def _offer(tool: Any, scope: Scope) -> Offer:
     name = tool if isinstance(tool, str) else field_of(field_of(tool, "function") or tool, "name")
     offer = scope.offer(
-        tool.name if isinstance(tool, Tool) else str(name or field_of(tool, "name") or function_name(tool))
+        tool.name
+        if isinstance(tool, Tool)
+        else str(name or field_of(tool, "name") or field_of(tool, "type") or function_name(tool))
     )
     if not isinstance(tool, Tool):
         return offer

@@ -1,6 +1,6 @@
 """The pipeline in front of an agent, which is then the only help."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 from pydantic import JsonValue
@@ -13,6 +13,8 @@ from tooltriage.decide.pipeline import Pipeline, Rules
 from tooltriage.decide.policy import Policy
 from tooltriage.models.context import Context
 from tooltriage.models.protocol import Model
+
+Setup = Mapping[str, JsonValue]
 
 
 @dataclass(frozen=True)
@@ -41,15 +43,35 @@ class Gate:
         return fit.metric == "agreement" or self.policy.routes <= {"reason", AGENT}
 
     @traced("gate")
-    async def decide(self, turn: Turn, model: Model | None = None, *, shadow: bool = False) -> Decision:
-        """Calls neither the agent nor its tools. `model` stands in for the router's own."""
-        context = self.new_context(shadow)
+    async def decide(
+        self, turn: Turn, model: Model | None = None, *, shadow: Setup | None = None
+    ) -> Decision:
+        """Calls neither the agent nor its tools. `model` stands in for the router's own.
+
+        `shadow` is the setup of the log that the decision is for.
+        """
+        if shadow and not _covers(shadow, turn):
+            return Decision(route=AGENT, why="it offers other tools than the log's first turn", forced=True)
+        context = self.new_context(bool(shadow))
         context = replace(
             context.about(turn.question) if turn.question else context, model=model or context.model
         )
-        certified = self.certified
+        certified = self.certified and _covers(self.policy.setup, turn)
         try:
-            decision = await Pipeline(self.rules, turn, context, [AGENT], None, certified, shadow).settle()
+            decision = await Pipeline(
+                self.rules, turn, context, [AGENT], None, certified, bool(shadow)
+            ).settle()
         except Exception as error:  # The user's own backend or signal may raise anything.
             decision = Decision(route=AGENT, why=f"deciding failed: {one_line(error)}", failed=True)
         return replace(decision, certified=certified, usage=context.meter.usage, tokens=context.meter.tokens)
+
+
+def own_tools(turn: Turn) -> list[str]:
+    return sorted({each.name for each in turn.tools if not each.public})
+
+
+def _covers(setup: Setup, turn: Turn) -> bool:
+    """Outcomes say nothing about skipping a tool that was not on offer when they were made."""
+    collected = setup.get("collected")
+    known = collected.get("own_tools") if isinstance(collected, dict) else None
+    return not isinstance(known, list) or all(name in known for name in own_tools(turn))

@@ -3,9 +3,13 @@
 import functools
 import inspect
 import logging
+import re
+import types
 import typing
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from datetime import date
+from enum import Enum
 from typing import Any
 
 from tooltriage.agents.gate import Gate
@@ -17,27 +21,25 @@ from tooltriage.core.turn import Offer, Turn
 from tooltriage.tools.record import Tool
 
 FROM_MEMORY = "From memory, not looked up: "
-_SHAPES: Mapping[object, Callable[[str], Any]] = {
-    str: str,
-    inspect.Signature.empty: str,
-    Any: str,
-    list: lambda text: [text],
-    list[str]: lambda text: [text],
-}
+_SETTINGS = (str, int, float, list, tuple, dict, date, Enum)
+_ADDRESSED = re.compile(r"\w:\S")
+"""A URL, or an operator such as site:."""
 
 
 def guarded(gate: Gate, search: Callable[..., Any], returns: Callable[[str], Any] | None) -> Any:
     if isinstance(search, Tool):
         if search.kind == "acts" or search.function is None:
             raise InputError(f"Tool {search.name!r} acts or has no function, so it is no public look-up.")
-        return replace(search, function=guarded(gate, search.function, returns), public=True)
+        # What was recalled must not come out of the cache of the unguarded tool.
+        function, scope = guarded(gate, search.function, returns), f"guarded {search.cache_scope}"
+        return replace(search, function=function, public=True, cache_scope=scope)
     if not callable(search) or not (returns is None or callable(returns)):
         raise InputError("guard takes a function that looks something up, and returns= a function of a text.")
     name, signature = function_name(search), _signature(search)
-    declared = signature.return_annotation
-    shape = returns or _SHAPES.get(declared if isinstance(declared, typing.Hashable) else None)
-    if shape is None:
-        raise InputError(f"{name} returns {declared}. Give returns= a function that makes one of a text.")
+    if (shape := returns or _shape(signature.return_annotation)) is None:
+        raise InputError(
+            f"{name} returns {signature.return_annotation}. Give returns= a function of the text."
+        )
 
     async def recall(args: tuple[Any, ...], kwargs: dict[str, Any]) -> str | None:
         if (query := _query(signature, args, kwargs)) is None:
@@ -66,11 +68,28 @@ def _signature(search: Callable[..., Any]) -> inspect.Signature:
         return inspect.signature(search)
 
 
+def _shape(declared: Any) -> Callable[[str], Any] | None:
+    origin, arguments = typing.get_origin(declared), typing.get_args(declared)
+    if origin in (typing.Union, types.UnionType):
+        return next(filter(None, map(_shape, arguments)), None)
+    if (origin or declared) in (list, Sequence) and arguments in ((), (str,)):
+        return lambda text: [text]
+    return str if declared in (str, Any, inspect.Signature.empty) else None
+
+
 def _query(signature: inspect.Signature, args: tuple[Any, ...], kwargs: dict[str, Any]) -> str | None:
-    """The one text given. Any other argument, such as a site, a date or a page, asks for more than a fact."""
-    given = [
-        value
-        for name, value in signature.bind(*args, **kwargs).arguments.items()
-        if name != "self" and value != signature.parameters[name].default
-    ]
-    return (given[0].strip() or None) if len(given) == 1 and isinstance(given[0], str) else None
+    """The one text given. Any other setting, such as a site, a date or a page, asks for more than a fact."""
+    given = []
+    for name, value in signature.bind(*args, **kwargs).arguments.items():
+        parameter = signature.parameters[name]
+        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+            given += list(value.values() if isinstance(value, dict) else value)
+        # Frameworks pass objects of their own, and wrap defaults in a Field.
+        elif (
+            isinstance(value, _SETTINGS)
+            and name != "config"
+            and value != getattr(parameter.default, "default", parameter.default)
+        ):
+            given.append(value)
+    is_query = len(given) == 1 and isinstance(given[0], str) and not _ADDRESSED.search(given[0])
+    return (given[0].strip() or None) if is_query else None

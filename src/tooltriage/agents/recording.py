@@ -86,8 +86,8 @@ class Recorder:
         if why := self.log.why_stopped:
             self._warn("Shadow mode logs no more turns: %s.", why)
             return
-        setup = self.log.check(self._gate.setup)
-        decision = await self._gate.decide(turn, shadow=True)
+        setup = self.log.check(self._gate.setup, turn)
+        decision = await self._gate.decide(turn, shadow=setup)
         if decision.failed:
             _log.warning("Shadow mode left out a turn: %s", decision.why)
         elif decision.why == NOTHING_PUBLIC:

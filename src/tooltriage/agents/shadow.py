@@ -5,11 +5,10 @@ import math
 import os
 import threading
 import uuid
-from collections.abc import Mapping
 from pathlib import Path
+from typing import cast
 
-from pydantic import JsonValue
-
+from tooltriage.agents.gate import Setup, own_tools
 from tooltriage.agents.meaning import Judge
 from tooltriage.agents.turn import AgentTurn
 from tooltriage.core.concurrency import call
@@ -18,7 +17,7 @@ from tooltriage.core.files import digest
 from tooltriage.core.outcomes import Deciding, Outcome, RouteOutcome
 from tooltriage.core.question import Question
 from tooltriage.core.result import Decision
-from tooltriage.core.turn import AGENT
+from tooltriage.core.turn import AGENT, Turn
 from tooltriage.decide.setup import differences
 from tooltriage.models.embeddings.protocol import Embedder
 from tooltriage.readers.outcomes import read_outcomes
@@ -75,13 +74,17 @@ class ShadowLog:
         is_spent = self.tokens >= self._max_tokens or self.cost >= self._max_cost
         return "it has reached its spending cap" if is_spent else None
 
-    def check(self, setup: Mapping[str, JsonValue]) -> dict[str, JsonValue]:
-        """The file's setup. One file holds one, so another raises InputError."""
+    def check(self, setup: Setup, turn: Turn | None = None) -> Setup:
+        """The file's setup, which its first turn fixes. One file holds one, so another raises InputError."""
+        collected = cast(Setup, setup.get("collected", {}))
         with self._lock:
-            self._setup = dict(setup) if self._setup is None else self._setup
-        if changes := list(differences(self._setup, setup)):
+            if self._setup is None and turn:
+                self._setup = {**setup, "collected": {**collected, "own_tools": [*own_tools(turn)]}}
+        recorded = self._setup or setup
+        tools = cast(Setup, recorded.get("collected", {})).get("own_tools")
+        if changes := list(differences(recorded, {**setup, "collected": {**collected, "own_tools": tools}})):
             raise InputError(f"Cannot add to {self.path}: {'; '.join(changes)}. Choose another file.")
-        return self._setup
+        return recorded
 
     async def record(
         self,
@@ -89,7 +92,7 @@ class ShadowLog:
         decision: Decision,
         turn: AgentTurn,
         *,
-        setup: Mapping[str, JsonValue],
+        setup: Setup,
         group: str | None = None,
     ) -> Outcome | None:
         """Add one line, unless deciding failed. By default the history tells conversations apart."""
@@ -106,7 +109,7 @@ class ShadowLog:
             group=group or self.conversation(question, turn.answer),
             metric="agreement",
             baseline=AGENT,
-            setup=self.check(setup),
+            setup=dict(setup),
             signals=dict(decision.signals) or None,
             deciding=_deciding(decision),
             forced_route=decision.route if decision.forced else None,

@@ -25,7 +25,7 @@ from tooltriage.readers.outcomes import OutcomeSource, locate_outcomes
 _FIGURES = attrgetter(*GRADES, *COSTS)
 _COSTS = attrgetter(*COSTS)
 _HELPS = ("decompose", "retrieve", "tool", "program", "toolbox", "agent", "help")
-_ALL_FORCED = "Every outcome has a forced_route, as when no tool may be skipped or the need check fails"
+_ALL_FORCED = "Every outcome has a forced_route, as when no tool may be skipped"
 
 
 def load_table(source: OutcomeSource, draft: str | None = None, baseline: str | None = None) -> Table:

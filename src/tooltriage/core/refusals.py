@@ -21,17 +21,19 @@ _ANYWHERE = (
     r"i (?:cannot|can't|can not|won't|couldn't|could not) "
     r"(?:answer|assist|provide|determine|say|tell|find|comply|access|verify"
     r"|fulfil|do that|help (?:you )?with)",
+    r"(?:let me|i'll|i will|i need to) (?:check|look|search|call|use|send)\b",
     r"(?:cannot|can't) be (?:determined|answered)",
     r"(?:passages?|text|context) (?:do|does)(?: not|n't) (?:say|mention|contain|provide|state|specify)",
 )
 _REFUSAL = re.compile(
     rf"^\W*(?:{'|'.join(_WHOLE_REPLY)})\W*$|^\W*(?:{'|'.join(_OPENING)})|\b(?:{'|'.join(_ANYWHERE)})"
 )
-_SPEAKS_OF_DOING = re.compile(
-    r"^\W*(?:(?:ok(?:ay)?|sure|all)\W+)?(?:done|sent|booked|cancell?ed|set)(?:$|[.!,:])"
-    r"|\b(?:i|we)(?:'ve|'ll| have| will| just| need to|'m going to) (?!an?\b|no\b)\w"
-    r"|\blet me (?!know|explain)|\bone moment\b|\byour [^.\n]{1,40} (?:has|have) been\b"
+_REPORTS_ACTION = re.compile(
+    r"^\W*(?:\w+\W+)?(?:done|sent)(?:$|[.!,:])|\byour [^.\n]{1,40} (?:has|have) been\b"
+    r"|\bi(?:'ve| have| just)? (?:\w{2,}[^e\W]ed|sent|paid|set) (?:it|the|an?|your|\w+ \W?\d)\b"
+    r"|\bi(?:'ve| have) (?:\w{2,}[^e\W]ed|sent|paid|set)\b"
 )
+_NOT_FOUND = re.compile(r"\bNOT[ _]FOUND\b")
 _CALL_MARKUP = re.compile(
     r"<[|\uff5c][\w\u2581]+[|\uff5c]>|</?(?:\w+:)?(?:tool|function|invoke)\w*[ =>]|\[TOOL_\w+\]|```tool"
     r"|^Action(?: Input)?:|[\"'](?:tool_calls?|function_call|action_input)[\"']\s*:",
@@ -45,16 +47,19 @@ def is_tool_call(text: str, names: Collection[str] = ()) -> bool:
     """Whether a server has left a call in the text. Spellings differ, but each names a tool or has markup."""
     if _CALL_MARKUP.search(text) or (_NAME_KEY.search(text) and _ARGUMENTS_KEY.search(text)):
         return True
-    name = "|".join(re.escape(each) for each in names if each in text)
+    mentioned = [each for each in names if each in text]
+    if not all(map(str.isalpha, mentioned)):  # No answer has a use for a name such as web_search.
+        return True
+    name = "|".join(mentioned)
     in_call_position = (
         rf"""(?<![\w])(?:{name})(?:\w*[(\[]|["'>]?\s*[{{<])|["'=<.](?:{name})["'>]|^\W*(?:{name})\W*$"""
     )
     return bool(name and re.search(in_call_position, text, re.MULTILINE))
 
 
-def speaks_of_doing(text: str) -> bool:
-    """Whether a reply plainly reports or announces an action, which no draft can have taken."""
-    return bool(_SPEAKS_OF_DOING.search(_bare(text)))
+def reports_action(text: str) -> bool:
+    """Whether a reply plainly reports an action, which no draft can have taken."""
+    return bool(_REPORTS_ACTION.search(_bare(text)))
 
 
 def is_refusal(text: str, choices: Sequence[str] = ()) -> bool:
@@ -62,7 +67,7 @@ def is_refusal(text: str, choices: Sequence[str] = ()) -> bool:
     said = _bare(text)
     if said and any(said.endswith(own) and is_refusal(own) for own in map(_bare, choices) if own):
         return False
-    return not said or bool(_REFUSAL.search(said[:200]))
+    return not said or bool(_REFUSAL.search(said[:200]) or _NOT_FOUND.search(text))
 
 
 def _bare(text: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 from tooltriage.core.errors import one_line
 from tooltriage.core.question import Question
-from tooltriage.core.refusals import is_refusal, is_tool_call, speaks_of_doing
+from tooltriage.core.refusals import is_refusal, is_tool_call, reports_action
 from tooltriage.core.turn import Offer
 from tooltriage.decide.computing import looks_computed
 from tooltriage.decide.prompts import MORE
@@ -15,7 +15,7 @@ from tooltriage.models.context import Context
 from tooltriage.models.protocol import Completion, Token
 
 CALLS_A_TOOL = "the draft calls a tool"
-SPEAKS_OF_DOING = "the draft speaks of an action that it cannot take"
+REPORTS_ACTION = "the draft reports an action that it cannot take"
 _CONCLUSION = re.compile(r"(?:answer(?: is|\**:)|####)[:*\s]*", re.IGNORECASE)
 
 
@@ -72,8 +72,8 @@ def _read_draft(question: Question, completion: Completion, worked: bool, tools:
         flaw = CALLS_A_TOOL
     elif is_refusal(text, question.choices) or (worked and is_refusal(reply, question.choices)):
         flaw = "the draft gives no answer"
-    elif text not in question.choices and speaks_of_doing(reply):
-        flaw = SPEAKS_OF_DOING
+    elif text not in question.choices and reports_action(reply):
+        flaw = REPORTS_ACTION
     elif completion.finish == "length":
         flaw = "the draft was cut short"
     return Draft(question, text, tuple(span), claim, reply[:start], flaw)

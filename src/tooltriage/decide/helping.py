@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from tooltriage.core.turn import AGENT, Turn
+from tooltriage.decide.computing import surely_computes
 from tooltriage.decide.need import Need
 
 NEEDS: Mapping[Need | None, str] = {
@@ -11,14 +12,15 @@ NEEDS: Mapping[Need | None, str] = {
     "action": "an action",
     "sources": "a search or sources",
     "outside": "something from outside",
-    "unknown": "a check that failed",
+    "answer": "more than the draft gives",
+    "unknown": "help, as the need check failed",
 }
 """The needs that no model meets by itself, in words."""
 
 _LOOKING_UP = ("tool", AGENT, "retrieve")
 
 
-def help_order(turn: Turn, need: Need | None, *, computes: bool, surely: bool) -> Sequence[str]:
+def help_order(turn: Turn, need: Need | None, *, computes: bool) -> Sequence[str]:
     """Looking up may stand in for computing, but a program would only make up facts."""
     table = turn.question and turn.question.table
     if need == "action":
@@ -27,8 +29,14 @@ def help_order(turn: Turn, need: Need | None, *, computes: bool, surely: bool) -
         may_act = any(each.may_act and each.route == "tool" for each in turn.tools)
         # An agent would see only as much of the table as a prompt can hold.
         return (*["tool"] * may_act, "program", *[AGENT] * table.fits_in_prompt)
-    if not computes or (need in NEEDS and need != "unknown"):
-        return _LOOKING_UP
-    # Figures in a question may be about what only the user's own documents say.
-    own = {each.route for each in turn.tools if not each.public} - ({"retrieve"} if surely else set())
-    return (*(route for route in _LOOKING_UP if route in own or route == AGENT), "program")
+    own = {each.route for each in turn.tools if not each.public}
+    if computes and need in (None, "computing", "answer", "unknown"):
+        # Figures in a question may be about what only the user's own documents say.
+        first = own - {"retrieve"} if turn.question and surely_computes(turn.question) else own
+        return (*(route for route in _LOOKING_UP if route in first or route == AGENT), "program")
+    # A web search would answer for the world at large where the user's own documents differ.
+    searches_web = any(each.public and each.route == "tool" for each in turn.tools)
+    needs_tool = need == "fresh" or (need == "private" and "tool" in own)
+    if searches_web and "retrieve" in own and not needs_tool:
+        return ("retrieve", "tool", AGENT)
+    return _LOOKING_UP

@@ -6,14 +6,16 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from tooltriage.core.answers import words
 from tooltriage.core.errors import ContextWindowError, LimitError, ModelError, NoAnswerError, ToolOutageError
 from tooltriage.core.failures import NothingRelevantError
 from tooltriage.core.question import Question
+from tooltriage.core.refusals import reports_action
 from tooltriage.core.result import Answer, Decision
 from tooltriage.core.turn import AGENT, NOTHING_PUBLIC, Offer, Turn
 from tooltriage.core.usage import Usage
 from tooltriage.decide.computing import looks_computed, may_compute, surely_computes
-from tooltriage.decide.draft import CALLS_A_TOOL, SPEAKS_OF_DOING, Draft, write_drafts
+from tooltriage.decide.draft import CALLS_A_TOOL, REPORTS_ACTION, Draft, write_drafts
 from tooltriage.decide.helping import NEEDS, help_order
 from tooltriage.decide.need import Need, NeedCheck
 from tooltriage.decide.policy import HELP, Policy
@@ -23,6 +25,10 @@ from tooltriage.decide.signals.signal import Probe, Scores, Signal
 from tooltriage.models.answering import read_answer
 from tooltriage.models.context import Context
 from tooltriage.tools.route import ToolRoute
+
+_NOT_DONE = "I could not do that. It needs an action, and no tool took it."
+_NOT_RUN = "I could not answer that. The model wrote a tool call that could not be run."
+_SUPPORTED = 0.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +64,7 @@ class Pipeline:
     """Set by `settle` where no help is needed."""
     drafting: Usage = field(default_factory=Usage, init=False)
     """What had been spent once the draft was written."""
+    check_failed: bool = field(default=False, init=False)
     _tried: frozenset[str] = field(default=frozenset(), init=False)
     _why_help: str | None = field(default=None, init=False)
     _need_is_checked: bool = field(default=False, init=False)
@@ -141,18 +148,34 @@ class Pipeline:
         with suppress(LimitError):
             if self.need != "action":
                 self.draft = self.draft or await self._write_draft()
-                await self._has_need()
+                await self._has_need(of_draft=False)
         flaw = self.draft and self.draft.flaw
-        # "I Will Survive" is an answer, but only the model can tell that nothing was to be done.
+        # "I Just Called" is an answer, but only the model can tell that nothing was to be done.
         is_cleared = self._model_reads_needs and self._need_is_checked and self.need is None
         may_be_action = not is_cleared or any(each.may_act for each in self.turn.tools)
-        text = self.draft.text if self.draft else ""
-        if self.need == "action" or (flaw == SPEAKS_OF_DOING and may_be_action):
-            text = "I could not do that. It needs an action, and no tool took it."
-            return Answer(text, "tool" if "tool" in self._tried else "reason", unsure=True)
-        if flaw == CALLS_A_TOOL:
-            text = "I could not answer that. The model wrote a tool call that could not be run."
+        if self.need == "action" or (flaw == REPORTS_ACTION and may_be_action):
+            return Answer(_NOT_DONE, "tool" if "tool" in self._tried else "reason", unsure=True)
+        text = _NOT_RUN if flaw == CALLS_A_TOOL else self.draft.text if self.draft else ""
         return Answer(text, "reason", unsure=True)
+
+    async def vetted(self, answer: Answer) -> Answer:
+        """Help must not report an action that it did not take, nor credit the passages with a guess."""
+        if answer.acted or answer.route in (AGENT, "reason"):
+            return answer
+        support = answer.signals.get("support")
+        is_own_words = support is not None and support < _SUPPORTED and not self.question.choices
+        claims = reports_action(answer.text) and support != 1
+        if claims or is_own_words or (self.draft and self.draft.flaw == REPORTS_ACTION):
+            with suppress(LimitError):
+                await self._has_need(of_draft=False)
+            # A tool's result may well say that an order has been shipped.
+            if self.need == "action" or (claims and answer.route != "tool"):
+                return Answer(_NOT_DONE, answer.route, unsure=True)
+        draft_was_sure = self.policy.choose(self.signals or {}) == "reason" and self.draft
+        if is_own_words and draft_was_sure and words(answer.text) not in (["yes"], ["no"]):
+            self.context.note("The passages do not hold most of the answer's words.")
+            return replace(answer, unsure=True)
+        return answer
 
     def decision(self, route: str, why: str, **fields: Any) -> Decision:
         return Decision(
@@ -174,8 +197,7 @@ class Pipeline:
         if turn.question is None:
             return self.decision(AGENT, "only the agent can read the turn", forced=True)
         if turn.proposed is not None and not (turn.proposed and all(map(turn.is_public, turn.proposed))):
-            reply = "calls a tool that is not public" if turn.proposed else "calls no tool"
-            return self.decision(AGENT, f"the agent's model {reply}", forced=True)
+            return self.decision(AGENT, "the agent's model answers, or calls a tool of your own", forced=True)
         self.need = self.need or self.rules.need.sign(question)
         if self.need in NEEDS and await self._next_help():
             return await self._get_help(f"it needs {NEEDS[self.need]}", forced=True)
@@ -298,7 +320,7 @@ class Pipeline:
 
     def _note_lost_saving(self) -> None:
         if self._saves_nothing and not self._tried:
-            self.context.note(f"Every question gets help: {NOTHING_PUBLIC}.")
+            self.context.note(f"Your own sources are always tried: {NOTHING_PUBLIC}.")
 
     def _own_first(self, route: str, why: str) -> Decision:
         self._note_lost_saving()
@@ -332,12 +354,19 @@ class Pipeline:
         """Calibration finds out for itself where a program pays."""
         return "program" in self.routes and not (self.policy.fitted or self.policy.always or self.calibrating)
 
-    async def _has_need(self) -> bool:
+    async def _check_need(self, draft: Draft | None = None) -> Need | None:
+        shown = draft.working + draft.text if draft and not (draft.flaw or self.question.choices) else None
+        need = await self.rules.need.find(self.question, self.context, shown)
+        self._need_is_checked, self.check_failed = True, need == "unknown"
+        # A check that failed says nothing about the question, so it is no reason to leave it unmeasured.
+        is_moot = (self.question.table and need in ("fresh", "private")) or (
+            self.calibrating and need == "unknown"
+        )
+        return None if is_moot else need
+
+    async def _has_need(self, *, of_draft: bool = True) -> bool:
         if self.need is None and not self._need_is_checked:
-            self.need = await self.rules.need.find(replace(self.question, steps=()), self.context)
-            self._need_is_checked = True
-        if self.question.table and self.need in ("fresh", "private"):
-            self.need = None
+            self.need = await self._check_need(self.draft if of_draft else None)
         return self.need in NEEDS or (self.need == "computing" and self._prefers_programs)
 
     async def _computes(self) -> bool:
@@ -346,14 +375,19 @@ class Pipeline:
             return True
         if not (self._model_reads_needs and may_compute(question)):
             return looks_computed(question)
-        await self._has_need()
+        await self._has_need(of_draft=False)
         return looks_computed(question) if self.need == "unknown" else self.need == "computing"
 
     async def _next_help(self) -> str | None:
         computes = "program" in self.routes and (self.need == "computing" or await self._computes())
-        surely = self.need == "computing" or surely_computes(self.question)
-        order = help_order(self.turn, self.need, computes=computes, surely=surely)
-        return next((route for route in order if route in self.routes and route not in self._tried), None)
+        order = help_order(self.turn, self.need, computes=computes)
+        found = next((route for route in order if route in self.routes and route not in self._tried), None)
+        if found is None and self.need == "action" and self._model_reads_needs and not self._need_is_checked:
+            # "Can you cancel an order after it has shipped?" has the sign, and documents may answer it.
+            confirmed = await self._check_need()
+            self.need = "action" if confirmed in ("action", "unknown") else "outside"
+            return await self._next_help()
+        return found
 
     async def _get_help(self, why: str, route: str | None = None, *, forced: bool = False) -> Decision:
         self._why_help = why

@@ -9,7 +9,7 @@ from tooltriage.core.failures import NO_ANSWER, ActionFailedError, NothingReleva
 from tooltriage.core.question import Question
 from tooltriage.core.result import Answer, Decision
 from tooltriage.core.turn import AGENT, Turn
-from tooltriage.decide.computing import looks_computed, surely_computes
+from tooltriage.decide.computing import looks_computed
 from tooltriage.decide.decompose import decompose
 from tooltriage.decide.helping import NEEDS, help_order
 from tooltriage.decide.pipeline import Pipeline, Rules
@@ -33,7 +33,7 @@ class Solver:
         """The help that a question would get first, and a program if it may need one. No model is asked."""
         turn = Turn(question, tuple(each for route in self.helps.values() for each in route.offers))
         computes = "program" in self.helps and looks_computed(question)
-        order = help_order(turn, None, computes=computes, surely=surely_computes(question))
+        order = help_order(turn, None, computes=computes)
         return {*[route for route in order if route in self.helps][:1], *["program"] * computes}
 
     def pipeline(
@@ -62,7 +62,7 @@ class Solver:
         is_met = (
             answer.acted if need == "action" else answer.route in self.helps and answer.route != "program"
         )
-        if need in NEEDS and need != "unknown" and not (is_met or answer.unsure):
+        if need in NEEDS and need not in ("answer", "unknown") and not (is_met or answer.unsure):
             context.note(f"The question needs {NEEDS[need]}, which no tool gave it.")
             answer = replace(answer, unsure=True)
         context.record("answer", answer.text, route=answer.route, unsure=answer.unsure)
@@ -82,10 +82,15 @@ class Solver:
                 return Answer(str(error), error.route, unsure=True)
             if isinstance(error, LimitError) or (isinstance(error, ToolOutageError) and context.scored):
                 raise
-            is_unanswered = isinstance(error, NothingRelevantError) and pipeline.draft
-            context.note(f"{error} {_FROM_MEMORY}" if is_unanswered else str(error))
-            return await pipeline.last_resort()
-        signals = pipeline.signals or {}
+            answer = await pipeline.last_resort()
+            is_draft = (
+                isinstance(error, NothingRelevantError)
+                and pipeline.draft
+                and pipeline.draft.text == answer.text
+            )
+            context.note(f"{error} {_FROM_MEMORY}" if is_draft else str(error))
+            return answer
+        answer, signals = await pipeline.vetted(answer), pipeline.signals or {}
         prefers_draft = not answer.acted and policy.keeps_draft(
             policy.choose(signals), signals, answer.signals
         )
@@ -97,7 +102,7 @@ class Solver:
     async def _without_help(self, pipeline: Pipeline, decision: Decision) -> Answer:
         if pipeline.answer:
             return pipeline.answer
-        pipeline.context.note(f"Kept the draft: {decision.why}.")
+        pipeline.context.note(f"Answered without help: {decision.why}.")
         return await pipeline.last_resort()
 
     async def follow(self, pipeline: Pipeline, route: str) -> Answer:

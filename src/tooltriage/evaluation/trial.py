@@ -1,8 +1,9 @@
 """Trying each route on one question, to make its outcome."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 from tooltriage.agents.meaning import Judge
 from tooltriage.core.answers import same_answer
@@ -20,6 +21,8 @@ from tooltriage.decide.policy import HELP
 from tooltriage.decide.solver import Solver
 from tooltriage.evaluation.scoring import scores
 from tooltriage.models.context import Context
+
+_warn_once = cache(logging.getLogger("tooltriage").warning)
 
 
 @dataclass(frozen=True)
@@ -49,9 +52,11 @@ class Trial:
         forced = decision.route if decision.forced else None
         spent = context.meter.usage
         runs = {decision.route: _Run(spent, pipeline.answer)} if pipeline.answer else {}
-        if not forced:
+        # Where only the need check forced it, the draft and the other routes are still worth a look.
+        is_drafted = not forced or (pipeline.draft is not None and pipeline.need is not None)
+        if is_drafted:
             runs["reason"] = await self._try("reason", pipeline, runs)
-        wanted = [forced, self.baseline] if forced else self.routes
+        wanted = [forced, *(self.routes if is_drafted else [self.baseline])]
         others = [route for route in dict.fromkeys(wanted) if route and route not in runs]
         finished = await gather(self._try(route, pipeline, runs) for route in others)
         runs |= dict(zip(others, finished, strict=True))
@@ -59,13 +64,17 @@ class Trial:
         is_free = forced and (pipeline.answer or not spent.model_calls)
         deciding = None if is_free else _deciding(spent, Usage() if forced else pipeline.drafting)
         reference = runs[self.baseline].answer if self.baseline else None
+        if pipeline.check_failed:
+            _warn_once(
+                "The need check fails on some questions. Live they get help, so less is saved than shown."
+            )
         return Outcome(
             id=example.id,
             question=question.text,
             group=example.group,
             metric="agreement" if self.baseline else "accuracy",
             baseline=self.baseline,
-            signals=None if forced else dict(decision.signals),
+            signals=dict(decision.signals) if is_drafted else None,
             deciding=deciding,
             forced_route=forced,
             routes={route: await call(self._score, run, example, reference) for route, run in runs.items()},

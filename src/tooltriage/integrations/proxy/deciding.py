@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import JsonValue
 
-from tooltriage.agents.gate import Gate
+from tooltriage.agents.gate import Gate, Setup
 from tooltriage.core.errors import InputError, OutageError, TooltriageError
 from tooltriage.core.result import Decision
 from tooltriage.core.turn import AGENT, Turn
@@ -121,9 +121,14 @@ class Decider:
             )
 
     async def decide(
-        self, chat: Chat, turn: Turn, objection: Callable[[], str | None], most_requests: float = math.inf
+        self,
+        chat: Chat,
+        turn: Turn,
+        objection: Callable[[], str | None],
+        most_requests: float = math.inf,
+        shadow: Setup | None = None,
     ) -> Ruling:
-        settings, shadow = self._settings, self._settings.shadow is not None
+        settings = self._settings
         drafter = None if self._own else self._drafter(chat, most_requests)
         model = Turnstile(drafter or self.gate.new_context(False).model, objection)
         try:

@@ -120,7 +120,7 @@ class Drafter:
             unopened = self.dialect.unopened_thinking
             readings = [read_choice(each, request.stop, unopened_thinking=unopened) for each in reply.choices]
             self.dialect.refused.update(dropped)
-            self.dialect.learn(ours, reply, readings)
+            self.dialect.learn(ours | ({"tools": True} if request.tools else {}), reply, readings)
             completions = tuple(reading.completion for reading in readings[: request.samples])
             if not request.tools and any(completion.calls for completion in completions):
                 if "tools" not in body:

@@ -44,13 +44,13 @@ class Shadow:
         if not self._has_budget():
             return
         try:
-            setup = self._outcomes.check(self._decider.setup(chat.model))
+            setup = self._outcomes.check(self._decider.setup(chat.model), chat.turn)
         except InputError:
             self._leave_out("other_setup", "a log holds one model and one toolbox")
             return
         breaker = self._decider.breaker
         ruling = await self._decider.decide(
-            chat, chat.turn, lambda: None if breaker.admits() else "breaker_open"
+            chat, chat.turn, lambda: None if breaker.admits() else "breaker_open", shadow=setup
         )
         if ruling.decision.why == NOTHING_PUBLIC:
             self._warn("Shadow mode finds nothing to skip: %s, or as --read-only NAME.", NOTHING_PUBLIC)

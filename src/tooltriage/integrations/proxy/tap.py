@@ -8,7 +8,7 @@ from typing import Any
 from tooltriage.agents.messages import content_text, field_of
 from tooltriage.integrations.proxy.exchange import parse_object
 from tooltriage.integrations.proxy.usage import Counts, added
-from tooltriage.models.openai.reading import CLOSE
+from tooltriage.models.openai.reading import CLOSE, ENDINGS
 
 _MOST_HELD = 8_000_000
 _LONGEST_TEXT = 100_000
@@ -27,7 +27,7 @@ class Heard:
     @property
     def answer(self) -> str:
         """Empty if the reply did not end well."""
-        return self.text.rpartition(CLOSE)[2].strip() if self.finish not in ("error", "length") else ""
+        return self.text.rpartition(CLOSE)[2].strip() if str(self.finish).lower() in ENDINGS else ""
 
     @property
     def proposal(self) -> tuple[str, ...]:

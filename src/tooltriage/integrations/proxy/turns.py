@@ -117,9 +117,9 @@ class Chat:
 
 def _read_turn(body: dict[str, Any], scope: Scope) -> Turn:
     tools = body.get("tools")
-    if not (isinstance(tools, list) and tools and all(map(_is_function, tools)) and _leaves_free(body)):
+    if not (isinstance(tools, list) and tools and all(map(_is_function, tools))):
         return Turn(None)
-    question = read_question(list(map(read_message, body["messages"])))
+    question = read_question(list(map(read_message, body["messages"]))) if _leaves_free(body) else None
     functions = [each["function"] for each in tools]
     caps = [cap for name in CAP_FIELDS if isinstance(cap := body.get(name), int)]
     stops = body["stop"] if isinstance(body.get("stop"), list) else [body.get("stop")]

@@ -10,8 +10,9 @@ from tooltriage.models.openai.wire import ChatMessage, Choice, Logprob
 from tooltriage.models.protocol import Completion, Token, ToolCall, cut_at_stop, tokens_between
 from tooltriage.models.thinking import CLOSE, split_thinking
 
-__all__ = ["CLOSE", "Reading", "read_choice"]
+__all__ = ["CLOSE", "ENDINGS", "Reading", "read_choice"]
 
+ENDINGS = ("stop", "stop_sequence", "end_turn", "eos", "eos_token", "complete")
 PLACEHOLDER_LOGPROB = -9999.0
 END_MARKER = re.compile(r"<\|.+\|>|</s>|<eos>|<end_of_turn>")
 
@@ -32,7 +33,9 @@ def read_choice(choice: Choice, stop: tuple[str, ...], *, unopened_thinking: boo
     if message.refusal or choice.finish_reason == "content_filter":
         return Reading(Completion((message.refusal or message.text).strip(), finish="refusal"))
 
-    capped = choice.finish_reason == "length"
+    calls = _calls(message)
+    # Servers have many names for a reply that they broke off, and few for one that ended.
+    capped = (choice.finish_reason or "stop").lower() not in (*ENDINGS, *["tool_calls"] * bool(calls))
     split = split_thinking(message.text)
     unclosed = split.unclosed or (unopened_thinking and capped and not split.closed)
     thought = split.closed or unclosed or message.has_reasoning
@@ -42,7 +45,6 @@ def read_choice(choice: Choice, stop: tuple[str, ...], *, unopened_thinking: boo
     text = text.rstrip()
     finish: Literal["stop", "length"] = "length" if capped and not stopped else "stop"
     tokens = _tokens_of(text, visible.rstrip(), choice.tokens, thought)
-    calls = _calls(message)
     return Reading(
         Completion(text, tokens, finish, calls), thought, split.unopened, not (message.text or calls)
     )
