@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.support import parse_arguments, publish
 from tooltriage.readers.tables import read_table
-from tooltriage.toolmaker.sandboxes import Sandboxes
+from tooltriage.toolmaker.running import Sandboxes
 
 HEADER = ["order", "day", "region", "code", "units", "price"]
 CASES = [(".csv", 100_000), (".csv", 1_000_000), (".parquet", 100_000), (".xlsx", 50_000)]

@@ -16,8 +16,7 @@ from scripts import NO_NEED
 from tooltriage.cli.serve import ServeOptions
 from tooltriage.decide.need import PROMPTS
 from tooltriage.integrations.listening import listen
-from tooltriage.integrations.proxy import server
-from tooltriage.integrations.proxy.app import Proxy
+from tooltriage.integrations.proxy.app import Proxy, server_for, url_of
 
 KNOWN, UNKNOWN = "What is the capital of France?", "What is the capital of Zubrowka?"
 PARIS = "The capital of France is Paris."
@@ -197,8 +196,8 @@ class Running:
         options = ServeOptions(programs=False, **options)
         self.app = Proxy(options.build()._gate, replace(options.settings(upstream_url), embedder=None))
         listener = listen("127.0.0.1", 0)
-        self.url, self.address = server.url_of(listener), listener.getsockname()
-        self._server = server.server_for(self.app)
+        self.url, self.address = url_of(listener), listener.getsockname()
+        self._server = server_for(self.app)
         self._thread = threading.Thread(target=self._server.run, args=([listener],), daemon=True)
         self._thread.start()
         self.http = httpx2.Client(base_url=self.url.removesuffix("/v1"), verify=False, timeout=60)

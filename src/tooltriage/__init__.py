@@ -1,9 +1,8 @@
 """Call tools only when the model needs them."""
 
 from tooltriage.core.errors import InputError, ModelError, OutageError, TooltriageError
-from tooltriage.core.limits import Limits
 from tooltriage.core.result import Decision, Result
-from tooltriage.core.usage import Usage
+from tooltriage.core.usage import Limits, Usage
 from tooltriage.decide.policy import Policy
 from tooltriage.models import load_model
 from tooltriage.router import Router

@@ -14,11 +14,11 @@ from tooltriage.agents.route import AgentRoute
 from tooltriage.core.concurrency import map_limited, run_sync
 from tooltriage.core.errors import InputError, LimitError
 from tooltriage.core.files import digest
-from tooltriage.core.limits import Limits
 from tooltriage.core.question import Question
 from tooltriage.core.result import Decision, Result
 from tooltriage.core.tracing import traced
 from tooltriage.core.turn import AGENT, Scope
+from tooltriage.core.usage import Limits
 from tooltriage.decide import setup as frozen
 from tooltriage.decide.need import NeedCheck
 from tooltriage.decide.pipeline import Rules

@@ -12,7 +12,7 @@ from scripts import LOST, SURE, scripted, write_lines
 from tooltriage import InputError, Limits, ModelError, OutageError, Policy, Retriever, Router
 from tooltriage.calibration import calibrate, report
 from tooltriage.evaluation import collect
-from tooltriage.evaluation.journal import open_journal
+from tooltriage.evaluation.collecting import open_journal
 from tooltriage.models import Prompt
 from tooltriage.readers.outcomes import read_outcomes
 

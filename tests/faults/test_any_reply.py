@@ -14,7 +14,7 @@ from scripts import LOST, MIDDLING, calls, scripted
 from tooltriage import Router, Toolbox, TooltriageError, tool
 from tooltriage.core.errors import NoAnswerError
 from tooltriage.decide.signals.verbalised import read_score
-from tooltriage.decide.splitting import MAX_PARTS, read_split, references
+from tooltriage.decide.decompose import MAX_PARTS, _references, read_split
 from tooltriage.models import ScriptedModel
 from tooltriage.models.openai import OpenAIModel
 from tooltriage.models.openai.rejection import Rejection
@@ -128,7 +128,7 @@ def test_any_split(reply):
     with contextlib.suppress(NoAnswerError):
         parts = read_split(reply, ["Why?"])
         assert 2 <= len(parts) <= MAX_PARTS
-        assert all(references(part, "") <= set(range(1, at)) for at, part in enumerate(parts, start=1))
+        assert all(_references(part, "") <= set(range(1, at)) for at, part in enumerate(parts, start=1))
 
 
 @seeded

@@ -13,7 +13,7 @@ from tooltriage.evaluation import collect
 from tooltriage.evaluation.live import evaluate
 from tooltriage.readers import read_questions
 from tooltriage.sandbox import Sandbox
-from tooltriage.toolmaker import ProgramRoute, sandboxes
+from tooltriage.toolmaker import ProgramRoute, running
 
 
 @pytest.mark.parametrize(
@@ -26,12 +26,12 @@ from tooltriage.toolmaker import ProgramRoute, sandboxes
     ],
 )
 def test_the_default_limits_grow_with_the_table(row, count, limits):
-    box = sandboxes.Sandboxes().for_table(Table(tuple("abcdef"[: len(row)]), (row,) * count))
+    box = running.Sandboxes().for_table(Table(tuple("abcdef"[: len(row)]), (row,) * count))
     assert (box._timeout, box._memory_mb) == limits
 
 
 def test_a_program_gets_the_larger_limits_unless_a_sandbox_was_given(monkeypatch):
-    monkeypatch.setattr(sandboxes, "_STEP_CELLS", 1)
+    monkeypatch.setattr(running, "_STEP_CELLS", 1)
     model, table = maker("len(rows) + len(bytes(600 * 2**20)) * 0"), [{"a": 1}, {"a": 2}]
     assert Router(model).ask("How many?", table=table).answer == "2"
     given = Router(model, programs=ProgramRoute(sandbox=Sandbox()))

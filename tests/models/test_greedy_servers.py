@@ -6,7 +6,7 @@ import pytest
 from chat_server import choice, completion, error
 
 from tooltriage import Router, load_model
-from tooltriage.models.sampling_check import SamplingCheck
+from tooltriage.models.protocol import SamplingCheck
 
 QUESTIONS = [f"What is the capital of {country}?" for country in ("France", "Gaul", "the French")]
 

@@ -7,11 +7,9 @@ import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
 from tooltriage.core.files import cache_dir
-from tooltriage.models.local import attention, int8, loading, packed
+from tooltriage.models.local import attention, forward, int8, loading
+from tooltriage.models.local.forward import PackedRunner, PlainRunner, PrefixTree
 from tooltriage.models.local.loading import ByLength
-from tooltriage.models.local.packed import PackedRunner
-from tooltriage.models.local.plain import PlainRunner
-from tooltriage.models.local.prefix_tree import PrefixTree
 
 PROBE = list(range(3, 40))
 SIZES = {
@@ -65,9 +63,9 @@ def tiny(kind="llama"):
 @pytest.mark.parametrize("kind", ARCHITECTURES)
 @torch.inference_mode()
 def test_rows_that_fork_join_and_leave_get_the_logits_of_a_full_pass(kind, view, monkeypatch):
-    monkeypatch.setattr(packed, "_IDLE_CELLS", 6)
+    monkeypatch.setattr(forward, "_IDLE_CELLS", 6)
     monkeypatch.setattr(attention, "_GROWTH", 2)
-    monkeypatch.setattr(packed, "SparseView", view)
+    monkeypatch.setattr(forward, "SparseView", view)
     runner, reference, rng = loading.best_runner(tiny(kind), PROBE), tiny(kind), random.Random(0)
     assert type(runner) is ARCHITECTURES[kind][0]
     rows = []

@@ -10,7 +10,7 @@ import openai
 import pytest
 from proxy_world import KNOWN, PARIS, TOOLS, UNKNOWN, body, run_agent, until
 
-from tooltriage.integrations.proxy.breaker import FAILURES, PAUSE_SECONDS, Breaker
+from tooltriage.integrations.proxy.upstream import FAILURES, PAUSE_SECONDS, Breaker
 
 ASKED = {"role": "user", "content": KNOWN}
 CALLED = {

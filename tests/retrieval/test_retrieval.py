@@ -4,7 +4,7 @@ from scripts import LOST, scripted, write_lines
 from tooltriage import InputError, Retriever, Router
 from tooltriage.core.errors import ContextWindowError
 from tooltriage.core.result import Passage
-from tooltriage.tools.retrieval import chunking, index
+from tooltriage.tools.retrieval import index
 
 
 @pytest.fixture
@@ -85,8 +85,8 @@ def test_bad_documents_are_named(tmp_path, name, content, cause):
 @pytest.mark.parametrize("joiner", [". ", " ", "\n"])
 def test_chunks_are_bounded_and_lose_no_word(joiner):
     words = [f"word{number}" for number in range(2000)]
-    passages = chunking.chunk([Passage(id="long", text=joiner.join(words))])
-    assert max(len(passage.text) for passage in passages) <= chunking.CHUNK_CHARACTERS
+    passages = index.chunk([Passage(id="long", text=joiner.join(words))])
+    assert max(len(passage.text) for passage in passages) <= index.CHUNK_CHARACTERS
     assert {word.strip(".") for passage in passages for word in passage.text.split()} == set(words)
     assert len({passage.id for passage in passages}) == len(passages)
 

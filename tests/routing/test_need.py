@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from tooltriage.core.errors import ContextWindowError, LimitError, ModelError, OutageError
-from tooltriage.core.limits import Limits
 from tooltriage.core.question import Question
+from tooltriage.core.usage import Limits
 from tooltriage.decide import need
 from tooltriage.decide.need import LABELS, PROMPTS, NeedCheck
 from tooltriage.models.context import Context, Meter

@@ -6,8 +6,8 @@ from scripts import LOST, scripted, write_lines
 
 from tooltriage import Retriever
 from tooltriage.core.result import Passage
-from tooltriage.tools.ranking.keywords import Keywords
-from tooltriage.tools.retrieval.chunking import chunk
+from tooltriage.tools.ranking import Keywords
+from tooltriage.tools.retrieval.index import chunk
 
 FOUND_BY = {
     "Le café ferme à midi.": "cafe",

@@ -5,7 +5,7 @@ from scripts import SURE, scripted
 
 from tooltriage import Router
 from tooltriage.core.errors import InputError, MissingExtraError
-from tooltriage.models.embeddings import loading, local
+from tooltriage.models.embeddings import backends, loading
 from tooltriage.tools import ToolRoute
 from tooltriage.tools.index import ToolIndex
 from tooltriage.tools.record import Tool
@@ -78,7 +78,7 @@ def test_only_auto_goes_on_when_the_model_cannot_load(monkeypatch):
         raise OSError("no network")
 
     monkeypatch.setattr(loading, "has_local_extra", lambda: True)
-    monkeypatch.setattr(local, "_Encoder", offline)
+    monkeypatch.setattr(backends, "_Encoder", offline)
     with pytest.warns(UserWarning, match="BM25 alone.*no network"):
         assert names(ToolIndex(TOOLS), "weather") == ["get_forecast"]
     with pytest.raises(InputError, match="hf:any/model: no network"):

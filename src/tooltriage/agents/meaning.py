@@ -11,7 +11,7 @@ from tooltriage.core.question import Question
 from tooltriage.core.refusals import is_refusal
 from tooltriage.models.embeddings.loading import choose_embedder
 from tooltriage.models.embeddings.protocol import Embedder
-from tooltriage.tools.excerpts import terms
+from tooltriage.tools.responding import terms
 
 _PHRASE_WORDS = 3
 _SHORT_WORDS = 6

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from tooltriage.agents.gate import Gate
+from tooltriage.agents.messages import AgentTurn
 from tooltriage.agents.shadow import ShadowLog
-from tooltriage.agents.turn import AgentTurn
 from tooltriage.core.concurrency import run_sync
 from tooltriage.core.errors import InputError, one_line
 from tooltriage.core.question import Question

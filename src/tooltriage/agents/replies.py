@@ -13,8 +13,7 @@ from typing import Any
 import pydantic
 
 from tooltriage.agents.callee import Asked
-from tooltriage.agents.messages import field_of, role_of
-from tooltriage.agents.turn import TEXT_FIELDS, added_messages, messages_in
+from tooltriage.agents.messages import TEXT_FIELDS, added_messages, field_of, messages_in, role_of
 from tooltriage.core.errors import InputError
 
 Builder = Callable[[str, Asked], Any]

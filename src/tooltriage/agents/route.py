@@ -7,10 +7,9 @@ from typing import Any
 from pydantic import JsonValue
 
 from tooltriage.agents.callee import Callee
-from tooltriage.agents.turn import AgentTurn, read_turn
+from tooltriage.agents.messages import AgentTurn, read_turn
 from tooltriage.core.concurrency import call
-from tooltriage.core.errors import InputError, LimitError, ToolOutageError, one_line
-from tooltriage.core.failures import ActionFailedError
+from tooltriage.core.errors import ActionFailedError, InputError, LimitError, ToolOutageError, one_line
 from tooltriage.core.plugins import function_name
 from tooltriage.core.question import Question
 from tooltriage.core.result import Answer

@@ -10,7 +10,7 @@ from typing import cast
 
 from tooltriage.agents.gate import Setup, own_tools
 from tooltriage.agents.meaning import Judge
-from tooltriage.agents.turn import AgentTurn
+from tooltriage.agents.messages import AgentTurn
 from tooltriage.core.concurrency import call
 from tooltriage.core.errors import InputError
 from tooltriage.core.files import digest

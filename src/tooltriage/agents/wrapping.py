@@ -13,8 +13,8 @@ from tooltriage.agents import replies
 from tooltriage.agents.audit import Audit
 from tooltriage.agents.callee import Asked, Callee
 from tooltriage.agents.gate import Gate
+from tooltriage.agents.messages import read_turn
 from tooltriage.agents.recording import Background, Recorder
-from tooltriage.agents.turn import read_turn
 from tooltriage.core.concurrency import call, run_sync
 from tooltriage.core.errors import one_line
 from tooltriage.core.question import Question

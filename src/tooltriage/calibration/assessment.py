@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from tooltriage.calibration import verdict
+from tooltriage.calibration.candidates import Sweep, sweep_policy, sweep_signals
 from tooltriage.calibration.loading import load_table
 from tooltriage.calibration.metrics import Reliability, reliability
 from tooltriage.calibration.replay import Replay, always, estimate, replay
-from tooltriage.calibration.sweeps import Sweep, sweep_policy, sweep_signals
 from tooltriage.calibration.systems import System, measure, oracle, random_like
 from tooltriage.calibration.table import FINGERPRINT_LENGTH, Floats, Mask, Table
 from tooltriage.core.errors import InputError

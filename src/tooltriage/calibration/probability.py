@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.isotonic import isotonic_regression
 from sklearn.linear_model import LogisticRegression
 
-from tooltriage.calibration.features import BENT, STRAIGHT, Ramps, stack, unstack
+from tooltriage.calibration.learning import BENT, STRAIGHT, Ramps, stack, unstack
 from tooltriage.calibration.replay import trace
 from tooltriage.calibration.selection import hold_out, simplest_good
 from tooltriage.calibration.table import Columns, Floats, Ints, Mask

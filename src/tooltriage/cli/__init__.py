@@ -7,9 +7,8 @@ import warnings
 import typer
 
 from tooltriage.cli import toolbox
-from tooltriage.cli.ask import ask, decide
+from tooltriage.cli.ask import ask, chat, decide
 from tooltriage.cli.calibrate import calibrate
-from tooltriage.cli.chat import chat
 from tooltriage.cli.collect import collect
 from tooltriage.cli.demo import demo
 from tooltriage.cli.doctor import doctor

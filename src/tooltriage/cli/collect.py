@@ -15,8 +15,7 @@ from tooltriage.cli.options import (
     RouterOptions,
     with_router_options,
 )
-from tooltriage.cli.output import JsonFlag, plain, print_json, stdout
-from tooltriage.cli.progress import progress_bar
+from tooltriage.cli.output import JsonFlag, plain, print_json, progress_bar, stdout
 from tooltriage.cli.reading import with_question_flags
 from tooltriage.evaluation import collecting
 from tooltriage.readers.options import ReadOptions

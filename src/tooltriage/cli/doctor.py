@@ -10,7 +10,7 @@ import typer
 
 from tooltriage.cli.output import JsonFlag, plain, print_json, stdout
 from tooltriage.cli.settings import ConfigFlag
-from tooltriage.cli.settings.overview import describe, overview
+from tooltriage.cli.settings.merging import describe, overview
 from tooltriage.core.errors import one_line
 from tooltriage.core.files import cache_dir
 from tooltriage.models.loading import DEFAULT_MODEL

@@ -9,8 +9,7 @@ from tooltriage.cli.options import (
     RouterOptions,
     with_router_options,
 )
-from tooltriage.cli.output import JsonFlag, plain, print_json, stderr, stdout
-from tooltriage.cli.progress import progress_bar
+from tooltriage.cli.output import JsonFlag, plain, print_json, progress_bar, stderr, stdout
 from tooltriage.cli.reading import with_question_flags
 from tooltriage.cli.tree import describe_usage
 from tooltriage.core.concurrency import run_sync

@@ -20,17 +20,18 @@ Port = Annotated[
 @with_router_options
 def mcp(options: RouterOptions, instructions: Instructions = None, port: Port = None) -> None:
     """Serve ask, decide and the toolbox's tools to an MCP client."""
-    from tooltriage.integrations.mcp import mcp_server, transports
+    from tooltriage.integrations.mcp import mcp_server
+    from tooltriage.integrations.mcp.server import away_from_stdio, serve_http, serve_stdio
 
     # The port comes first: the model is slow to load, and a port in use should show at once.
     listener = None if port is None else listen(LOOPBACK, port)
-    with transports.away_from_stdio():
+    with away_from_stdio():
         router = options.build()
     server = mcp_server(router, router._toolbox, instructions=instructions or "")
     if listener:
         stderr.print(f"Serving MCP at http://{LOOPBACK}:{listener.getsockname()[1]}/mcp")
-        transports.serve_http(server, listener)
+        serve_http(server, listener)
     else:
         # A thread blocks on stdin, so Python's own handling of Ctrl-C would wait for another line.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
-        transports.serve_stdio(server)
+        serve_stdio(server)

@@ -9,9 +9,9 @@ from typing import Annotated, Any
 import typer
 
 from tooltriage import Policy, Retriever, Router
-from tooltriage.cli.approval import ask_user
 from tooltriage.cli.flags import option
 from tooltriage.cli.model_options import ModelOptions, with_options, without_none
+from tooltriage.cli.output import ask_user
 from tooltriage.cli.toolbox import open_toolbox
 from tooltriage.core.errors import InputError, one_line
 from tooltriage.core.plugins import load_function, load_object

@@ -148,20 +148,19 @@ def serve(
     """Stand in front of an OpenAI-compatible server, and answer the turns that need no tools."""
     if not find_spec("uvicorn"):
         raise MissingExtraError("The proxy", "serve")
-    from tooltriage.integrations.proxy import server
-    from tooltriage.integrations.proxy.app import Proxy
+    from tooltriage.integrations.proxy.app import Proxy, run, url_of
 
     settings = options.settings(upstream)
     proxy = Proxy(options.build()._gate, settings)
     with listen(settings.access.host, port) as listener:
-        url = server.url_of(listener)
+        url = url_of(listener)
         mode = f"in shadow mode, logging to {settings.shadow}" if settings.shadow else "live"
         stderr.print(plain(f"Serving {url} {mode}. Ctrl-C stops it."), soft_wrap=True)
         stderr.print(plain(_what_is_public(options.public or [])), soft_wrap=True)
         if json:
             print_json({"url": url, "shadow": settings.shadow and str(settings.shadow)})
             sys.stdout.flush()
-        server.run(proxy, listener)
+        run(proxy, listener)
 
 
 def _what_is_public(declared: list[str]) -> str:

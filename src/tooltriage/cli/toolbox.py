@@ -14,7 +14,7 @@ from tooltriage.readers.options import ReadOptions
 from tooltriage.readers.tables import read_table
 from tooltriage.toolmaker import Toolbox
 from tooltriage.toolmaker.accounts import ToolboxReport
-from tooltriage.toolmaker.signature import parameters
+from tooltriage.toolmaker.code import parameters
 
 app = typer.Typer(help="Make tools from examples, and look after them.", no_args_is_help=True)
 app.command()(make)

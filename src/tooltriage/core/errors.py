@@ -61,3 +61,21 @@ def without_secrets(text: str, secrets: Iterable[str]) -> str:
         pattern = re.escape(secret) if len(secret) >= 8 else rf"(?<!\w){re.escape(secret)}(?!\w)"
         text = re.sub(pattern, "***", text)
     return text
+
+
+NO_ANSWER = (NoAnswerError, ModelError, ContextWindowError)
+"""The live router falls back after these. `collect` scores them 0, except NothingRelevantError."""
+
+
+class ToolFailedError(NoAnswerError):
+    """No tool gave a result. The message stands as the answer, since a draft would be a guess."""
+
+    route = "tool"
+
+
+class ActionFailedError(ToolFailedError):
+    """What failed may have changed the world, so no other help may hide the news."""
+
+
+class NothingRelevantError(NoAnswerError):
+    """The documents or the tools hold no answer. That is a choice of the draft, and is scored as one."""

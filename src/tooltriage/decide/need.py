@@ -11,11 +11,10 @@ from typing import Any, Literal
 from pydantic import JsonValue
 
 from tooltriage.core.concurrency import call
-from tooltriage.core.conversation import referred_to
 from tooltriage.core.errors import LimitError, NoAnswerError, OutageError, one_line
 from tooltriage.core.files import digest
 from tooltriage.core.plugins import function_name
-from tooltriage.core.question import Question
+from tooltriage.core.question import Question, referred_to
 from tooltriage.models.context import Context
 from tooltriage.models.prompt import Prompt
 from tooltriage.models.protocol import Completion

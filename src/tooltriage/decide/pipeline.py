@@ -7,8 +7,14 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tooltriage.core.answers import words
-from tooltriage.core.errors import ContextWindowError, LimitError, ModelError, NoAnswerError, ToolOutageError
-from tooltriage.core.failures import NothingRelevantError
+from tooltriage.core.errors import (
+    ContextWindowError,
+    LimitError,
+    ModelError,
+    NoAnswerError,
+    NothingRelevantError,
+    ToolOutageError,
+)
 from tooltriage.core.question import Question
 from tooltriage.core.refusals import reports_action
 from tooltriage.core.result import Answer, Decision

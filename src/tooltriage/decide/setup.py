@@ -6,8 +6,8 @@ from typing import Any
 from pydantic import JsonValue
 
 from tooltriage.core.errors import InputError
-from tooltriage.core.limits import Limits
 from tooltriage.core.turn import AGENT
+from tooltriage.core.usage import Limits
 from tooltriage.decide.policy import HELP, Policy
 from tooltriage.decide.signals import ALWAYS_MEASURED, AUTO, BUILT_IN, SignalChoice, find_signals
 from tooltriage.decide.signals.agreement import AGREEMENT

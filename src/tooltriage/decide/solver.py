@@ -4,8 +4,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from tooltriage.core.answers import same_answer, words
-from tooltriage.core.errors import ContextWindowError, LimitError, NoAnswerError, ToolOutageError
-from tooltriage.core.failures import NO_ANSWER, ActionFailedError, NothingRelevantError, ToolFailedError
+from tooltriage.core.errors import (
+    NO_ANSWER,
+    ActionFailedError,
+    ContextWindowError,
+    LimitError,
+    NoAnswerError,
+    NothingRelevantError,
+    ToolFailedError,
+    ToolOutageError,
+)
 from tooltriage.core.question import Question
 from tooltriage.core.result import Answer, Decision
 from tooltriage.core.turn import AGENT, Turn

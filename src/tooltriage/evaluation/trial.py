@@ -8,8 +8,7 @@ from functools import cache, cached_property
 from tooltriage.agents.meaning import Judge
 from tooltriage.core.answers import same_answer
 from tooltriage.core.concurrency import call, gather
-from tooltriage.core.errors import LimitError
-from tooltriage.core.failures import NO_ANSWER, NothingRelevantError
+from tooltriage.core.errors import NO_ANSWER, LimitError, NothingRelevantError
 from tooltriage.core.grading import Grader
 from tooltriage.core.outcomes import Deciding, Outcome, RouteOutcome
 from tooltriage.core.question import Example, Question

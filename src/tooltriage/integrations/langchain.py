@@ -6,8 +6,8 @@ from typing import Any
 
 from tooltriage.agents.messages import UNREADABLE, calling, said
 from tooltriage.core.concurrency import run_sync
-from tooltriage.core.conversation import Role, Said
 from tooltriage.core.errors import MissingExtraError
+from tooltriage.core.question import Role, Said
 from tooltriage.core.result import Decision
 from tooltriage.integrations import gating
 from tooltriage.integrations.gating import OnVerdict, Shadow, Step, TurnGate

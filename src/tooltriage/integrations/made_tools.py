@@ -5,8 +5,8 @@ from typing import Any
 
 from tooltriage.core.errors import InputError, one_line
 from tooltriage.toolmaker import Toolbox
+from tooltriage.toolmaker.code import TABLE_PARAMETER, description, json_schema, parameters
 from tooltriage.toolmaker.records import MadeTool
-from tooltriage.toolmaker.signature import TABLE_PARAMETER, description, json_schema, parameters
 from tooltriage.tools import Tool, ToolError
 from tooltriage.tools.schemas import argument_problems
 

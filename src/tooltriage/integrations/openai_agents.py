@@ -7,8 +7,8 @@ from contextlib import aclosing
 from typing import Any
 
 from tooltriage.agents.messages import UNREADABLE, calling, said
-from tooltriage.core.conversation import Said
 from tooltriage.core.errors import InputError, MissingExtraError
+from tooltriage.core.question import Said
 from tooltriage.core.result import Decision
 from tooltriage.integrations import gating
 from tooltriage.integrations.gating import OnVerdict, Shadow, Step, TurnGate

@@ -8,14 +8,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tooltriage.core import tracing
-from tooltriage.core.conversation import Said
 from tooltriage.core.errors import LimitError
-from tooltriage.core.limits import Limits
-from tooltriage.core.question import Question
+from tooltriage.core.question import Question, Said
 from tooltriage.core.result import Event, EventKind
-from tooltriage.core.usage import Usage
-from tooltriage.models.briefing import briefed, with_background
-from tooltriage.models.prompt import Prompt
+from tooltriage.core.usage import Limits, Usage
+from tooltriage.models.prompt import Prompt, briefed, with_background
 from tooltriage.models.protocol import Completion, Message, Model, Reply, Request
 
 

@@ -1,11 +1,34 @@
 """What a model backend takes and returns."""
 
-from collections.abc import Mapping, Sequence
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Protocol
 
 from tooltriage.core.usage import Usage
-from tooltriage.models.sampling_check import SamplingCheck
+
+
+class SamplingCheck:
+    """Whether a server heeds the temperature. Callers on any thread or event loop share one probe."""
+
+    def __init__(self) -> None:
+        self._probes: dict[str, Future[bool | None]] = {}  # A dict, as `setdefault` needs no lock.
+
+    async def passes(self, probe: Callable[[], Awaitable[bool]]) -> bool:
+        """A probe that fails or is cancelled leaves the matter to the next caller."""
+        own: Future[bool | None] = Future()
+        own.set_running_or_notify_cancel()  # So that no waiter can cancel it for the others.
+        while (shared := self._probes.setdefault("only", own)) is not own:
+            if (known := await asyncio.wrap_future(shared)) is not None:
+                return known
+        try:
+            own.set_result(passed := await probe())
+        except BaseException:
+            self._probes.clear()
+            own.set_result(None)
+            raise
+        return passed
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,10 @@
 """Documents to search: text, Markdown, HTML, PDF and Word files, and JSON Lines corpora."""
 
+import io
+import logging
+import os
 import re
+import unicodedata
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,16 +14,67 @@ from pathlib import Path
 from tooltriage.core.errors import InputError, MissingExtraError
 from tooltriage.core.result import Passage
 from tooltriage.readers import limits, markup
-from tooltriage.readers.encodings import decode
-from tooltriage.readers.folders import visible_files
 from tooltriage.readers.grid import tidy
-from tooltriage.readers.pdf import pdf_pages
-from tooltriage.readers.text import read_bytes, read_json_records
+from tooltriage.readers.limits import parsing
+from tooltriage.readers.text import decode, read_bytes, read_json_records
 
+_HIDDEN = (".", "~$")  # Word keeps a ~$ file beside an open document.
+# Otherwise every flaw that pypdf works around is printed, without the file's name.
+logging.getLogger("pypdf").addHandler(logging.NullHandler())
 _SUFFIXES = (".txt", ".md", ".markdown", ".rst", ".html", ".htm", ".pdf", ".docx", ".jsonl")
 _LIBRARIES = {".pdf": "pypdf", ".docx": "docx"}
 _CHARSET = re.compile(rb"<meta[^>]{0,200}charset=[\"']?([\w-]+)", re.IGNORECASE)
 _NAMED = 20
+
+
+def visible_files(root: Path) -> Iterator[Path]:
+    """Links to folders are followed last, so that each folder is read once, under its own name if it can."""
+    seen: set[Path] = set()
+    tops = [root]
+    for top in tops:
+        for name, subfolders, files in os.walk(top, onerror=_tell_unreadable):
+            folder = Path(name)
+            if (real := folder.resolve()) in seen:
+                subfolders.clear()
+                continue
+            seen.add(real)
+            subfolders[:] = sorted(each for each in subfolders if not each.startswith("."))
+            yield from (folder / each for each in files if not each.startswith(_HIDDEN))
+            for link in filter(os.path.islink, map(folder.joinpath, subfolders)):
+                if link.resolve() in (*root.resolve().parents, *real.parents):
+                    warnings.warn(f"Skipped {link}: it links to a folder above itself.", stacklevel=2)
+                else:
+                    tops.append(link)
+
+
+def _tell_unreadable(error: OSError) -> None:
+    warnings.warn(f"Skipped {error.filename}: {error.strerror}.", stacklevel=2)
+
+
+def pdf_pages(data: bytes, path: Path) -> list[str]:
+    with parsing("pypdf", path, "a PDF file"):
+        from pypdf import PdfReader
+
+        reader = PdfReader(io.BytesIO(data))
+        if reader.is_encrypted and not reader.decrypt(""):
+            raise InputError(f"{path} needs a password.")
+        if len(reader.pages) > limits.PAGES:
+            raise InputError(f"{path} is over the limit of {limits.PAGES:,} pages. Split it.")
+        pages, size = [], 0
+        for page in reader.pages:
+            contents = page.get_contents()
+            size += 0 if contents is None else len(contents.get_data())
+            limits.check_bytes(path, size, limits.DOCUMENT_BYTES, "unpacks to")
+            pages.append(_running_text(page.extract_text()))
+    if not any(pages):
+        raise InputError(f"{path} holds no text. If it is a scan, run OCR on it first.")
+    return pages
+
+
+def _running_text(printed: str) -> str:
+    """Without ligatures, and the line breaks that only the page's width made."""
+    text = re.sub("[\ufb00-\ufb06]", lambda found: unicodedata.normalize("NFKC", found[0]), printed)
+    return re.sub(r"(?<=[\w,]) ?\n(?=[^\W\dA-Z])", " ", text).strip()
 
 
 def document_files(path: Path) -> list[Path]:

@@ -1,10 +1,14 @@
-"""How much the readers take. docs/files.md states the same figures."""
+"""How much the readers take, and how a parser's failure is told. docs/files.md states the same figures."""
 
 import io
+import warnings
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 
-from tooltriage.core.errors import InputError
+from tooltriage.core.errors import InputError, MissingExtraError, TooltriageError, one_line
 
 MEGABYTE = 2**20
 FILE_BYTES = 1024 * MEGABYTE
@@ -18,6 +22,7 @@ PAGES = 10_000
 
 # Office's XML packs about 10 to 1, and a zip bomb 1,000 to 1.
 _PACKING_RATIO = 200
+_EXTRAS = {"openpyxl": "tables", "pyarrow": "parquet", "pypdf": "documents", "docx": "documents"}
 
 
 def check_bytes(path: str | Path, size: int, limit: int, verb: str = "is") -> None:
@@ -57,3 +62,18 @@ def check_archive(path: str | Path, data: bytes, limit: int) -> None:
     check_bytes(path, unpacked, limit, "unpacks to")
     if unpacked > max(10 * MEGABYTE, _PACKING_RATIO * len(data)):
         raise InputError(f"{path} unpacks to over the limit of {_PACKING_RATIO} times its size.")
+
+
+@contextmanager
+def parsing(library: str, path: str | Path, kind: str) -> Iterator[None]:
+    """On a damaged file these libraries raise anything at all."""
+    if find_spec(library) is None:
+        raise MissingExtraError(f"Reading {path}", _EXTRAS[library])
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module=library)  # About styles and the like, which we do not read.
+        try:
+            yield
+        except TooltriageError:
+            raise
+        except Exception as error:
+            raise InputError(f"{path} is damaged, or is not {kind}: {one_line(error, 100)}") from error

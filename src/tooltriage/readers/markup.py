@@ -10,7 +10,7 @@ from typing import Any
 
 from tooltriage.core.errors import InputError
 from tooltriage.readers import limits
-from tooltriage.readers.libraries import parsing
+from tooltriage.readers.limits import parsing
 
 Block = tuple[int, str]
 """A heading's level and text, or 0 and body text."""

@@ -13,7 +13,7 @@ from xml.etree import ElementTree
 from tooltriage.core.errors import InputError
 from tooltriage.readers import limits
 from tooltriage.readers.grid import TOP_ROWS, Grid, Row, Uncalculated, filled_rows, tidy
-from tooltriage.readers.libraries import parsing
+from tooltriage.readers.limits import parsing
 from tooltriage.readers.options import ReadOptions
 
 _ESCAPES = re.compile(r"(?:_x[0-9A-Fa-f]{4}_)+")  # As Excel writes a carriage return: _x000D_.

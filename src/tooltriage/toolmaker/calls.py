@@ -9,9 +9,8 @@ from pydantic import JsonValue, TypeAdapter
 
 from tooltriage.core.errors import one_line
 from tooltriage.models.context import Context
-from tooltriage.toolmaker.code import extract_code, parse_code
+from tooltriage.toolmaker.code import TABLE_PARAMETER, description, extract_code, parameters, parse_code
 from tooltriage.toolmaker.records import Function
-from tooltriage.toolmaker.signature import TABLE_PARAMETER, description, parameters
 from tooltriage.toolmaker.wording.reading import Reading
 
 _JSON: TypeAdapter[JsonValue] = TypeAdapter(JsonValue)

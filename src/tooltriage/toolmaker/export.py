@@ -9,9 +9,9 @@ from pathlib import Path
 from tooltriage.core.errors import InputError
 from tooltriage.core.files import write_atomically, write_failure
 from tooltriage.sandbox import calculator
+from tooltriage.toolmaker.code import TABLE_PARAMETER, description, json_schema
 from tooltriage.toolmaker.records import MadeTool
 from tooltriage.toolmaker.shelf import Shelf
-from tooltriage.toolmaker.signature import TABLE_PARAMETER, description, json_schema
 from tooltriage.toolmaker.verification import Check
 
 _CALCULATOR = f"from {calculator.__name__} import"

@@ -16,12 +16,12 @@ from tooltriage.toolmaker.code import parse_code
 from tooltriage.toolmaker.making.candidates import Member
 from tooltriage.toolmaker.making.search import Makers
 from tooltriage.toolmaker.making.workshop import Workshop
+from tooltriage.toolmaker.output import majority
 from tooltriage.toolmaker.program import ProgramRoute
 from tooltriage.toolmaker.records import TOOL_FORMAT, Case
 from tooltriage.toolmaker.route import ToolboxRoute
 from tooltriage.toolmaker.shelf import Shelf
 from tooltriage.toolmaker.verification import Check
-from tooltriage.toolmaker.votes import majority
 from tooltriage.toolmaker.wording.families import SMALLEST_FAMILY, group_by_wording, regular_pattern
 from tooltriage.toolmaker.wording.reading import Reading, read
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from tooltriage.toolmaker.calls import Call, Offer, is_grounded
 from tooltriage.toolmaker.records import Family, MadeTool
-from tooltriage.toolmaker.table_shape import table_problem
+from tooltriage.toolmaker.tables import table_problem
 from tooltriage.toolmaker.wording.reading import Reading
 from tooltriage.toolmaker.wording.topic import accounts_for
 from tooltriage.toolmaker.wording.vocabulary import topic_stems

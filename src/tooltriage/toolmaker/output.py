@@ -1,8 +1,11 @@
-"""From what a program returned or printed to an answer."""
+"""From what programs returned or printed to one answer."""
 
 import re
+from collections.abc import Sequence
 from decimal import Decimal
 
+from tooltriage.core.answers import same_answer
+from tooltriage.core.numbers import find_numbers, parse_number
 from tooltriage.core.question import Question
 from tooltriage.sandbox import SandboxResult
 
@@ -49,3 +52,19 @@ def _without_float_noise(number: str) -> str:
     rounded = format(Decimal(f"{float(number):.15g}"), "f")
     is_float = len(number.replace(".", "").lstrip("0")) <= 17
     return rounded if is_float and len(rounded) < len(number) - 4 else number
+
+
+def majority(answers: Sequence[str]) -> list[int]:
+    """The indexes of the most common answer. A tie goes to the earliest."""
+    backers = ([at for at, other in enumerate(answers) if agree(answer, other)] for answer in answers)
+    return max(backers, key=len)
+
+
+def agree(left: str, right: str) -> bool:
+    """Stricter than for prose: "North" is not "North East", and the order of a list matters."""
+    if left.casefold().split() == right.casefold().split():
+        return True
+    has_bare_number = any(parse_number(answer) is not None for answer in (left, right))
+    return (
+        has_bare_number and len(find_numbers(left)) == len(find_numbers(right)) and same_answer(left, right)
+    )

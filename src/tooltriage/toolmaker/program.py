@@ -10,15 +10,14 @@ from tooltriage.core.concurrency import call, gather
 from tooltriage.core.errors import InputError, LimitError, NoAnswerError, ToolOutageError, one_line
 from tooltriage.core.question import Question
 from tooltriage.core.result import Answer
+from tooltriage.models.answering import token_scores
 from tooltriage.models.context import Context
 from tooltriage.models.protocol import Completion, Message
-from tooltriage.models.scores import token_scores
 from tooltriage.sandbox import Sandbox, SandboxError, SandboxResult
 from tooltriage.toolmaker.code import completed, extract_code, ignores
-from tooltriage.toolmaker.output import read_output
-from tooltriage.toolmaker.sandboxes import Sandboxes
-from tooltriage.toolmaker.table_view import describe_table, shows_every_row
-from tooltriage.toolmaker.votes import majority
+from tooltriage.toolmaker.output import majority, read_output
+from tooltriage.toolmaker.running import Sandboxes
+from tooltriage.toolmaker.tables import describe_table, shows_every_row
 
 SAMPLING_TEMPERATURE = 0.7
 AFTER_CODE = ("\n```\n\n",)

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
-from tooltriage.toolmaker.table_shape import Column
+from tooltriage.toolmaker.tables import Column
 from tooltriage.toolmaker.wording.pattern import Pattern
 from tooltriage.toolmaker.wording.topic import Topic
 

@@ -9,8 +9,7 @@ from pydantic import JsonValue
 
 from tooltriage.core.answers import words
 from tooltriage.core.concurrency import call
-from tooltriage.core.errors import DiskFullError, InputError, NoAnswerError, one_line
-from tooltriage.core.failures import NO_ANSWER
+from tooltriage.core.errors import NO_ANSWER, DiskFullError, InputError, NoAnswerError, one_line
 from tooltriage.core.question import Question
 from tooltriage.core.result import Answer
 from tooltriage.models.context import Context

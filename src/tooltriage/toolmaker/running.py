@@ -1,8 +1,9 @@
-"""Calling a tool. It always runs in the sandbox, whoever wrote it."""
+"""Running programs and tools. That is always in the sandbox, whoever wrote them."""
 
 import json
 from collections.abc import Mapping
 from functools import cached_property
+from math import ceil
 from typing import Any
 
 from tooltriage.core.errors import ToolOutageError, one_line
@@ -11,7 +12,31 @@ from tooltriage.core.store import DiskStore
 from tooltriage.core.table import Table
 from tooltriage.sandbox import Sandbox, SandboxError, SandboxResult
 from tooltriage.toolmaker.records import Function
-from tooltriage.toolmaker.sandboxes import Sandboxes
+
+_STEP_CELLS = 1_000_000
+_STEP_BYTES = 16 * 2**20
+
+
+class Sandboxes:
+    """Loading a table counts against the limits, so they grow with it, unless the user gave a sandbox."""
+
+    def __init__(self, given: Sandbox | None = None) -> None:
+        self.given = given
+        self._by_steps: dict[int, Sandbox] = {}
+
+    def for_table(self, table: Table | None) -> Sandbox:
+        if self.given:
+            return self.given
+        steps = _further_steps(table) if table else 0
+        if sandbox := self._by_steps.get(steps):
+            return sandbox
+        return self._by_steps.setdefault(steps, Sandbox(timeout=5 + 5 * steps, memory_mb=512 + 256 * steps))
+
+
+def _further_steps(table: Table) -> int:
+    sample = table.rows[:: len(table.rows) // 1000 + 1]
+    size = len(json.dumps(sample, default=str)) * len(table.rows) / max(len(sample), 1)
+    return max(ceil(max(len(table.rows) * len(table.columns) / _STEP_CELLS, size / _STEP_BYTES)) - 1, 0)
 
 
 class Runner:

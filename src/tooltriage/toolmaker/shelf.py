@@ -8,11 +8,11 @@ from pathlib import Path
 from tooltriage.core.errors import InputError
 from tooltriage.core.files import digest
 from tooltriage.sandbox import Sandbox
+from tooltriage.toolmaker.code import description
 from tooltriage.toolmaker.folder import Folder
 from tooltriage.toolmaker.matching import Matcher
 from tooltriage.toolmaker.records import Case, Family, Label, Ledger, MadeTool, Uses, label_rank, source_hash
 from tooltriage.toolmaker.running import Runner
-from tooltriage.toolmaker.signature import description
 from tooltriage.toolmaker.verification import Check, flaw
 
 _FAILURES_TO_QUARANTINE = 3

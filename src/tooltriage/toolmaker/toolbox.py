@@ -12,13 +12,13 @@ from tooltriage.readers.questions import QuestionSource, read_questions
 from tooltriage.sandbox import Sandbox
 from tooltriage.toolmaker import export
 from tooltriage.toolmaker.accounts import ToolboxReport, account
+from tooltriage.toolmaker.code import parameters, required_parameters
 from tooltriage.toolmaker.making import intake
 from tooltriage.toolmaker.making.intake import MakeReport, Review
 from tooltriage.toolmaker.making.search import Makers
 from tooltriage.toolmaker.making.workshop import FamilyReport, Workshop
 from tooltriage.toolmaker.shelf import Shelf
-from tooltriage.toolmaker.signature import parameters, required_parameters
-from tooltriage.toolmaker.table_shape import table_problem
+from tooltriage.toolmaker.tables import table_problem
 from tooltriage.tools.record import ToolError
 
 

@@ -12,10 +12,9 @@ from tooltriage.core.errors import one_line
 from tooltriage.core.question import Question
 from tooltriage.sandbox import SandboxResult
 from tooltriage.toolmaker.code import parse_code
-from tooltriage.toolmaker.output import read_output
+from tooltriage.toolmaker.output import agree, read_output
 from tooltriage.toolmaker.records import Function
 from tooltriage.toolmaker.running import Runner
-from tooltriage.toolmaker.votes import agree
 
 _LUCK_ALLOWED = 1 / 64
 _LUCK_ON_AN_OPEN_ANSWER = 0.1

@@ -6,14 +6,13 @@ from dataclasses import dataclass, field
 
 from tooltriage.core.concurrency import call as in_thread
 from tooltriage.core.concurrency import gather
-from tooltriage.core.failures import NO_ANSWER
+from tooltriage.core.errors import NO_ANSWER
 from tooltriage.core.question import Question
 from tooltriage.models.context import Context
 from tooltriage.tools.calls import Call, as_text
-from tooltriage.tools.excerpts import excerpt
 from tooltriage.tools.planning import Planner
 from tooltriage.tools.record import Tool
-from tooltriage.tools.responding import Step, results_block
+from tooltriage.tools.responding import Step, excerpt, results_block
 from tooltriage.tools.running import Ran, Runner
 from tooltriage.tools.schemas import argument_problems
 

@@ -13,7 +13,7 @@ from tooltriage.models.embeddings.protocol import Embedder, Floats
 from tooltriage.tools.record import Tool
 
 if TYPE_CHECKING:
-    from tooltriage.tools.ranking.ranker import Ranker
+    from tooltriage.tools.ranking import Ranker
 
 Value = TypeVar("Value")
 
@@ -47,7 +47,7 @@ class ToolIndex:
 
     def search(self, question: str, k: int = 5) -> list[Tool]:
         """The best tools, best first. With BM25 alone, only those that share a word with the question."""
-        from tooltriage.tools.ranking.ranker import best
+        from tooltriage.tools.ranking import best
 
         if not isinstance(k, int) or k < 1:
             raise InputError(f"The number of tools must be at least 1, not {k!r}.")
@@ -81,8 +81,7 @@ class ToolIndex:
         return use(self._built_ranker())
 
     def _built_ranker(self) -> "Ranker":
-        from tooltriage.tools.ranking.keywords import Keywords
-        from tooltriage.tools.ranking.ranker import Ranker
+        from tooltriage.tools.ranking import Keywords, Ranker
 
         with self._lock:
             if self._ranker is None:

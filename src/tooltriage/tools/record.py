@@ -1,6 +1,8 @@
-"""What a tool is, and how a Python function becomes one."""
+"""What a tool is, how a Python function becomes one, and how its errors are told."""
 
 import inspect
+import os
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -16,6 +18,8 @@ from tooltriage.core.turn import PUBLIC_NAMES
 
 Kind = Literal["perceives", "computes", "acts"]
 STATE_ITS_KIND = 'If it changes nothing, give it kind="perceives" or "computes" (--read-only NAME)'
+_SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)
+_SECRET_IN_URL = re.compile(r"(?<=://)[^/\s@]+(?=@)|(?<=\?)[^\s'\"=?]+=[^\s'\"]+")
 
 
 class ToolError(TooltriageError):
@@ -141,3 +145,17 @@ class _WithoutTitles(GenerateJsonSchema):
 
     def sort(self, value: dict[str, Any], parent_key: str | None = None) -> dict[str, Any]:
         return value
+
+
+def redacted(error: BaseException) -> str:
+    """Errors that nobody wrote for showing often quote a URL or a header, key and all."""
+    if isinstance(error, pydantic.ValidationError):
+        text = "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
+    elif isinstance(error, TooltriageError):
+        text = str(error)
+    else:
+        text = _SECRET_IN_URL.sub("***", f"{type(error).__name__}: {error}".removesuffix(": "))
+    for name, secret in os.environ.items():
+        if _SECRET_NAME.search(name) and len(secret) >= 8:
+            text = text.replace(secret, "***")
+    return one_line(text).rstrip(".")

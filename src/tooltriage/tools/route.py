@@ -10,8 +10,15 @@ from typing import Any
 from pydantic import JsonValue
 
 from tooltriage.core.concurrency import call
-from tooltriage.core.errors import InputError, NoAnswerError, OutageError
-from tooltriage.core.failures import NO_ANSWER, ActionFailedError, NothingRelevantError, ToolFailedError
+from tooltriage.core.errors import (
+    NO_ANSWER,
+    ActionFailedError,
+    InputError,
+    NoAnswerError,
+    NothingRelevantError,
+    OutageError,
+    ToolFailedError,
+)
 from tooltriage.core.files import digest
 from tooltriage.core.question import Question
 from tooltriage.core.result import Answer

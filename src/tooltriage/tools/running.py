@@ -16,8 +16,7 @@ from tooltriage.core.files import cache_dir, digest
 from tooltriage.core.store import DiskStore
 from tooltriage.models.context import Context
 from tooltriage.tools.calls import Call
-from tooltriage.tools.record import STATE_ITS_KIND, RetriedOutageError, ToolError
-from tooltriage.tools.redaction import redacted
+from tooltriage.tools.record import STATE_ITS_KIND, RetriedOutageError, ToolError, redacted
 
 Approve = Callable[[Call], Any]
 """Sync or async. Only True lets the call run."""

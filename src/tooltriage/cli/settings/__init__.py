@@ -7,9 +7,8 @@ from typer.core import TyperCommand
 
 from tooltriage.cli.flags import option
 from tooltriage.cli.output import plain, stderr
-from tooltriage.cli.settings.catalogue import Catalogue
 from tooltriage.cli.settings.merging import in_effect
-from tooltriage.cli.settings.sources import find_file, from_environment, from_file
+from tooltriage.cli.settings.sources import Catalogue, find_file, from_environment, from_file
 from tooltriage.core.plugins import module_folders
 
 ConfigFlag = Annotated[

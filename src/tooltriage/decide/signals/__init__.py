@@ -7,10 +7,8 @@ from tooltriage.core.errors import InputError
 from tooltriage.core.plugins import load_function
 from tooltriage.decide.computing import looks_computed
 from tooltriage.decide.signals.agreement import AGREEMENT
-from tooltriage.decide.signals.custom import custom_signal
-from tooltriage.decide.signals.p_true import P_TRUE
-from tooltriage.decide.signals.probability import PROBABILITY
-from tooltriage.decide.signals.signal import Probe, Scores, Signal
+from tooltriage.decide.signals.probability import P_TRUE, PROBABILITY
+from tooltriage.decide.signals.signal import Probe, Scores, Signal, custom_signal
 from tooltriage.decide.signals.verbalised import VERBALISED
 
 SignalChoice = str | Callable[[str, str], Any]

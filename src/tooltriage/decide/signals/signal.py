@@ -1,8 +1,13 @@
-"""What a confidence signal is."""
+"""What a confidence signal is, and how the user's own function becomes one."""
 
+import math
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from typing import Any
 
+from tooltriage.core.concurrency import call
+from tooltriage.core.errors import TooltriageError, one_line
+from tooltriage.core.plugins import function_name
 from tooltriage.decide.draft import Draft
 from tooltriage.models.context import Context
 
@@ -29,3 +34,23 @@ class Signal:
     @property
     def name(self) -> str:
         return self.names[0]
+
+
+def custom_signal(function: Callable[[str, str], Any]) -> Signal:
+    name = function_name(function)
+
+    async def measure(probe: Probe) -> Scores:
+        async with probe.context.time_limit():
+            try:
+                value = await call(function, probe.draft.question.text, probe.draft.text)
+            except Exception as error:
+                raise TooltriageError(
+                    f"The signal {name}(question, answer) failed: {one_line(error)}"
+                ) from error
+        try:
+            score = float(value)
+        except (TypeError, ValueError, OverflowError):
+            return {name: None}
+        return {name: score if math.isfinite(score) else None}
+
+    return Signal((name,), measure)

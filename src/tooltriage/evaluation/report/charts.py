@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from tooltriage.calibration.assessment import COMPARISONS, Report
+from tooltriage.calibration.candidates import POINT_COLUMNS
 from tooltriage.calibration.metrics import Reliability
-from tooltriage.calibration.sweeps import POINT_COLUMNS
 from tooltriage.evaluation.report.cells import display_name
 
 WIDTH, HEIGHT = 500, 310

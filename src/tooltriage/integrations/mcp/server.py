@@ -1,26 +1,93 @@
-"""A router and its toolbox as an MCP server."""
+"""A router and its toolbox as an MCP server, on stdio or on loopback."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+import io
+import os
+import socket
+import sys
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager, redirect_stdout, suppress
+from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
 from typing import Any
 
+import uvicorn
 from mcp import types
 from mcp.server import NotificationOptions, Server, ServerRequestContext
 from mcp.server.models import InitializationOptions
+from mcp.server.stdio import stdio_server
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
 
 from tooltriage.core.concurrency import call
 from tooltriage.core.errors import InputError, TooltriageError, one_line
-from tooltriage.integrations.mcp.offers import offered
+from tooltriage.integrations.listening import LOOPBACK
+from tooltriage.integrations.made_tools import as_json, check_arguments, made_tools
 from tooltriage.router import Router
 from tooltriage.toolmaker import Toolbox
 from tooltriage.tools import Tool
 from tooltriage.tools.calls import as_text
 
+_TEXT = {"type": "string"}
+_MESSAGE = {
+    "type": "object",
+    "properties": {"role": {"type": "string", "enum": ["user", "assistant"]}, "content": _TEXT},
+    "required": ["role", "content"],
+}
+_QUESTION = {
+    "type": "object",
+    "properties": {
+        "question": {**_TEXT, "description": "The question, in full."},
+        "choices": {"type": "array", "items": _TEXT, "description": "Possible answers to choose from."},
+        "table": {
+            "type": "array",
+            "items": {"type": "object"},
+            "description": "A table that the question is about, as one object for each row.",
+        },
+        "history": {"type": "array", "items": _MESSAGE, "description": "The conversation so far."},
+        "instructions": {**_TEXT, "description": "Rules that the answer must obey."},
+    },
+    "required": ["question"],
+    "additionalProperties": False,
+}
+_ASK = (
+    "Answer a question, using documents, tools or a program only where they are needed. "
+    "Returns the answer with its route, confidence and sources; unsure is true if needed help was missing."
+)
+_DECIDE = (
+    "Say which route a question would take and why, without calling any tool. "
+    "The route 'reason' means that no help is needed, and that the draft can be kept."
+)
 _SECONDS_BETWEEN_LOOKS = 1.0
+_SECONDS_TO_FINISH = 5
+
+
+def offered(router: Router, toolbox: Toolbox | None, instructions: str) -> dict[str, Tool]:
+    may_act = any(each.may_act for route in router._solver.helps.values() for each in route.offers)
+    ask = _asking("ask", _ASK, router.aask, instructions)
+    tools = {
+        "ask": replace(ask, kind="acts") if may_act else ask,
+        "decide": _asking("decide", _DECIDE, router.adecide, instructions),
+    }
+    for made in made_tools(toolbox) if toolbox else ():
+        # A made tool's own name has no hyphen, so this cannot clash in turn.
+        name = f"toolbox-{made.name}" if made.name in tools else made.name
+        tools[name] = replace(made, name=name)
+    return tools
+
+
+def _asking(name: str, description: str, method: Callable[..., Any], standing: str) -> Tool:
+    async def run(**given: Any) -> Any:
+        # Some hosts send null for what they leave out.
+        arguments = {key: value for key, value in given.items() if value is not None}
+        check_arguments(tool, arguments)
+        arguments["instructions"] = f"{standing}\n\n{arguments.get('instructions', '')}"
+        report = (await method(**arguments)).to_dict()
+        report.pop("trace", None)  # The host's model would pay to read it.
+        return as_json(report)
+
+    tool = Tool(name, description, _QUESTION, run, kind="perceives")
+    return tool
 
 
 def mcp_server(router: Router, toolbox: Toolbox | None = None, *, instructions: str = "") -> Server[Any]:
@@ -112,3 +179,38 @@ def _described(tools: dict[str, Tool]) -> list[types.Tool]:
         )
         for tool in tools.values()
     ]
+
+
+def serve_stdio(server: Server[Any]) -> None:
+    """Until the client closes stdin."""
+
+    async def serve() -> None:
+        async with stdio_server() as (incoming, outgoing):
+            with away_from_stdio():
+                await server.run(incoming, outgoing, server.create_initialization_options())
+
+    asyncio.run(serve())
+
+
+def serve_http(server: Server[Any], listener: socket.socket) -> None:
+    """Until a signal. The app refuses other hosts and origins, so a web page cannot reach it."""
+    app = server.streamable_http_app(host=LOOPBACK)
+    settings = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=_SECONDS_TO_FINISH)
+    with away_from_stdio():
+        uvicorn.Server(settings).run([listener])
+
+
+@contextmanager
+def away_from_stdio() -> Iterator[None]:
+    """Whatever users' code or a library prints goes to stderr, and nothing can prompt on stdin."""
+    stdin, stdout = sys.stdin, os.dup(1)
+    sys.stdin = io.StringIO()
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(stdout, 1)
+        os.close(stdout)
+        sys.stdin = stdin

@@ -1,16 +1,20 @@
-"""The ASGI application."""
+"""The ASGI application, and running it on uvicorn."""
 
 import asyncio
+import signal
+import socket
 import warnings
 from collections.abc import AsyncIterator, Awaitable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import uvicorn
+
 from tooltriage.agents.audit import Audit
 from tooltriage.agents.gate import Gate
 from tooltriage.agents.shadow import ShadowLog
-from tooltriage.integrations.proxy.answering import send_answer
+from tooltriage.integrations.listening import BACKLOG
 from tooltriage.integrations.proxy.auditing import Auditor
 from tooltriage.integrations.proxy.background import Background, describe, log
 from tooltriage.integrations.proxy.deciding import Decider, proxied_model
@@ -28,7 +32,7 @@ from tooltriage.integrations.proxy.exchange import (
 from tooltriage.integrations.proxy.live import Live
 from tooltriage.integrations.proxy.loops import Loops
 from tooltriage.integrations.proxy.metrics import Metrics
-from tooltriage.integrations.proxy.plan import Answer, Forward
+from tooltriage.integrations.proxy.plan import Answer, Forward, send_answer
 from tooltriage.integrations.proxy.settings import Settings
 from tooltriage.integrations.proxy.shadowing import Shadow
 from tooltriage.integrations.proxy.tap import hold
@@ -36,6 +40,7 @@ from tooltriage.integrations.proxy.turns import Chat
 from tooltriage.integrations.proxy.upstream import Upstream
 
 _READ_AT_ONCE = 200_000
+_GRACE_SECONDS = 30
 
 
 class Proxy:
@@ -166,3 +171,35 @@ class Proxy:
             "background_waiting": len(self._background),
             "drifted": self._audit.drifted,
         }
+
+
+def url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://{f'[{host}]' if ':' in host else host}:{port}/v1"
+
+
+def server_for(proxy: Proxy) -> uvicorn.Server:
+    config = uvicorn.Config(
+        proxy,
+        interface="asgi3",
+        lifespan="on",
+        ws="none",
+        log_config=None,
+        access_log=False,  # A query may hold a key.
+        server_header=False,
+        date_header=False,
+        proxy_headers=False,
+        backlog=BACKLOG,
+        timeout_keep_alive=75,  # Longer than clients keep a connection, so that they close it first.
+        timeout_graceful_shutdown=_GRACE_SECONDS,
+    )
+    return uvicorn.Server(config)
+
+
+def run(proxy: Proxy, listener: socket.socket) -> None:
+    """Serves until SIGINT or SIGTERM, then finishes the replies under way and the shadow log."""
+    server = server_for(proxy)
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        # uvicorn raises the signal again once it is done, which would turn a clean stop into a failure.
+        signal.signal(stop, lambda *_: setattr(server, "should_exit", True))
+    server.run([listener])

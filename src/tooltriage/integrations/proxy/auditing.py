@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from tooltriage.agents.audit import Audit
-from tooltriage.agents.turn import AgentTurn
+from tooltriage.agents.messages import AgentTurn
 from tooltriage.integrations.proxy.background import Background
 from tooltriage.integrations.proxy.exchange import parse_object
 from tooltriage.integrations.proxy.loops import Loops

@@ -13,13 +13,12 @@ from tooltriage.core.errors import InputError, OutageError, TooltriageError
 from tooltriage.core.result import Decision
 from tooltriage.core.turn import AGENT, Turn
 from tooltriage.core.usage import Usage
-from tooltriage.integrations.proxy.breaker import Breaker
 from tooltriage.integrations.proxy.drafting import Drafted, Drafter
 from tooltriage.integrations.proxy.metrics import Metrics
 from tooltriage.integrations.proxy.recent import Recent
 from tooltriage.integrations.proxy.settings import Settings
 from tooltriage.integrations.proxy.turns import Chat
-from tooltriage.integrations.proxy.upstream import Upstream
+from tooltriage.integrations.proxy.upstream import Breaker, Upstream
 from tooltriage.integrations.proxy.usage import Counts, as_counts, count
 from tooltriage.models.openai.dialect import Dialect
 from tooltriage.models.protocol import Abilities, Model, Reply, Request

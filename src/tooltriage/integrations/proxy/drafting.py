@@ -10,38 +10,48 @@ from pydantic import TypeAdapter, ValidationError
 from tooltriage.core.concurrency import gather
 from tooltriage.core.errors import LimitError, ModelError, OutageError
 from tooltriage.core.usage import Usage
-from tooltriage.integrations.proxy.breaker import is_trouble
 from tooltriage.integrations.proxy.economics import Prices
 from tooltriage.integrations.proxy.exchange import Headers, RefusedError, parse_object
-from tooltriage.integrations.proxy.prompting import (
-    DRAFTING,
-    check_messages,
-    conversation_prompt,
-    sample_messages,
-)
-from tooltriage.integrations.proxy.turns import Chat
-from tooltriage.integrations.proxy.upstream import Upstream
+from tooltriage.integrations.proxy.turns import ACCOUNTING, SAMPLING, Chat
+from tooltriage.integrations.proxy.upstream import Upstream, is_trouble
 from tooltriage.integrations.proxy.usage import Counts, added
 from tooltriage.models.openai.dialect import CAP_FIELDS, Dialect
-from tooltriage.models.openai.reading import read_choice
+from tooltriage.models.openai.reading import ChatCompletion, read_choice
 from tooltriage.models.openai.rejection import Rejection
-from tooltriage.models.openai.wire import ChatCompletion
-from tooltriage.models.prompt import Prompt
-from tooltriage.models.protocol import Abilities, Reply, Request
+from tooltriage.models.prompt import Prompt, with_background
+from tooltriage.models.protocol import Abilities, Message, Reply, Request
 
+DRAFTING = ("draft", "work")
+_ABOUT_THE_DRAFT = ("p_true", "verbalised", "recall", "read")
 LONGEST_DRAFT = 512
-_SAMPLING = (
-    "temperature",
-    "top_p",
-    "top_k",
-    "min_p",
-    "seed",
-    "presence_penalty",
-    "frequency_penalty",
-    "logit_bias",
-)
-_ACCOUNTING = ("user", "safety_identifier", "metadata", "store", "service_tier", "reasoning_effort")
 _COMPLETION = TypeAdapter(ChatCompletion)
+
+
+def conversation_prompt(request: Request, prompts: Mapping[str, Prompt]) -> str | None:
+    """The name of the request's prompt, if that is one which needs the client's conversation."""
+    system = request.messages[0].content
+    return next(
+        (name for name in (*DRAFTING, *_ABOUT_THE_DRAFT) if system.startswith(prompts[name].instructions)),
+        None,
+    )
+
+
+def sample_messages(chat: Chat, prompt: Prompt) -> list[dict[str, Any]]:
+    """A sample only has to confirm the draft, and a short one is cheaper and easier to compare."""
+    messages = chat.messages
+    messages[chat.asked_at] = messages[chat.asked_at] | {
+        "content": f"{chat.question.text}\n\n{prompt.instructions}"
+    }
+    return messages
+
+
+def check_messages(chat: Chat, request: Request) -> list[dict[str, Any]]:
+    question = chat.question
+    (background,) = with_background("", [Message("user", "")], question.history, question.instructions)
+    system, *turns = request.messages
+    later = [{"role": turn.role, "content": turn.content.removeprefix(background.content)} for turn in turns]
+    later[0]["content"] = f"{system.content}\n\n{later[0]['content']}"
+    return [*chat.messages[: chat.asked_at], *later]
 
 
 @dataclass(frozen=True)
@@ -141,13 +151,13 @@ class Drafter:
         )
         ours: dict[str, Any] = self.dialect.fields(wanted, self.dialect.thinking_room, dropped)
         if prompt is None:
-            body = {name: body[name] for name in _ACCOUNTING if name in body}
+            body = {name: body[name] for name in ACCOUNTING if name in body}
             body["messages"] = [asdict(message) for message in request.messages]
             return body | ours | {"model": self.model}, ours
         if is_draft:  # It may become the answer, so it is sampled as the client asked.
             ours.pop("temperature", None)
         else:  # With the client's seed or narrow sampling, samples would agree whatever the model knows.
-            body = {name: value for name, value in body.items() if name not in _SAMPLING}
+            body = {name: value for name, value in body.items() if name not in SAMPLING}
             sample = prompt in DRAFTING
             body["messages"] = (
                 sample_messages(self.chat, self.prompts[prompt])

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
-from tooltriage.agents.turn import AgentTurn
+from tooltriage.agents.messages import AgentTurn
 from tooltriage.integrations.proxy.economics import Prices
 from tooltriage.integrations.proxy.recent import Recent
 from tooltriage.integrations.proxy.tap import Heard, Tap

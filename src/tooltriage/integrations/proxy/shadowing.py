@@ -2,8 +2,8 @@
 
 from functools import lru_cache, partial
 
+from tooltriage.agents.messages import AgentTurn
 from tooltriage.agents.shadow import ShadowLog
-from tooltriage.agents.turn import AgentTurn
 from tooltriage.core.errors import InputError
 from tooltriage.core.turn import NOTHING_PUBLIC
 from tooltriage.integrations.proxy.background import Background, log

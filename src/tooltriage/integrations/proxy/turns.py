@@ -16,21 +16,14 @@ from tooltriage.models.openai.dialect import CAP_FIELDS
 CHARACTERS_A_TOKEN = 4
 _LARGEST_BODY = 4_000_000  # Reading more would hold up every other client.
 _LONGEST_QUESTION = 20_000
+SAMPLING = (
+    *("temperature", "top_p", "top_k", "min_p", "seed"),
+    *("presence_penalty", "frequency_penalty", "logit_bias"),
+)
+ACCOUNTING = ("user", "safety_identifier", "metadata", "store", "service_tier", "reasoning_effort")
 _ANY_VALUE = {
     *("model", "messages", "tools", "parallel_tool_calls", "stream", "stream_options"),
-    *("max_tokens", "max_completion_tokens", "stop", "reasoning_effort", "verbosity"),
-    *(
-        "temperature",
-        "top_p",
-        "top_k",
-        "min_p",
-        "seed",
-        "presence_penalty",
-        "frequency_penalty",
-        "logit_bias",
-    ),
-    *("user", "safety_identifier", "metadata", "store", "service_tier"),
-    *("prompt_cache_key", "prompt_cache_retention"),
+    *("stop", "verbosity", "prompt_cache_key", "prompt_cache_retention", *CAP_FIELDS, *SAMPLING, *ACCOUNTING),
 }
 _ONLY_VALUE = {
     "tool_choice": "auto",

@@ -1,9 +1,10 @@
-"""The one server that the proxy stands in front of."""
+"""The one server that the proxy stands in front of, and whether it is in trouble."""
 
 import re
+import time
 import urllib.request
 from collections import deque
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from functools import lru_cache
 from urllib.parse import unquote_to_bytes
@@ -18,6 +19,8 @@ from tooltriage.integrations.proxy.exchange import Call, Headers, RefusedError, 
 _MOST_IDLE = 256
 _LARGEST_FETCH = 8_000_000
 _IDLE_SECONDS = 4  # Many servers close a connection after five, which would race with its reuse.
+FAILURES = 5
+PAUSE_SECONDS = 30.0
 
 
 class Upstream:
@@ -112,3 +115,42 @@ def _environment_proxy(url: httpx2.URL) -> str | None:
     proxies = urllib.request.getproxies()
     via = proxies.get(url.scheme) or proxies.get("all")
     return via if via is None or "://" in via else f"http://{via}"
+
+
+class Breaker:
+    """Opens after several failures in a row. After each pause it lets one trial through."""
+
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
+        self._failures = 0
+        self._failed_forwards = 0
+        self._next_trial = 0.0
+
+    @property
+    def is_open(self) -> bool:
+        return max(self._failures, self._failed_forwards) >= FAILURES
+
+    def admits(self) -> bool:
+        if not self.is_open:
+            return True
+        if self._clock() < self._next_trial:
+            return False
+        self._next_trial = self._clock() + PAUSE_SECONDS
+        return True
+
+    def succeeded(self) -> None:
+        self._failures = self._failed_forwards = 0
+
+    def failed(self) -> None:
+        self._failures += 1
+        self._next_trial = self._clock() + PAUSE_SECONDS
+
+    def forwarded(self, status: int) -> None:
+        """These count apart from decisions, which may fail while every forwarded request succeeds."""
+        self._failed_forwards = self._failed_forwards + 1 if is_trouble(status) else 0
+        if self._failed_forwards >= FAILURES:
+            self._next_trial = self._clock() + PAUSE_SECONDS
+
+
+def is_trouble(status: int) -> bool:
+    return status in (408, 429) or status >= 500

@@ -13,9 +13,8 @@ from tooltriage.models.huggingface import no_progress_bars
 from tooltriage.models.local.batcher import Batcher
 from tooltriage.models.local.chat import ChatFormat
 from tooltriage.models.local.constraint import Constraints
-from tooltriage.models.local.loading import Precision, best_device, best_runner, load_weights
+from tooltriage.models.local.loading import Precision, best_device, best_runner, load_weights, revision
 from tooltriage.models.local.sampling import Sample
-from tooltriage.models.local.weight_cache import revision
 from tooltriage.models.protocol import Abilities, Message, Reply, Request
 
 _MIN_REPLY_TOKENS = 32

@@ -3,10 +3,8 @@
 from collections.abc import Set
 from dataclasses import dataclass, field
 
-from tooltriage.models.openai.reading import Reading
-from tooltriage.models.openai.wire import ChatCompletion
-from tooltriage.models.protocol import Request
-from tooltriage.models.sampling_check import SamplingCheck
+from tooltriage.models.openai.reading import ChatCompletion, Reading
+from tooltriage.models.protocol import Request, SamplingCheck
 
 CAP_FIELDS = ("max_tokens", "max_completion_tokens")
 ALTERNATIVES = 5  # Enough for a margin, and within the limit of stricter servers.

@@ -7,8 +7,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from tooltriage.core.errors import InputError, TooltriageError
 from tooltriage.core.http import HttpClient, http_url, is_transient, public_url
+from tooltriage.models.openai.reading import ChatCompletion
 from tooltriage.models.openai.rejection import Rejection
-from tooltriage.models.openai.wire import ChatCompletion
 
 OPENAI_URL = httpx2.URL("https://api.openai.com/v1")
 _COMPLETION = TypeAdapter(ChatCompletion)

@@ -1,18 +1,74 @@
-"""Run the user's source as a script, or as a module with a function to call."""
+"""Run the user's source, and word its exceptions so that a small model can repair it."""
 
 import ast
 import builtins
+import re
 import sys
 import types
 from typing import Any
 
+from ..allowlist import is_allowed
 from ..wire import POLICY, Settings
 from .guarded_builtins import guarded_builtins
-from .policy import check
+from .policy import PolicyError, check
 
+_MAX_MESSAGE_CHARS = 500
+_MAX_LINE_CHARS = 200
+_USUAL_ALIASES = {"np": "numpy", "pd": "pandas", "sp": "sympy"}
 FILENAME = "<code>"
 
 Call = tuple[str, tuple[Any, ...], dict[str, Any]]
+
+
+def describe(error: BaseException, source: str, settings: Settings) -> str:
+    """The type and message, then the line of the user's source at fault."""
+    message = _shorten(_without_paths(_message(error, settings)), _MAX_MESSAGE_CHARS)
+    text = f"{type(error).__name__}: {message}" if message else type(error).__name__
+    lines = re.split(r"\r\n|\r|\n", source)  # splitlines() breaks at more characters than Python does.
+    number = _line_number(error)
+    if number is not None and 1 <= number <= len(lines):
+        text += f"\nline {number}: {_shorten(lines[number - 1].strip(), _MAX_LINE_CHARS)}"
+    return text
+
+
+def _message(error: BaseException, settings: Settings) -> str:
+    match error:
+        case MemoryError():
+            return f"the code needed more than {settings.memory_mb} MB of memory"
+        case SyntaxError():
+            return str(error.msg)
+        case NameError(name=str(name)):
+            module = _USUAL_ALIASES.get(name, name)
+            if is_allowed(module, settings.allowed_libraries):
+                return f"{error}; add `import {module}{'' if module == name else f' as {name}'}`"
+    try:
+        return str(error)
+    except BaseException:  # The code may have defined __str__.
+        return ""
+
+
+def _line_number(error: BaseException) -> int | None:
+    if isinstance(error, SyntaxError) and error.filename == FILENAME:
+        return error.lineno
+    if isinstance(error, PolicyError) and error.lineno:
+        return error.lineno
+    number, entry = None, error.__traceback__
+    while entry is not None:
+        if entry.tb_frame.f_code.co_filename == FILENAME:
+            number = entry.tb_lineno
+        entry = entry.tb_next
+    return number
+
+
+def _without_paths(message: str) -> str:
+    for folder in sorted(sys.path, key=len, reverse=True):
+        if len(folder) > len("C:\\"):
+            message = message.replace(folder, "...")
+    return message
+
+
+def _shorten(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[:limit] + "..."
 
 
 def execute(source: str, variables: dict[str, Any], call: Call | None, settings: Settings) -> Any:

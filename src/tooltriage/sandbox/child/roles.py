@@ -2,14 +2,44 @@
 
 import contextlib
 import faulthandler
+import importlib
 import os
 import sys
 from typing import Any
 
+from ..allowlist import STANDARD_MODULES
 from ..wire import LANDLOCK, MEMORY, PROCESS, SECCOMP, Settings
 from .confine import Confinement, die_with_parent, limit_is_enforced
 
+# Every loaded module makes each fork dearer, so these rare or large ones load in the child.
+_LOADED_ON_DEMAND = {"base64", "csv", "difflib", "graphlib", "hashlib", "pprint", "queue", "zoneinfo"}
+
+# The libraries import much of themselves on first use.
+_FIRST_USES = {
+    "numpy": "import numpy.linalg, numpy.random; str(numpy.unique(numpy.ones(2)).mean())",
+    "pandas": "import pandas; str(pandas.DataFrame({'a': ['x'], 'b': [1]}).groupby('a').sum())",
+    "sympy": "import sympy; x = sympy.Symbol('x'); str(sympy.solve(sympy.simplify(x**2 - 2)))",
+}
 _WATCHDOG_GRACE_SECONDS = 2
+
+
+def preload(settings: Settings, *, reused: bool) -> None:
+    if reused:
+        for module in sorted(STANDARD_MODULES - _LOADED_ON_DEMAND):
+            importlib.import_module(module)
+    for library in settings.preload:
+        with contextlib.suppress(Exception):  # The code's own import will report a missing library.
+            exec(_FIRST_USES[library], {})
+    _clear_environment()
+    sys.dont_write_bytecode = True
+
+
+def _clear_environment() -> None:
+    thread_counts = {name: count for name, count in os.environ.items() if name.endswith("_NUM_THREADS")}
+    os.environ.clear()
+    # A BLAS that loads later, as sympy's lambdify causes, must not try to start threads either.
+    for name, count in thread_counts.items():
+        os.putenv(name, count)
 
 
 def start(role: str, fields: list[Any]) -> None:
@@ -28,7 +58,7 @@ def _probe(settings: Settings) -> None:
 
 
 def _serve(settings: Settings) -> None:
-    from .preload import preload
+    from .roles import preload
     from .server import Server
 
     control = os.dup(0)
@@ -39,7 +69,7 @@ def _serve(settings: Settings) -> None:
 
 
 def _run_once(settings: Settings) -> None:
-    from .preload import preload
+    from .roles import preload
     from .worker import answer_one_request
 
     die_with_parent()

@@ -12,8 +12,7 @@ from ..decode import decode
 from ..encode import encode
 from ..wire import END_OF_OUTPUT, READY, Settings
 from .confine import RESERVE_BYTES
-from .errors import describe
-from .execute import execute
+from .execute import describe, execute
 
 _REHEARSAL = encode(("y + 1", {"y": 1}, None))
 _OWN_FRAMES = 20  # Ours lie under the code's, and must not use up its recursion limit.

@@ -8,9 +8,14 @@ import sys
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from tooltriage.core.errors import one_line
-from tooltriage.toolmaker.code import assigned_name, names_read, parse_statement
+from tooltriage.toolmaker.code import (
+    TABLE_PARAMETER,
+    annotation_for,
+    assigned_name,
+    names_read,
+    parse_statement,
+)
 from tooltriage.toolmaker.records import Function
-from tooltriage.toolmaker.signature import TABLE_PARAMETER, annotation_for
 from tooltriage.toolmaker.wording.pattern import Source
 from tooltriage.toolmaker.wording.reading import Reading
 from tooltriage.toolmaker.wording.vocabulary import FILLERS

@@ -7,12 +7,11 @@ from typing import Any, Literal
 from tooltriage.core.concurrency import call
 from tooltriage.core.question import Question
 from tooltriage.models.context import Context
-from tooltriage.toolmaker.code import extract_code
+from tooltriage.toolmaker.code import annotation_for, extract_code
 from tooltriage.toolmaker.making.abstraction import Abstraction
 from tooltriage.toolmaker.program import SAMPLING_TEMPERATURE, program_writer
 from tooltriage.toolmaker.records import Function, Label
 from tooltriage.toolmaker.running import Runner
-from tooltriage.toolmaker.signature import annotation_for
 from tooltriage.toolmaker.verification import is_right, tool_answer
 from tooltriage.toolmaker.wording.pattern import Pattern, Source
 from tooltriage.toolmaker.wording.reading import Reading

@@ -12,11 +12,11 @@ from tooltriage.core.question import Example
 from tooltriage.core.usage import Usage
 from tooltriage.toolmaker.making.candidates import Member
 from tooltriage.toolmaker.making.workshop import CONCURRENCY, FamilyReport, Workshop
+from tooltriage.toolmaker.output import majority
 from tooltriage.toolmaker.program import ProgramRoute
 from tooltriage.toolmaker.records import MadeTool
 from tooltriage.toolmaker.shelf import Shelf
 from tooltriage.toolmaker.verification import Check, mistake, tool_answer
-from tooltriage.toolmaker.votes import majority
 from tooltriage.toolmaker.wording.families import SMALLEST_FAMILY, group_by_topic, group_by_wording
 from tooltriage.toolmaker.wording.reading import Reading, read
 

@@ -9,13 +9,21 @@ from tooltriage.core.errors import one_line
 from tooltriage.models.context import Context
 from tooltriage.models.protocol import Message
 from tooltriage.toolmaker.calls import read_call
-from tooltriage.toolmaker.code import completed, extract_code, names_read, parse_code, parse_expression
+from tooltriage.toolmaker.code import (
+    TABLE_PARAMETER,
+    annotation_for,
+    completed,
+    definition,
+    extract_code,
+    names_read,
+    parse_code,
+    parse_expression,
+)
 from tooltriage.toolmaker.making.assembly import identifier, renamed
 from tooltriage.toolmaker.making.candidates import Candidate, Member, Workbench
 from tooltriage.toolmaker.program import AFTER_CODE
 from tooltriage.toolmaker.records import Function
-from tooltriage.toolmaker.signature import TABLE_PARAMETER, annotation_for, definition
-from tooltriage.toolmaker.table_view import describe_table
+from tooltriage.toolmaker.tables import describe_table
 from tooltriage.toolmaker.verification import Check, flaw
 from tooltriage.toolmaker.wording.pattern import Source
 

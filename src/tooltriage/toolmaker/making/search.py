@@ -1,28 +1,52 @@
 """The search for one family's tool, one model call at a time."""
 
-from collections.abc import AsyncIterator, Iterable, Sequence
+import ast
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import product
 from statistics import fmean
 
-from tooltriage.core.failures import NO_ANSWER
-from tooltriage.core.limits import Limits
+from tooltriage.core.errors import NO_ANSWER, one_line
+from tooltriage.core.usage import Limits
 from tooltriage.models.context import Context, Meter
 from tooltriage.models.protocol import Model
+from tooltriage.toolmaker.code import definition, names_read, parse_code
+from tooltriage.toolmaker.making.assembly import identifier, title
 from tooltriage.toolmaker.making.candidates import Candidate, Member, Workbench, known_programs, new_programs
-from tooltriage.toolmaker.making.opposites import opposites
 from tooltriage.toolmaker.making.proposal import proposals
 from tooltriage.toolmaker.making.trial import RejectedError, Verified, separating_word, verify
 from tooltriage.toolmaker.prompts import PROMPTS
 from tooltriage.toolmaker.records import Function, MadeTool
 from tooltriage.toolmaker.running import Runner
-from tooltriage.toolmaker.table_shape import table_problem
+from tooltriage.toolmaker.tables import table_problem
 from tooltriage.toolmaker.wording.families import SMALLEST_FAMILY, regular_pattern
 
+_EXTREMES = {"max": "min", "min": "max"}
+_ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 # The search has its own bounds, and waits for other families between its calls.
 _LIMITS = Limits(model_calls=10**4, tool_calls=10**4, tokens=10**7, seconds=10**7)
 _NOTHING_RIGHT = "the model wrote no program or function that gave the right answer"
+
+
+def opposites(function: Function, wording: Sequence[str], example: str) -> Iterator[Function]:
+    """Each is named and documented for the family that has this wording and example."""
+    tree = parse_code(function.source)
+    if tree is None or (main := definition(tree, function.name)) is None or not ast.get_docstring(main):
+        return
+    main.name = identifier(title(wording), names_read(tree))
+    main.body[0] = ast.Expr(ast.Constant(f"Answers questions like: {one_line(example)}"))
+    for node in ast.walk(main):
+        match node:
+            case ast.Name(id=name) if name in _EXTREMES:
+                node.id = _EXTREMES[name]
+                yield Function(main.name, ast.unparse(tree) + "\n")
+                node.id = name
+            case ast.Compare(ops=[ordering]) if isinstance(ordering, _ORDERINGS):
+                for other in (each for each in _ORDERINGS if not isinstance(ordering, each)):
+                    node.ops = [other()]
+                    yield Function(main.name, ast.unparse(tree) + "\n")
+                node.ops = [ordering]
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from tooltriage.toolmaker.calls import Offer, is_grounded, write_call
 from tooltriage.toolmaker.code import parse_code
 from tooltriage.toolmaker.making.candidates import Candidate, Member, Workbench
 from tooltriage.toolmaker.records import Family, label_rank
-from tooltriage.toolmaker.table_shape import expected_columns
+from tooltriage.toolmaker.tables import expected_columns
 from tooltriage.toolmaker.verification import Check, flaw, literals, mistake, rules_out_luck
 from tooltriage.toolmaker.wording.families import SMALLEST_FAMILY
 from tooltriage.toolmaker.wording.topic import learn_topic

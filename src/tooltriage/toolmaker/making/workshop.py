@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from tooltriage.core.concurrency import map_limited
 from tooltriage.core.errors import OutageError
 from tooltriage.core.usage import Usage
+from tooltriage.toolmaker.code import description
 from tooltriage.toolmaker.making.assembly import renamed
 from tooltriage.toolmaker.making.candidates import Member
 from tooltriage.toolmaker.making.search import Makers, Search
 from tooltriage.toolmaker.making.trial import Verified
 from tooltriage.toolmaker.records import MadeTool, Record, source_hash
 from tooltriage.toolmaker.shelf import Shelf
-from tooltriage.toolmaker.signature import description
 
 CONCURRENCY = 16
 

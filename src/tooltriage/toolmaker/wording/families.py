@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from difflib import SequenceMatcher
 from statistics import fmean
 
-from tooltriage.toolmaker.table_shape import column_kinds
+from tooltriage.toolmaker.tables import column_kinds
 from tooltriage.toolmaker.wording.pattern import Pattern, learn_pattern
 from tooltriage.toolmaker.wording.reading import Reading
 

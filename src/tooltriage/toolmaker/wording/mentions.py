@@ -11,7 +11,7 @@ from typing import Any, Literal
 from tooltriage.core.numbers import NUMBER_WORDS, parse_number
 from tooltriage.core.question import Question
 from tooltriage.core.table import Table
-from tooltriage.toolmaker.table_shape import column_kinds
+from tooltriage.toolmaker.tables import column_kinds
 from tooltriage.toolmaker.wording.vocabulary import CUES, FILLERS, SAME_AS
 
 Kind = Literal["number", "numbers", "date", "expression", "text", "words", "cell", "column"]

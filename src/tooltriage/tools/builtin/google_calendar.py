@@ -1,9 +1,12 @@
 """List and create events in Google Calendar."""
 
+import os
 import re
+import time
 import uuid
-from datetime import date, datetime, time, timedelta, tzinfo
+from datetime import date, datetime, timedelta, tzinfo
 from functools import partial
+from math import inf
 from typing import Any
 from urllib.parse import quote
 
@@ -12,13 +15,55 @@ import httpx2
 from tooltriage.core.errors import ToolOutageError
 from tooltriage.core.http import is_transient
 from tooltriage.tools.builtin.date_time import home_zone, in_zone, parse_moment
-from tooltriage.tools.builtin.google_token import GoogleToken
-from tooltriage.tools.builtin.service import Service, entry
+from tooltriage.tools.builtin.service import Service, entry, read_key
 from tooltriage.tools.record import Tool, ToolError, tool
 
+_MARGIN_SECONDS = 60
 _MAX_EVENTS = 25
 _MAX_PAGES = 10
 _DAY = timedelta(1)
+
+
+class GoogleToken:
+    """Either an access token alone, which lasts about an hour, or the three values that renew one."""
+
+    def __init__(
+        self,
+        access_token: str | None,
+        client_id: str | None,
+        client_secret: str | None,
+        refresh_token: str | None,
+        token_url: str,
+    ) -> None:
+        has_refresh = refresh_token or (not access_token and os.environ.get("GOOGLE_REFRESH_TOKEN"))
+        has_access = access_token or os.environ.get("GOOGLE_ACCESS_TOKEN")
+        self.can_refresh = bool(has_refresh or not has_access)
+        self.variable = "GOOGLE_REFRESH_TOKEN" if self.can_refresh else "GOOGLE_ACCESS_TOKEN"
+        self._token = read_key(access_token, "GOOGLE_ACCESS_TOKEN", "Google Calendar") if has_access else ""
+        self._expires = inf if has_access else -inf
+        given = {"refresh_token": refresh_token, "client_id": client_id, "client_secret": client_secret}
+        self._form = {
+            name: read_key(value, f"GOOGLE_{name.upper()}", "Google Calendar")
+            for name, value in given.items()
+            if self.can_refresh
+        }
+        self.secrets = set(filter(None, [self._token, *self._form.values()]))
+        self._service = Service(
+            "Google sign-in", token_url, variable="GOOGLE_CLIENT_SECRET", secrets=self.secrets
+        )
+
+    async def headers(self, *, renew: bool = False) -> dict[str, str]:
+        if renew or time.time() >= self._expires:
+            response = await self._service.send("POST", form={"grant_type": "refresh_token", **self._form})
+            if response.is_client_error and "invalid_grant" in response.text:
+                raise ToolError("Google has ended this sign-in. Sign in again, and set GOOGLE_REFRESH_TOKEN.")
+            self._service.read(response, self._keep)
+        return {"Authorization": f"Bearer {self._token}"}
+
+    def _keep(self, reply: Any) -> None:
+        self._token = read_key(reply["access_token"] or "", self.variable, "Google Calendar")
+        self._expires = time.time() + float(reply.get("expires_in", 3600)) - _MARGIN_SECONDS
+        self.secrets.add(self._token)
 
 
 def google_calendar(
@@ -122,7 +167,7 @@ class _Calendar:
 
     def _instant(self, moment: date) -> str:
         if not isinstance(moment, datetime):
-            moment = in_zone(datetime.combine(moment, time()), self._zone)
+            moment = in_zone(datetime.combine(moment, datetime.min.time()), self._zone)
         return moment.isoformat()
 
     def _page(self, reply: Any) -> tuple[list[str], str | None]:

@@ -12,8 +12,7 @@ from mcp.server import MCPServer, Server
 from tooltriage.core.concurrency import run_sync
 from tooltriage.core.errors import InputError, ToolOutageError, one_line
 from tooltriage.tools.record import Tool, ToolError
-from tooltriage.tools.remote.connection import Connection
-from tooltriage.tools.remote.target import read_target
+from tooltriage.tools.remote.connection import Connection, read_target
 from tooltriage.tools.schemas import check_schema
 
 

@@ -1,20 +1,69 @@
-"""Passages with their BM25 index, and its copy on disk."""
+"""Documents as passages that are cheap to read, their index, and the search of it."""
 
 import json
+import re
 import shutil
 import tempfile
+import textwrap
 import warnings
 import zlib
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
+from tooltriage.core.answers import contains, words
 from tooltriage.core.errors import InputError, one_line
 from tooltriage.core.result import Passage
-from tooltriage.tools.ranking.keywords import Keywords
+from tooltriage.tools.ranking import Keywords, Ranker, best, stems
 
+CHUNK_CHARACTERS = 800
+
+_AFTER_SENTENCE = re.compile(
+    r"(?<=[.!?\N{DEVANAGARI DANDA}\N{ARABIC QUESTION MARK}]\s)"
+    r"|(?<=[\n\N{IDEOGRAPHIC FULL STOP}\N{FULLWIDTH EXCLAMATION MARK}\N{FULLWIDTH QUESTION MARK}])"
+)
 _CHECKSUM = "checksum"
+_LONGEST_FOR_ONE_FACT = 12
+_CANDIDATES = 50
+_NAMED = 0.5
+"""What being named by the best passage is worth, as a share of the best keyword score."""
+
+
+def chunk(documents: Iterable[Passage]) -> list[Passage]:
+    """Passages of whole sentences. Where a document gives several, their ids end in #1, #2 and so on."""
+    pieces = [
+        replace(document, text=text) for document in documents for text in _pieces(document.text) if text
+    ]
+    totals = Counter(piece.id for piece in pieces)
+    seen: Counter[str] = Counter()
+    passages = []
+    for piece in pieces:
+        seen[piece.id] += 1
+        passages.append(replace(piece, id=f"{piece.id}#{seen[piece.id]}") if totals[piece.id] > 1 else piece)
+    return passages
+
+
+def _pieces(text: str) -> Iterator[str]:
+    current = last = ""
+    for sentence in _sentences(text):
+        if len(current) + len(sentence.rstrip()) > CHUNK_CHARACTERS:
+            yield current.strip()
+            # Repeating a short last sentence keeps a pronoun with what it refers to.
+            current = (
+                last if len(last) <= min(CHUNK_CHARACTERS // 4, CHUNK_CHARACTERS - len(sentence)) else ""
+            )
+        current, last = current + sentence, sentence
+    yield current.strip()
+
+
+def _sentences(text: str) -> Iterator[str]:
+    for sentence in _AFTER_SENTENCE.split(text):
+        if len(sentence) <= CHUNK_CHARACTERS:
+            yield sentence
+        else:
+            yield from textwrap.wrap(sentence, CHUNK_CHARACTERS, drop_whitespace=False)
 
 
 class Index:
@@ -61,3 +110,32 @@ def _checksum(folder: Path) -> bytes:
     for file in sorted([*folder.rglob("*.json"), *folder.rglob("*.npy")]):
         total = zlib.crc32(file.read_bytes(), total)
     return b"%d" % total
+
+
+def search_with_bridge(query: str, passages: Sequence[Passage], ranker: Ranker, k: int) -> list[Passage]:
+    """The `k` best. For a long query, the second is the one that adds most to the first.
+
+    That is a passage whose title the first one mentions, or which has the words that the first one lacks.
+    """
+    scores = ranker.scores([query])[0]
+    places = best(scores, max(k, _CANDIDATES))
+    if len(places) > 2 and len(query.split()) > _LONGEST_FOR_ONE_FACT:
+        first = passages[places[0]]
+        covered, said, own_name = set(stems(first.with_title)), words(first.text), _name(first)
+        lacking = " ".join(word for word in query.split() if not covered.issuperset(stems(word)))
+        for_lacking, top = ranker.keyword_share(lacking, query)
+
+        def merit(at: int) -> float:
+            name = _name(passages[at])
+            named = name != own_name and contains(said, name)
+            return float(scores[at] + for_lacking[at] + named * _NAMED * top)
+
+        # Where the two best are parts of one text, the answer may be in either.
+        if not first.title or passages[places[1]].title != first.title:
+            places.insert(1, places.pop(places.index(max(places[1:], key=merit))))
+    return [passages[at] for at in places[:k]]
+
+
+def _name(passage: Passage) -> list[str]:
+    """A text that mentions "Mercury (planet)" leaves out the brackets."""
+    return words(re.sub(r"\([^()]*\)", "", passage.title))

@@ -9,7 +9,7 @@ from tooltriage.core.errors import InputError, ToolOutageError, one_line
 from tooltriage.core.plugins import function_name
 from tooltriage.core.result import Passage
 from tooltriage.models.cross_encoder import CrossEncoder
-from tooltriage.tools.redaction import redacted
+from tooltriage.tools.record import redacted
 
 CANDIDATES = 8
 DEFAULT_MIN_RELEVANCE = 0.01

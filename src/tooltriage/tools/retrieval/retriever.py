@@ -15,8 +15,7 @@ from tooltriage.core.result import Passage
 from tooltriage.models.embeddings.loading import working_embedder
 from tooltriage.models.embeddings.protocol import Embedder
 from tooltriage.readers.documents import document_files, read_documents
-from tooltriage.tools.redaction import redacted
-from tooltriage.tools.retrieval.chunking import chunk
+from tooltriage.tools.record import redacted
 from tooltriage.tools.retrieval.reranking import CANDIDATES, DEFAULT_MIN_RELEVANCE, Found, Reranker, Scorer
 
 DEFAULT_PASSAGES = 2
@@ -92,9 +91,8 @@ class Retriever:
 
         `embedder` adds meaning to BM25: "auto", None, "hf:NAME", "openai:NAME", or one from `load_embedder`.
         """
-        from tooltriage.tools.ranking.ranker import Ranker
-        from tooltriage.tools.retrieval.bridging import search_with_bridge
-        from tooltriage.tools.retrieval.index import Index
+        from tooltriage.tools.ranking import Ranker
+        from tooltriage.tools.retrieval.index import Index, chunk, search_with_bridge
 
         root = Path(path).expanduser()
         files = {

@@ -6,8 +6,7 @@ from dataclasses import replace
 from pydantic import JsonValue
 
 from tooltriage.core.answers import words
-from tooltriage.core.errors import ContextWindowError
-from tooltriage.core.failures import NothingRelevantError
+from tooltriage.core.errors import ContextWindowError, NothingRelevantError
 from tooltriage.core.question import Question
 from tooltriage.core.result import Answer, Passage
 from tooltriage.core.turn import Offer

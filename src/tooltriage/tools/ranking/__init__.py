@@ -1,1 +1,0 @@
-"""Ranking texts by their words and their meaning, for tools and documents alike."""
