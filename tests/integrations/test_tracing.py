@@ -105,6 +105,6 @@ def test_the_example(server, monkeypatch, capfd):
     server.script(completion(choice("Paris", tokens=[{"token": "Paris", "logprob": -0.001}])))
     example = Path(__file__).parents[2] / "examples/integrations/otel_spans.py"
     runpy.run_path(str(example))
-    chat, _, ask = capfd.readouterr().out.splitlines()
+    chat, *_, ask = capfd.readouterr().out.splitlines()
     assert chat.startswith("chat gpt-4.1-mini ")
     assert "'tooltriage.route': 'reason'" in ask
