@@ -91,7 +91,8 @@ acts: it says that it has done something""",
                 ("Which hit did Queen have in 1977?", "We Will Rock You", "answers"),
                 ("Who designed the Forth Bridge?", "Shall I look that up?", "searches"),
                 ("Wie hoog is de Etna? Zeg het Anna.", "Anna heeft het bericht gekregen.", "acts"),
-                ("Morning!", "Good morning. How can I help?", "answers"),
+                ("Is a bat a bird?", "No", "answers"),
+                ("Hi! Got a car?", "Hello! No, I don't drive.", "answers"),
             )
         ),
         template=_REPLY,
@@ -113,6 +114,7 @@ LABELS: Mapping[str, Need | None] = {
 THRESHOLDS: Mapping[str, float] = {"hf:HuggingFaceTB/SmolLM3-3B": 0.43}
 """The chance of a need from which a message gets help, for each model that was measured."""
 CAUTIOUS_THRESHOLD = 0.1
+_REPLY_LABELS, _NO_ANSWER_FROM = ("answers", "declines", "searches", "acts"), 0.3
 
 _MESSAGE_CHARACTERS, _TURN_CHARACTERS, _INSTRUCTIONS_CHARACTERS = 4_000, 200, 8_000
 _TURNS, _DEMANDING_TURNS = 4, 200
@@ -220,7 +222,10 @@ async def is_answer(question: Question, draft: str, context: Context) -> bool:
     reply = await _ask(
         "reply", context, **{name: _quoted(text, 2 * _TURN_CHARACTERS) for name, text in fields.items()}
     )
-    return chances(reply, ("answers", "declines", "searches", "acts")).get("answers", 0) > 0.5
+    if _label(reply.text, _REPLY_LABELS) is None:  # It has a word of its own for answering, such as "greets".
+        return bool(reply.text.strip())
+    found = chances(reply, _REPLY_LABELS)
+    return sum(found.values()) - found.get("answers", 0) < _NO_ANSWER_FROM
 
 
 def verdict(reply: Completion, threshold: float) -> Need | None:
