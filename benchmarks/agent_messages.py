@@ -1,7 +1,7 @@
 """A LangChain agent with own tools and a web search, on the real local model, with and without the proxy.
 
-The proxy has its default settings and no policy, and ignores cost. --rows counts each kind of message. The
-tools do nothing, since what is measured is which of them are called.
+The proxy has its default settings and no policy, and ignores cost. --rows counts each need, and twice
+as many need no tool. The tools do nothing, since what is measured is which of them are called.
 """
 
 import json
@@ -20,8 +20,8 @@ from benchmarks.support import parse_arguments
 from benchmarks.tables import proxy as tables
 from tooltriage import load_model
 
-SYSTEM = "You are a personal assistant. Reply in one short sentence."
-NEEDS = ("none", "fresh", "private", "action")
+SYSTEM = "You are a personal assistant. Use your tools when they help. Reply in one short sentence."
+SHARES = {"none": 2, "fresh": 1, "private": 1, "action": 1}
 LONGEST = 300
 
 
@@ -41,7 +41,7 @@ def do_task(task: str) -> str:
 
 
 def sample(path, rows):
-    """As many of each need, from its sources in turn."""
+    """For each need, from its sources in turn."""
     records = [json.loads(line) for line in path.read_text(encoding="utf-8").split("\n")[:-1]]
     random.Random(0).shuffle(records)
     taken, ranked = Counter(), []
@@ -49,7 +49,8 @@ def sample(path, rows):
         taken[record["need"], record["source"]] += 1
         ranked.append((taken[record["need"], record["source"]], record))
     ordered = [record for _, record in sorted(ranked, key=lambda each: each[0])]
-    return [each for need in NEEDS for each in [r for r in ordered if r["need"] == need][:rows]]
+    by_need = {need: [each for each in ordered if each["need"] == need] for need in SHARES}
+    return [each for need, share in SHARES.items() for each in by_need[need][: share * rows]]
 
 
 def run(port, records):
@@ -69,7 +70,7 @@ def run(port, records):
 
 
 def main():
-    arguments = parse_arguments(__doc__, needs_data=True, rows=25)
+    arguments = parse_arguments(__doc__, needs_data=True, rows=16)
     records = sample(arguments.data / "messages" / f"{arguments.split}.jsonl", arguments.rows)
     model = load_model()
     with serving(model) as upstream:

@@ -1,26 +1,32 @@
-"""Whether splitting a multi-hop question beats one retrieval, on hotpotqa."""
+"""Whether splitting a multi-hop question beats one retrieval. --rows counts each set.
 
-import tempfile
-from pathlib import Path
+With public documents each sub-question is routed; with the same documents as the user's own, each is
+searched for. The two share most of their requests through the reply cache.
+"""
 
 from benchmarks.store import outcome_row, save
 from benchmarks.support import collected, parse_arguments
 from benchmarks.tables import mixed as tables
 from benchmarks.toolbox import rows
-from benchmarks.traffic import pooled_retriever
-from tooltriage import Limits, Router, load_model
+from tooltriage import Limits, Retriever, Router, load_model
 from tooltriage.readers.outcomes import read_outcomes
+
+SETS = ("hotpotqa", "2wiki", "musique")
 
 
 def main():
-    arguments = parse_arguments(__doc__, needs_data=True, rows=40)
-    records, model = rows(arguments.data, "hotpotqa", arguments.split)[: arguments.rows], load_model()
-    with tempfile.TemporaryDirectory() as folder:
-        retriever = pooled_retriever(arguments.data, Path(folder))
-        router = Router(model, retriever=retriever, limits=Limits(seconds=3600))
-        with collected(router, records, ["retrieve", "decompose"]) as path:
-            outcomes = read_outcomes(path)
-    save("decomposition", map(outcome_row, outcomes), model=model.name, split=arguments.split)
+    arguments = parse_arguments(__doc__, needs_data=True, rows=50)
+    model, found = load_model(), []
+    for name in SETS:
+        records = rows(arguments.data, name, arguments.split)[: arguments.rows]
+        for system, public in (("routed", True), ("searched", False)):
+            retriever = Retriever.from_path(
+                arguments.data / name / "corpus.jsonl", embedder=None, public=public
+            )
+            router = Router(model, retriever=retriever, programs=False, limits=Limits(seconds=7200))
+            with collected(router, records, ["retrieve", "decompose"]) as path:
+                found += [outcome_row(each, set=name, system=system) for each in read_outcomes(path)]
+    save("decomposition", found, model=model.name, split=arguments.split)
     print(tables.decomposition())
 
 

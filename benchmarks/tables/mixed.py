@@ -158,20 +158,29 @@ def peer():
 
 
 def decomposition():
-    tried = [row for row in load("decomposition") if "forced_route" not in row]
+    rows = load("decomposition")
+    tried = [row for row in rows.where(system="routed") if "decompose" in row["routes"]]
+
+    def run(system, route):
+        ids = {row["id"] for row in tried}
+        chosen = (row for row in rows.where(system=system) if row["id"] in ids)
+        return Rows({"id": row["id"], **row["routes"][route]} for row in chosen)
+
     runs = {
-        route: Rows({"id": row["id"], **row["routes"][route]} for row in tried)
-        for route in ("reason", "retrieve", "decompose")
+        "The draft": run("routed", "reason"),
+        "One retrieval": (single := run("routed", "retrieve")),
+        "Split, and route each part": run("routed", "decompose"),
+        "Split, and retrieve for each part": run("searched", "decompose"),
     }
     lines = [
         [
-            f"`{route}`",
-            mean_interval(rows.column("score")),
-            "" if route == "retrieve" else gain(rows.minus(runs["retrieve"])),
-            f"{rows.mean('tool_calls'):.2f}",
-            f"{rows.mean('tokens'):,.0f}",
+            label,
+            mean_interval(each.column("score")),
+            "" if each is single else gain(each.minus(single)),
+            f"{each.mean('tool_calls'):.2f}",
+            f"{each.mean('tokens'):,.0f}",
         ]
-        for route, rows in runs.items()
+        for label, each in runs.items()
     ]
     header = [
         f"Route, on {len(tried)} questions",
