@@ -1,9 +1,9 @@
-"""Searching for tools and passages, noticing that a tool is needed, and writing calls."""
+"""Searching for tools and passages, and writing calls."""
 
 from math import log2
 from statistics import fmean
 
-from benchmarks.store import load, results
+from benchmarks.store import load
 from benchmarks.tables.markdown import bold, mean_interval, table
 
 
@@ -46,41 +46,6 @@ def retrieval_recall():
 
     header = ["Search", *(f"Recall@{depth}" for depth in depths)]
     return table(header, [line("bm25", "BM25"), line("hybrid", "BM25 and embeddings")])
-
-
-def awareness():
-    rows = load("tool_awareness").where(set="metatool")
-
-    def line(label, says, cost):
-        accuracy = mean_interval([says(row) == row["needs_tool"] for row in rows])
-        rates = (fmean(map(says, rows.where(needs_tool=needed))) for needed in (True, False))
-        return [label, accuracy, *(f"{rate:.2f}" for rate in rates), cost]
-
-    milliseconds = results("tool_awareness")["cpu_microseconds_a_question"] / 1000
-    return table(
-        ["Check", "Accuracy", "Recall", "False alarms", "Cost"],
-        [
-            line("Wording, as the router uses it", lambda row: row["fired"], f"{milliseconds:.1f} ms"),
-            line(
-                "Wording, or a tool within `close_fit` of 0.45",
-                lambda row: row["fired"] or row["similar_tool"],
-                "One embedding",
-            ),
-        ],
-    )
-
-
-def awareness_elsewhere():
-    outcomes = load("tool_awareness")
-    groups = {name: outcomes.where(set=name) for name in ("triviaqa", "nq_open", "gsm8k")}
-    for pace in ("never-changing", "slow-changing", "fast-changing"):
-        groups[f"freshqa, {pace}"] = outcomes.where(set="freshqa", category=pace)
-    for need, label in {"action": "an action", "private": "private data", "fresh": "fresh data"}.items():
-        groups[f"Casual requests for {label}"] = outcomes.where(set="casual", category=need)
-    return table(
-        ["Questions", "Rows", "The wording check fires on"],
-        [[label, f"{len(rows):,}", f"{rows.mean('fired'):.1%}"] for label, rows in groups.items()],
-    )
 
 
 def bfcl():
