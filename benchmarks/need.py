@@ -11,10 +11,9 @@ from benchmarks import need_messages
 from benchmarks.store import save
 from benchmarks.support import parse_arguments
 from benchmarks.tables import need as tables
-from tooltriage import load_model
+from tooltriage import Limits, load_model
 from tooltriage.core.concurrency import map_limited
 from tooltriage.core.errors import NoAnswerError
-from tooltriage.core.limits import Limits
 from tooltriage.core.question import Question
 from tooltriage.decide import need
 from tooltriage.models.context import Context, Meter
