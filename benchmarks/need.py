@@ -83,9 +83,9 @@ async def measure(model, labels, question):
     def context(model):
         return Context(model, need.PROMPTS, Meter(Limits(seconds=3_600)))
 
-    found = await need.NeedCheck().find(question, first := context(model))
-    from_label = await need.NeedCheck().find(question, context(WithoutLogprobs(model)))
-    sign, chance = need.clear_need(question) is not None, 1.0
+    sign, chance, first = need.clear_need(question), 1.0, context(model)
+    found = sign or await need.NeedCheck().find(question, first)
+    from_label = sign or await need.NeedCheck().find(question, context(WithoutLogprobs(model)))
     if not sign and not question.instructions:
         with suppress(NoAnswerError):
             chance = need.chance_of_need(
@@ -95,7 +95,7 @@ async def measure(model, labels, question):
         **labels,
         "route": found or "draft",
         "passed_by_label": from_label is None,
-        "sign": sign,
+        "sign": sign is not None,
         "chance": None if question.instructions else round(chance, 4),
         "tokens": first.meter.spent.tokens,
     }
