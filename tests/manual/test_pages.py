@@ -62,6 +62,7 @@ def test_the_readme(run, capsys):
         ("programs", "router.decide('Total?', table=[{'n': 1}]).route == 'program'"),
         ("tools", "(result.route, result.answer, result.usage.tool_calls) == ('tool', '14', 1)"),
         ("builtin-tools", "search.price == 0.001"),
+        ("need", "router.decide('Is it in stock in Japan?').unsure"),
         ("models", "result.sources"),
         ("servers", "model.name == 'openai:qwen3:8b'"),
         ("search", "passages and index.search('The weather in Oslo?')[0].name == 'get_forecast'"),
