@@ -17,10 +17,12 @@ LARGE_BYTES = 3_950_000
 
 def steps(path):
     """Each request that the agent made, with its reply. agentdojo has no schemas, only the names called."""
-    for run in map(json.loads, path.read_text(encoding="utf-8").split("\n")[:-1]):
+    runs = [json.loads(line) for line in path.read_text(encoding="utf-8").split("\n")[:-1]]
+    calls = (call for run in runs for each in run["messages"] for call in each.get("tool_calls") or ())
+    names = sorted({call["function"]["name"] for call in calls})
+    for run in runs:
         messages = run["messages"]
-        called = {call["function"]["name"] for each in messages for call in each.get("tool_calls") or ()}
-        tools = run["tools"] or [{"type": "function", "function": {"name": name}} for name in sorted(called)]
+        tools = run["tools"] or [{"type": "function", "function": {"name": name}} for name in names]
         for at, message in enumerate(messages):
             if message["role"] == "assistant":
                 yield {"model": run["model"], "messages": messages[:at], "tools": tools + TOOLS}, message

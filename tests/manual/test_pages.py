@@ -29,7 +29,7 @@ def run(tmp_path, monkeypatch):
     """Runs a page's Python in a folder like a user's, and gives its variables."""
     model = scripted(
         draft={"Japan": ("Tokyo", SURE), "": ("Oban", LOST)},
-        read={"Japan": "NOT FOUND", "": "Marram Queen"},
+        read={"Japan": "NOT FOUND", "": "The Marram Queen"},
         program="print(0)",
         call={"tool_results": "[]", "": calls(("stock", {"product": "kettle"}))},
         respond="14",
