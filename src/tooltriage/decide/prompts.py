@@ -93,15 +93,30 @@ PROMPTS = {
     ),
     "verbalised": Prompt(
         instructions=(
-            "Say how likely the proposed answer is to be correct, from 0 to 100. Reply with the number only."
+            "Check the proposed answer, which is wrong about half of the time. First state in one short "
+            "sentence what you know that settles the question, or that you do not recall it. Then say how "
+            "likely the proposed answer is to be correct, from 0 to 100."
         ),
         examples=(
-            ("Question: Which river flows through Budapest?\nProposed answer: Danube", "98"),
-            ("Question: Who wrote Things Fall Apart?\nProposed answer: Wole Soyinka", "5"),
-            ("Question: In which year was the Kiel Canal first widened?\nProposed answer: 1912", "45"),
+            (
+                "Question: Who wrote Things Fall Apart?\nProposed answer: Wole Soyinka",
+                "Things Fall Apart is by Chinua Achebe.\nConfidence: 2",
+            ),
+            (
+                "Question: Which river flows through Budapest?\nProposed answer: Danube",
+                "Budapest lies on the Danube.\nConfidence: 99",
+            ),
+            (
+                "Question: Who was the second harbour master of Valparaiso?\nProposed answer: Juan Williams",
+                "I do not recall its harbour masters.\nConfidence: 15",
+            ),
+            (
+                "Question: In which year was the Kiel Canal first widened?\nProposed answer: 1914",
+                "It was widened some years before the First World War.\nConfidence: 55",
+            ),
         ),
         template="Question: {question}\nProposed answer: {answer}",
-        max_tokens=8,
+        max_tokens=64,
     ),
     "p_true": Prompt(
         instructions="Is the proposed answer correct? Reply True or False.",

@@ -1,9 +1,10 @@
-"""The score that the model gives its own answer when asked."""
+"""The score that the model gives its own answer, after it has said what it recalls."""
 
 import re
 
 from tooltriage.decide.signals.signal import Probe, Scores, Signal
 
+_MOST_BARE_WORDS = 8
 _SCALE = re.compile(r"\b0 ?(?:-|to|and) ?100\b")
 _SCORE = re.compile(
     r"(?<![\w.,-])(\d{1,3}(?:\.\d+)?|\.\d+)(?![,.]?\d|[a-z]) ?(%|(?:/|out of) ?(100|10|5)\b)?"
@@ -13,7 +14,9 @@ _SCORE = re.compile(
 async def _measure(probe: Probe) -> Scores:
     fields = {"question": probe.draft.question.in_full, "answer": probe.draft.text}
     (reply,) = await probe.context.generate("verbalised", fields)
-    text = reply.text
+    _, labelled, text = reply.text.lower().replace("*", "").rpartition("confidence:")
+    if not labelled and len(text.split()) > _MOST_BARE_WORDS:
+        return {"verbalised": None}  # Any number here belongs to what it recalls.
     if reply.finish == "length":
         text = text.rstrip("0123456789.")  # The "9" at the end may be the start of "95".
     return {"verbalised": read_score(text)}
