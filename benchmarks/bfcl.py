@@ -16,7 +16,6 @@ from tooltriage.models.context import Context, Meter
 from tooltriage.tools.planning import Planner
 from tooltriage.tools.prompts import PROMPTS
 from tooltriage.tools.record import Tool
-from tooltriage.tools.schemas import argument_problems
 
 TYPES = {"dict": "object", "float": "number", "tuple": "array"}
 
@@ -80,7 +79,6 @@ async def attempt(model, row):
         "score": int(calls is not None and is_right(calls, row["calls"])),
         "abstained": calls == [],
         "calls": len(calls or ()),
-        "valid_calls": sum(not argument_problems(call.tool, call.arguments) for call in calls or ()),
         "first_reply_invalid": bool(rejections),
         "first_reply_cut_off": bool(rejections) and "cut off" in rejections[0],
         "failed": calls is None,

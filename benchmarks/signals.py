@@ -2,7 +2,7 @@
 
 import asyncio
 
-from benchmarks.store import save
+from benchmarks.store import load, save
 from benchmarks.support import parse_arguments
 from benchmarks.tables import answers
 from tooltriage import Router, load_model
@@ -34,8 +34,9 @@ def main():
     arguments = parse_arguments(__doc__, needs_data=True, rows=200)
     examples = read_questions(arguments.data / "triviaqa" / f"{arguments.split}.jsonl")[: arguments.rows]
     model = load_model()
-    rows = [row for signal in SIGNALS for row in measure(model, signal, examples)]
-    save("signals", rows, model=model.name, split=arguments.split)
+    rows = [{"model": model.name, **row} for signal in SIGNALS for row in measure(model, signal, examples)]
+    others = [row for row in load("signals") if row["model"] != model.name]
+    save("signals", rows + others, split=arguments.split)
     print(answers.signals())
 
 

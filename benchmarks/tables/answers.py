@@ -40,9 +40,10 @@ def ranking(rows):
 def signals():
     outcomes = load("signals")
 
-    def line(signal):
-        rows, default = outcomes.where(system=signal), signal == "probability"
+    def line(model, signal):
+        rows, default = outcomes.where(model=model, system=signal), signal == "probability"
         return [
+            f"{model.rpartition('/')[2]}, {len(rows)} questions" if default else "",
             f"**`{signal}`** (the default)" if default else f"`{signal}`",
             interval(ranking(rows), strong=default),
             f"{rows.mean('model_calls'):.1f}",
@@ -50,8 +51,9 @@ def signals():
             f"{rows.mean('completion_tokens'):,.0f}",
         ]
 
-    header = ["Signal", "AUROC", "Model calls", "Prompt tokens", "Completion tokens"]
-    return table(header, map(line, dict.fromkeys(outcomes.column("system"))))
+    header = ["Model", "Signal", "AUROC", "Model calls", "Prompt tokens", "Completion tokens"]
+    systems = dict.fromkeys((row["model"], row["system"]) for row in outcomes)
+    return table(header, [line(*each) for each in systems])
 
 
 def confidence_peer():

@@ -86,26 +86,17 @@ def awareness_elsewhere():
 def bfcl():
     outcomes = load("bfcl")
 
-    def line(system, label):
-        rows = outcomes.where(system=system)
-        needless = rows.where(wants_calls=False)
+    def line(label, rows, strong=False):
         return [
-            label,
-            mean_interval(rows.column("score")),
+            bold(label, strong),
+            len(rows),
+            mean_interval(rows.column("score"), strong=strong),
+            rows.total("abstained"),
             rows.total("first_reply_invalid"),
-            f"{rows.total('valid_calls')} of {rows.total('calls')}",
-            f"{needless.total('abstained')} of {len(needless)}",
             f"{rows.mean('tokens'):,.0f}",
         ]
 
-    header = [
-        "Decoding",
-        "Accuracy",
-        "Invalid first replies",
-        "Valid emitted calls",
-        "Correct abstentions",
-        "Tokens",
-    ]
-    return table(
-        header, [line("constrained", "Constrained by the schema"), line("unconstrained", "Unconstrained")]
-    )
+    groups = {"Some call is right": True, "No tool fits": False}
+    lines = [line(label, outcomes.where(wants_calls=wanted)) for label, wanted in groups.items()]
+    header = ["Questions", "Rows", "Accuracy", "Declined", "Invalid first replies", "Tokens"]
+    return table(header, [line("All", outcomes, strong=True), *lines])
