@@ -14,8 +14,8 @@ from benchmarks.store import save
 from benchmarks.support import parse_arguments
 from benchmarks.tables import answers
 from tooltriage import load_model
-from tooltriage.core.grading import grade
 from tooltriage.decide.prompts import PROMPTS
+from tooltriage.grading.metrics import grade
 from tooltriage.models.protocol import chat_messages
 from tooltriage.readers.questions import read_questions
 

@@ -7,7 +7,7 @@ from benchmarks.support import parse_arguments
 from benchmarks.tables import answers
 from tooltriage import Router, load_model
 from tooltriage.core.concurrency import map_limited
-from tooltriage.core.grading import grade
+from tooltriage.grading.metrics import grade
 from tooltriage.readers.questions import read_questions
 
 SIGNALS = ("probability", "agreement", "p_true", "verbalised")

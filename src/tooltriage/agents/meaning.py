@@ -3,12 +3,13 @@
 import logging
 import re
 
-from tooltriage.core.answers import same_answer, words
+from tooltriage.core.answers import words
 from tooltriage.core.errors import TooltriageError
-from tooltriage.core.grading import grade
 from tooltriage.core.numbers import find_numbers, parse_number, spelt_numbers
 from tooltriage.core.question import Question
 from tooltriage.core.refusals import is_refusal
+from tooltriage.grading.metrics import grade
+from tooltriage.grading.short import same_answer
 from tooltriage.models.embeddings.loading import choose_embedder
 from tooltriage.models.embeddings.protocol import Embedder
 from tooltriage.tools.excerpts import terms

@@ -1,4 +1,4 @@
-"""Comparing answers by what they say."""
+"""Reading an answer: its words, its number, the option that it picks."""
 
 import re
 import unicodedata
@@ -8,8 +8,6 @@ from string import ascii_uppercase
 
 from tooltriage.core.numbers import (
     NUMBER,
-    NUMBER_WORDS,
-    find_numbers,
     number_value,
     parse_number,
     spelt_numbers,
@@ -19,7 +17,6 @@ from tooltriage.core.refusals import is_refusal
 CONCLUDES = re.compile(r"=|####|(?i:answer(?: is|:))|\\boxed")
 
 _ARTICLES = {"a", "an", "the"}
-_NEGATIONS = {"no", "not", "never", "neither", "nor", "isnt", "wasnt", "arent", "doesnt", "didnt", "cannot"}
 _JOINED = re.compile(r"[\u0300-\u036f'\u2019]|(?<=\d),(?=\d{3})|(?<=\b[a-z])\.(?=[a-z]\b)")
 _MEANINGFUL = re.compile(r"(?<=\d)\.(?=\d)|(?<![^\s(=])-(?=\d)|(?<=\b[a-z])[+#]+(?!\w)")
 _LETTER = re.compile(
@@ -63,11 +60,6 @@ def stated_digits(text: str) -> re.Match[str] | None:
     return numbers[-1] if numbers else None
 
 
-def same_number(left: Fraction, right: Fraction) -> bool:
-    """Equal, but for floating-point error."""
-    return abs(left - right) <= max(Fraction(1, 10**9), min(abs(right) / 10**9, Fraction(1, 1000)))
-
-
 def chosen_option(text: str, choices: Sequence[str]) -> int | None:
     """The index of the one choice that an answer picks, by its text or its letter."""
     bare = text.strip().removesuffix(".")
@@ -93,46 +85,3 @@ def chosen_option(text: str, choices: Sequence[str]) -> int | None:
         at for at in named if not any(contains(named[other], named[at]) for other in named if other != at)
     ]
     return longest[0] if len(longest) == 1 else None
-
-
-def same_answer(left: str, right: str, choices: Sequence[str] = ()) -> bool:
-    """Whether two short answers mean the same, as "Lincoln" and "It was Abraham Lincoln." do."""
-    if is_refusal(left, choices) or is_refusal(right, choices):
-        return False
-    if choices and (option := chosen_option(left, choices)) is not None:
-        return option == chosen_option(right, choices)
-    if left.split() == right.split():
-        return True
-    if parse_number(left) is not None or parse_number(right) is not None:
-        first, second = stated_number(left), stated_number(right)
-        return first is not None and second is not None and same_number(first, second)
-    fewer, more = sorted(({*_numerals(words(left))}, {*_numerals(words(right))}), key=len)
-    return (
-        bool(fewer)
-        and fewer <= more
-        and not (more - fewer) & _NEGATIONS
-        and _in_order(find_numbers(left), find_numbers(right))
-    )
-
-
-def _numerals(spelt: list[str]) -> list[str]:
-    return [str(NUMBER_WORDS.get(word, word)) for word in spelt]
-
-
-def _in_order(left: list[Fraction], right: list[Fraction]) -> bool:
-    """Words alone cannot tell "3.5 m" from "5.3 m", or "-4 C" from "4 C"."""
-    fewer, more = sorted((left, right), key=len)
-    rest = iter(more)
-    return all(number in rest for number in fewer)
-
-
-def cluster(answers: Sequence[str], choices: Sequence[str] = ()) -> list[list[int]]:
-    """The answers' indexes, grouped by meaning in order of first appearance. Each refusal stands alone."""
-    clusters: list[list[int]] = []
-    for index, answer in enumerate(answers):
-        home = next((each for each in clusters if same_answer(answers[each[0]], answer, choices)), None)
-        if home is None:
-            clusters.append([index])
-        else:
-            home.append(index)
-    return clusters

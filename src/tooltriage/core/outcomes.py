@@ -31,6 +31,8 @@ class RouteOutcome(_Record):
     """One route's answer to one question, and the cost of running it alone. None means unknown."""
 
     score: _Score
+    judged: _Score | None = None
+    """The judge's chance that the answers agree. None if the score came from an exact comparison."""
     tool_calls: _Amount | None = None
     tool_calls_by_kind: dict[str, _Count] = Field(default_factory=dict)
     tokens: _Amount | None = None

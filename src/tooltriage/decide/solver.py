@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from tooltriage.core.answers import same_answer, words
+from tooltriage.core.answers import words
 from tooltriage.core.errors import ContextWindowError, LimitError, NoAnswerError, ToolOutageError
 from tooltriage.core.failures import NO_ANSWER, ActionFailedError, NothingRelevantError, ToolFailedError
 from tooltriage.core.question import Question
@@ -14,6 +14,7 @@ from tooltriage.decide.computing import looks_computed, surely_computes
 from tooltriage.decide.helping import NEEDS, help_order
 from tooltriage.decide.pipeline import Pipeline, Rules
 from tooltriage.decide.route import Route
+from tooltriage.grading.short import same_answer
 from tooltriage.models.context import Context
 from tooltriage.tools.route import ToolRoute
 

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from tooltriage.core.concurrency import map_limited, run_sync
 from tooltriage.core.errors import OutageError
-from tooltriage.core.grading import Grader, check_metric
 from tooltriage.core.outcomes import Outcome
 from tooltriage.core.question import Example
 from tooltriage.evaluation.cluster import Cluster
@@ -15,6 +14,7 @@ from tooltriage.evaluation.journal import Journal, open_journal
 from tooltriage.evaluation.plan import Plan, make_plan
 from tooltriage.evaluation.resuming import check_questions, check_setup, question_digest
 from tooltriage.evaluation.workers import Workers, open_workers
+from tooltriage.grading.metrics import Grader, check_metric
 from tooltriage.readers.questions import QuestionSource, read_questions
 from tooltriage.router import Router
 

@@ -10,12 +10,12 @@ from typing import Any
 
 from tooltriage.core.concurrency import call, map_limited
 from tooltriage.core.errors import ContextWindowError, ModelError
-from tooltriage.core.grading import Grader, check_metric
 from tooltriage.core.question import Example
 from tooltriage.core.usage import Usage
 from tooltriage.evaluation.cluster import Cluster
 from tooltriage.evaluation.scoring import require_answers, scores
 from tooltriage.evaluation.workers import open_workers
+from tooltriage.grading.metrics import Grader, check_metric
 from tooltriage.router import Router
 
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pydantic import JsonValue
 
 from tooltriage.core.errors import InputError
-from tooltriage.core.grading import Grader, metric_name
 from tooltriage.core.outcomes import Outcome
 from tooltriage.core.question import Example
 from tooltriage.decide.policy import HELP
 from tooltriage.evaluation.scoring import require_answers
 from tooltriage.evaluation.trial import Trial
+from tooltriage.grading.metrics import Grader, metric_name
 from tooltriage.router import Router
 
 

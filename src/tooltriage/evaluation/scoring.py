@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from tooltriage.core.errors import InputError
-from tooltriage.core.grading import Grader, grade
 from tooltriage.core.question import Example
+from tooltriage.grading.metrics import Grader, grade
 
 
 def require_answers(examples: Sequence[Example], advice: str) -> None:

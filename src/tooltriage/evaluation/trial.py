@@ -5,11 +5,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from tooltriage.agents.meaning import Judge
-from tooltriage.core.answers import same_answer
 from tooltriage.core.concurrency import call, gather
 from tooltriage.core.errors import LimitError
 from tooltriage.core.failures import NO_ANSWER, NothingRelevantError
-from tooltriage.core.grading import Grader
 from tooltriage.core.outcomes import Deciding, Outcome, RouteOutcome
 from tooltriage.core.question import Example, Question
 from tooltriage.core.result import Answer
@@ -19,6 +17,8 @@ from tooltriage.decide.pipeline import Pipeline
 from tooltriage.decide.policy import HELP
 from tooltriage.decide.solver import Solver
 from tooltriage.evaluation.scoring import scores
+from tooltriage.grading.metrics import Grader
+from tooltriage.grading.short import same_answer
 from tooltriage.models.context import Context
 
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from tooltriage.core.answers import same_answer
 from tooltriage.core.numbers import find_numbers, parse_number
+from tooltriage.grading.short import same_answer
 
 
 def majority(answers: Sequence[str]) -> list[int]:

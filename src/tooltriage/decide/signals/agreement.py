@@ -3,9 +3,9 @@
 import math
 from dataclasses import replace
 
-from tooltriage.core.answers import cluster
 from tooltriage.decide.draft import write_drafts
 from tooltriage.decide.signals.signal import Probe, Scores, Signal
+from tooltriage.grading.short import cluster
 from tooltriage.models.context import Context
 from tooltriage.models.prompt import Prompt
 

@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tooltriage import InputError
-from tooltriage.core import algebra, grading
 from tooltriage.core.errors import TooltriageError
-from tooltriage.core.grading import grade
+from tooltriage.grading import algebra, metrics
+from tooltriage.grading.metrics import grade
 
 
 @pytest.fixture(autouse=True)
@@ -94,5 +94,5 @@ notation = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)
 @given(notation, notation)
 def test_any_notation_can_be_graded(answer, gold):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(grading, "same_expression", str.__eq__)
-        assert all(0 <= grade(answer, [gold], metric=metric) <= 1 for metric in grading.METRICS)
+        patch.setattr(metrics, "same_expression", str.__eq__)
+        assert all(0 <= grade(answer, [gold], metric=metric) <= 1 for metric in metrics.METRICS)

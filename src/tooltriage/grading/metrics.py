@@ -6,16 +6,16 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from tooltriage.core.algebra import same_expression
 from tooltriage.core.answers import chosen_option, contains, words
 from tooltriage.core.concurrency import run_sync
 from tooltriage.core.dates import certain_date, stated_date
 from tooltriage.core.errors import InputError, TooltriageError, one_line
-from tooltriage.core.latex import final_expression, is_symbolic, plain_numbers, states_an_expression
 from tooltriage.core.numbers import parse_number
 from tooltriage.core.plugins import function_name, load_function
-from tooltriage.core.quantities import parse_quantity, stated_quantity
 from tooltriage.core.refusals import is_refusal
+from tooltriage.grading.algebra import same_expression
+from tooltriage.grading.latex import final_expression, is_symbolic, plain_numbers, states_an_expression
+from tooltriage.grading.quantities import parse_quantity, stated_quantity
 
 Metric = Callable[[str, str, Sequence[str]], float]
 """From the answer, one gold answer and the choices."""

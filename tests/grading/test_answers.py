@@ -3,9 +3,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tooltriage import InputError
-from tooltriage.core.answers import chosen_option, cluster, same_answer
-from tooltriage.core.grading import METRICS, grade
+from tooltriage.core.answers import chosen_option
 from tooltriage.core.refusals import is_refusal
+from tooltriage.grading.metrics import METRICS, grade
+from tooltriage.grading.short import cluster, same_answer
 
 
 @pytest.mark.parametrize(

@@ -58,7 +58,7 @@ def _ask(answer: str, gold: str) -> bool:
 
 
 def _start() -> "subprocess.Popen[bytes]":
-    # -P keeps this folder off the path, where our numbers.py would hide Python's.
+    # -P keeps this folder off the path, where one of our files could hide one of Python's.
     command = [sys.executable, "-P", str(Path(__file__).with_name("algebra_worker.py"))]
     worker = _workers[os.getpid()] = subprocess.Popen(
         command,

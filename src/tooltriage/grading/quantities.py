@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from fractions import Fraction
 
-from tooltriage.core.answers import same_number, stated_digits, stated_number
+from tooltriage.core.answers import stated_digits, stated_number
 from tooltriage.core.numbers import NUMBER, SCALES, number_value
 from tooltriage.core.units import CURRENCY_SIGNS, UNITS
 
@@ -15,6 +15,11 @@ _AFTER = re.compile(
     rf"(?: (?P<scale>{'|'.join(SCALES)})\b)?(?:(?!s\b) ?(?:degrees (?=[cf]))?(?P<unit>{_UNIT})(?![\w/]))?",
     re.IGNORECASE,
 )
+
+
+def same_number(left: Fraction, right: Fraction) -> bool:
+    """Equal, but for floating-point error."""
+    return abs(left - right) <= max(Fraction(1, 10**9), min(abs(right) / 10**9, Fraction(1, 1000)))
 
 
 @dataclass(frozen=True)
