@@ -6,7 +6,7 @@ import math
 import re
 import threading
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx2
@@ -194,7 +194,7 @@ class Handler(BaseHTTPRequestHandler):
 class Running:
     def __init__(self, upstream_url, **options):
         options = ServeOptions(programs=False, **options)
-        self.app = Proxy(options.build()._gate, replace(options.settings(upstream_url), embedder=None))
+        self.app = Proxy(options.build()._gate, options.settings(upstream_url))
         listener = listen("127.0.0.1", 0)
         self.url, self.address = server.url_of(listener), listener.getsockname()
         self._server = server.server_for(self.app)

@@ -24,7 +24,9 @@ from tooltriage.decide.need import NeedCheck
 from tooltriage.decide.pipeline import Rules
 from tooltriage.decide.policy import Policy
 from tooltriage.decide.signals import SignalChoice
+from tooltriage.decide.snapshot import SnapshotWatch
 from tooltriage.decide.solver import Solver
+from tooltriage.grading.judge import Judge, choose_judge
 from tooltriage.models.context import Context, Meter
 from tooltriage.models.prompt import Prompt
 from tooltriage.models.protocol import Model
@@ -46,7 +48,8 @@ class Router(WrapsAgents):
     to get; only if it is `side_effect_free` is it run for scoring, or on a sub-question. With no `agent`,
     that flag speaks of the agents that the router gates. `public` names the tools that hold only public
     knowledge, and `read_only` those that change nothing. `need` replaces the need check: from a question's
-    text to the chance that it needs fresh or private data, or an action.
+    text to the chance that it needs fresh or private data, or an action. `judge` says whether two answers
+    agree, in place of `model`.
     A calibrated policy supplies `confidence`, `limits`, `generate_then_read` and the settings of programs as
     they were when its outcomes were collected, unless they are given here.
     """
@@ -63,6 +66,7 @@ class Router(WrapsAgents):
         public: Collection[str] = (),
         read_only: Collection[str] = (),
         need: Callable[[str], Any] | None = None,
+        judge: Judge | Model | None = None,
         toolbox: Toolbox | None = None,
         programs: ProgramRoute | bool = True,
         policy: Policy | None = None,
@@ -102,6 +106,8 @@ class Router(WrapsAgents):
             thresholds=frozen.thresholds(policy),
             signals=frozen.signals(policy, confidence),
             need=NeedCheck(need),
+            judge=choose_judge(judge, model),
+            snapshot=SnapshotWatch(policy),
             shortcut=ToolboxRoute(toolbox._shelf) if toolbox else None,
             generate_then_read=(
                 policy.setup.get("generate_then_read") is True
@@ -132,7 +138,7 @@ class Router(WrapsAgents):
         if self._certified and self._rules.shortcut and self._rules.shortcut.setup != self._first_toolbox:
             self._certified = False
             warnings.warn("The toolbox has changed, so the policy is no longer certified.", stacklevel=2)
-        return self._certified
+        return self._certified and not self._rules.snapshot.changed
 
     @property
     def prompts(self) -> Mapping[str, Prompt]:
@@ -256,6 +262,8 @@ class Router(WrapsAgents):
         routes = (*self._solver.helps.values(), rules.shortcut)
         return {
             "model": self._model.name,
+            "server": getattr(self._model, "server", None),
+            "judge": rules.judge.setup,
             "prompts": {name: digest(asdict(prompt))[:8] for name, prompt in self._prompts.items()},
             "confidence": rules.signals[0].name,
             "thresholds": {"low": rules.thresholds.low, "high": rules.thresholds.high},

@@ -1,4 +1,4 @@
-"""Checking a sample of skipped turns against the agent, to notice when a policy no longer holds."""
+"""Checking a sample of skipped turns against the agent, to stop a policy that no longer holds."""
 
 import logging
 import math
@@ -8,12 +8,10 @@ import warnings
 from collections import deque
 from statistics import fmean
 
-from tooltriage.agents.meaning import Judge
-from tooltriage.core.concurrency import call
 from tooltriage.core.errors import InputError
-from tooltriage.core.question import Question
+from tooltriage.core.usage import Usage
 from tooltriage.decide.policy import Policy
-from tooltriage.models.embeddings.protocol import Embedder
+from tooltriage.grading.judge import Judgement
 
 _AUDITS_KEPT = 200
 _TURNS_KEPT = 2000
@@ -22,13 +20,13 @@ _UNPROMISED_LOSS = 0.1
 
 
 class DriftWarning(UserWarning):
-    """Skipped turns disagree with the agent more often than the policy allows."""
+    """Skipped turns disagree with the agent more often than the policy allows, so skipping has stopped."""
 
 
 class Audit:
     """A policy promises a loss over all turns, so the skipped ones may disagree by that over their share."""
 
-    def __init__(self, rate: float, policy: Policy, *, embedder: str | Embedder | None = "auto") -> None:
+    def __init__(self, rate: float, policy: Policy) -> None:
         if isinstance(rate, bool) or not isinstance(rate, int | float) or not 0 <= rate <= 1:
             raise InputError(f"The share of skipped turns to audit must be from 0 to 1, not {rate!r}.")
         fit = policy.fit
@@ -36,8 +34,10 @@ class Audit:
         self.max_loss = promised or _UNPROMISED_LOSS
         self.audited = 0
         self.drifted = False
+        """From then on no turn is skipped, so nothing could show a recovery."""
+        self.usage = Usage()
+        """What judging has cost."""
         self._rate = rate
-        self._judge = Judge(embedder)
         self._random = random.Random()
         self._lock = threading.Lock()
         self._skips: deque[bool] = deque(maxlen=_TURNS_KEPT)
@@ -55,25 +55,24 @@ class Audit:
             self._skips.append(skipped)
             return skipped and self._random.random() < self._rate
 
-    async def record(self, question: Question, ours: str, theirs: str) -> bool:
-        """Whether the answers agree. It warns once each time that drift sets in."""
-        agreed: bool = await call(self._judge.agree, question, ours, theirs)
+    def record(self, judgement: Judgement) -> None:
+        """It warns once, when drift sets in."""
         with self._lock:
             self.audited += 1
-            self._agreements.append(agreed)
+            self.usage += judgement.usage
+            self._agreements.append(judgement.agrees)
             count, misses = len(self._agreements), self._agreements.count(False)
             allowed = min(self.max_loss / (fmean(self._skips) if any(self._skips) else 1), 1)
-            was = self.drifted
-            self.drifted = misses > allowed * count if was else _tail(misses, count, allowed) < _FALSE_ALARM
-            began = self.drifted and not was
-        if began:
-            message = (
-                f"The policy has drifted: {misses} of the last {count} audited turns disagree with the "
-                f"agent, where it allows {allowed:.0%}. Run in shadow mode and calibrate again."
-            )
-            logging.getLogger("tooltriage").warning(message)
-            warnings.warn(message, DriftWarning, stacklevel=2)
-        return agreed
+            if self.drifted or _tail(misses, count, allowed) >= _FALSE_ALARM:
+                return
+            self.drifted = True
+        message = (
+            f"The policy has drifted: {misses} of the last {count} audited turns disagree with the agent, "
+            f"where it allows {allowed:.0%}. Skipping has stopped, and the agent gets every turn. "
+            "Run in shadow mode and calibrate again."
+        )
+        logging.getLogger("tooltriage").warning(message)
+        warnings.warn(message, DriftWarning, stacklevel=2)
 
 
 def _tail(misses: int, count: int, chance: float) -> float:

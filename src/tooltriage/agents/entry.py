@@ -68,7 +68,7 @@ class WrapsAgents(ABC):
             read: The reverse, for shadow mode and audits: from what the agent returns to its text.
             on_skip: Called with each turn that the agent never saw, to add it to the agent's memory.
             shadow: Skip nothing, and log to this file what would have been skipped.
-            audit: The share of skipped turns to put to the agent as well, to notice drift.
+            audit: The share of skipped turns to put to the agent as well. Drift stops the skipping.
             side_effect_free: Running the agent changes nothing. Audits and a certified policy need it.
         """
         gate, callee = self._gate, Callee(agent)

@@ -11,6 +11,7 @@ from tooltriage.core.tracing import traced
 from tooltriage.core.turn import AGENT, Scope, Turn
 from tooltriage.decide.pipeline import Pipeline, Rules
 from tooltriage.decide.policy import Policy
+from tooltriage.grading.judge import Judge
 from tooltriage.models.context import Context
 from tooltriage.models.protocol import Model
 
@@ -41,15 +42,19 @@ class Gate:
         return fit.metric == "agreement" or self.policy.routes <= {"reason", AGENT}
 
     @traced("gate")
-    async def decide(self, turn: Turn, model: Model | None = None, *, shadow: bool = False) -> Decision:
-        """Calls neither the agent nor its tools. `model` stands in for the router's own."""
+    async def decide(
+        self, turn: Turn, model: Model | None = None, judge: Judge | None = None, *, shadow: bool = False
+    ) -> Decision:
+        """Calls neither the agent nor its tools. `model` and `judge` stand in for the router's own."""
+        rules = replace(self.rules, judge=judge) if judge else self.rules
         context = self.new_context(shadow)
         context = replace(
             context.about(turn.question) if turn.question else context, model=model or context.model
         )
-        certified = self.certified
+        pipeline = Pipeline(rules, turn, context, [AGENT], None, self.certified, shadow)
         try:
-            decision = await Pipeline(self.rules, turn, context, [AGENT], None, certified, shadow).settle()
+            decision = await pipeline.settle()
         except Exception as error:  # The user's own backend or signal may raise anything.
             decision = Decision(route=AGENT, why=f"deciding failed: {one_line(error)}", failed=True)
-        return replace(decision, certified=certified, usage=context.meter.usage, tokens=context.meter.tokens)
+        meter = context.meter
+        return replace(decision, certified=pipeline.certified, usage=meter.usage, tokens=meter.tokens)

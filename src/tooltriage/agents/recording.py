@@ -92,4 +92,4 @@ class Recorder:
             _log.warning("Shadow mode left out a turn: %s", decision.why)
         elif decision.why == NOTHING_PUBLIC:
             self._warn("Shadow mode finds nothing to skip: %s.", decision.why)
-        await self.log.record(question, decision, done, setup=setup, group=group)
+        await self.log.record(question, decision, done, self._gate.rules.judge, setup=setup, group=group)

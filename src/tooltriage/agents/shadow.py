@@ -5,12 +5,11 @@ import math
 import os
 import threading
 import uuid
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from pydantic import JsonValue
 
-from tooltriage.agents.meaning import Judge
 from tooltriage.agents.turn import AgentTurn
 from tooltriage.core.concurrency import call
 from tooltriage.core.errors import InputError
@@ -19,8 +18,9 @@ from tooltriage.core.outcomes import Deciding, Outcome, RouteOutcome
 from tooltriage.core.question import Question
 from tooltriage.core.result import Decision
 from tooltriage.core.turn import AGENT
-from tooltriage.decide.setup import differences
-from tooltriage.models.embeddings.protocol import Embedder
+from tooltriage.core.usage import Usage
+from tooltriage.decide.setup import changes_to_file, with_answerer
+from tooltriage.grading.judge import Judge, Judgement
 from tooltriage.readers.outcomes import read_outcomes
 from tooltriage.readers.text import read_json_lines
 
@@ -31,9 +31,9 @@ _CONVERSATIONS_KEPT = 10_000
 class ShadowLog:
     """An outcomes file that `calibrate` and `report` read. It holds the users' words, so it is private.
 
-    Deciding stops once it has used `max_tokens`, or `max_cost` at the model's prices, counting what the file
-    already holds. With `max_cost`, it also stops if the model reports no cost. Turns under way finish.
-    `embedder` compares long answers, as in ToolIndex.
+    Deciding and judging stop once they have used `max_tokens`, or `max_cost` at the models' prices, counting
+    what the file already holds. With `max_cost`, they also stop if a model reports no cost. Turns under way
+    finish. `embedder` has no effect, and is accepted so that earlier programs run.
     """
 
     def __init__(
@@ -42,7 +42,7 @@ class ShadowLog:
         max_tokens: int | None = DEFAULT_MAX_TOKENS,
         max_cost: float | None = None,
         *,
-        embedder: str | Embedder | None = "auto",
+        embedder: object = None,
     ) -> None:
         for name, cap in (("max_tokens", max_tokens), ("max_cost", max_cost)):
             if cap is not None and not (isinstance(cap, int | float) and cap >= 0):
@@ -50,7 +50,6 @@ class ShadowLog:
         self.path = Path(path).absolute()
         self._max_tokens = math.inf if max_tokens is None else max_tokens
         self._max_cost = math.inf if max_cost is None else max_cost
-        self._judge = Judge(embedder)
         self._lock = threading.Lock()
         self._groups: dict[str, str] = {}
         self._is_unpriced = False
@@ -59,7 +58,7 @@ class ShadowLog:
         earlier = read_outcomes(self.path)
         if earlier and (earlier[0].metric, earlier[0].baseline) != ("agreement", AGENT):
             raise InputError(f"{path} holds outcomes that are not a shadow log's. Choose another file.")
-        self._setup = earlier[0].setup if earlier else None
+        self._setup = earlier[-1].setup if earlier else None
         spent = [line.get("spent", {}) for _, line in read_json_lines(self.path) if isinstance(line, dict)]
         self.tokens: int = sum(each.get("tokens", 0) for each in spent)
         self.cost: float = sum(each.get("cost", 0.0) for each in spent)
@@ -75,38 +74,48 @@ class ShadowLog:
         is_spent = self.tokens >= self._max_tokens or self.cost >= self._max_cost
         return "it has reached its spending cap" if is_spent else None
 
-    def check(self, setup: Mapping[str, JsonValue]) -> dict[str, JsonValue]:
+    def check(
+        self, setup: Mapping[str, JsonValue], answered_by: Collection[str] = ()
+    ) -> dict[str, JsonValue]:
         """The file's setup. One file holds one, so another raises InputError."""
         with self._lock:
             self._setup = dict(setup) if self._setup is None else self._setup
-        if changes := list(differences(self._setup, setup)):
-            raise InputError(f"Cannot add to {self.path}: {'; '.join(changes)}. Choose another file.")
-        return self._setup
+            named = with_answerer(self._setup, answered_by)
+            if changes := changes_to_file(self._setup, setup) or changes_to_file(self._setup, named):
+                raise InputError(f"Cannot add to {self.path}: {'; '.join(changes)}. Choose another file.")
+            self._setup = named
+        return named
 
     async def record(
         self,
         question: Question,
         decision: Decision,
         turn: AgentTurn,
+        judge: Judge,
         *,
         setup: Mapping[str, JsonValue],
         group: str | None = None,
     ) -> Outcome | None:
-        """Add one line, unless deciding failed. By default the history tells conversations apart."""
-        self._charge(decision)
+        """Add one line, unless deciding failed. By default the history tells conversations apart.
+
+        It raises if the judge cannot be reached, or if another model has answered than before.
+        """
+        self._charge(decision.usage, decision.tokens, decision.failed)
         if decision.failed:
             return None
-        routes = {AGENT: _agent_outcome(turn)}
+        setup = self.check(setup, decision.answered_by)
+        routes, judgement = {AGENT: _agent_outcome(turn)}, Judgement(False)
         if decision.skip or not decision.forced:
-            agreed = await call(self._judge.agree, question, decision.answer or "", turn.answer)
-            routes[decision.route if decision.forced else "reason"] = _own_outcome(decision, agreed)
+            judgement = await judge.compare(question, decision.answer or "", turn.answer)
+            self._charge(judgement.usage, judgement.tokens)
+            routes[decision.route if decision.forced else "reason"] = _own_outcome(decision, judgement)
         outcome = Outcome(
             id=uuid.uuid4().hex[:16],
             question=question.text,
             group=group or self.conversation(question, turn.answer),
             metric="agreement",
             baseline=AGENT,
-            setup=self.check(setup),
+            setup=setup,
             signals=dict(decision.signals) or None,
             deciding=_deciding(decision),
             forced_route=decision.route if decision.forced else None,
@@ -114,7 +123,12 @@ class ShadowLog:
         )
         notes = {
             "would": {"route": decision.route, "why": decision.why},
-            "spent": {"tokens": decision.tokens, "cost": decision.usage.cost or 0.0, "agent_cost": turn.cost},
+            "spent": {
+                "tokens": decision.tokens + judgement.tokens,
+                "cost": (decision.usage.cost or 0.0) + (judgement.usage.cost or 0.0),
+                "judging_tokens": judgement.tokens,
+                "agent_cost": turn.cost,
+            },
         }
         await call(self._append, json.dumps(json.loads(outcome.to_line()) | notes) + "\n")
         return outcome
@@ -129,13 +143,12 @@ class ShadowLog:
                 del self._groups[next(iter(self._groups))]
         return group
 
-    def _charge(self, decision: Decision) -> None:
-        usage = decision.usage
+    def _charge(self, usage: Usage, tokens: int, failed: bool = False) -> None:
         with self._lock:
-            self.tokens += decision.tokens
+            self.tokens += tokens
             self.cost += usage.cost or 0.0
             # A failed call has no known cost even with prices, and a cached one is free.
-            if not (usage.cost or decision.failed) and usage.model_calls > usage.cached_calls:
+            if not (usage.cost or failed) and usage.model_calls > usage.cached_calls:
                 self._is_unpriced = True
 
     def _drop_torn_line(self) -> None:
@@ -181,10 +194,11 @@ def _agent_outcome(turn: AgentTurn) -> RouteOutcome:
     )
 
 
-def _own_outcome(decision: Decision, agreed: bool) -> RouteOutcome:
+def _own_outcome(decision: Decision, judgement: Judgement) -> RouteOutcome:
     usage = decision.usage
     return RouteOutcome(
-        score=agreed,
+        score=judgement.agrees,
+        judged=judgement.chance,
         answer=decision.answer,
         tool_calls=usage.tool_calls,
         tool_calls_by_kind=dict(usage.tool_calls_by_kind),

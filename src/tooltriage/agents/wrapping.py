@@ -16,7 +16,7 @@ from tooltriage.agents.gate import Gate
 from tooltriage.agents.recording import Background, Recorder
 from tooltriage.agents.turn import read_turn
 from tooltriage.core.concurrency import call, run_sync
-from tooltriage.core.errors import one_line
+from tooltriage.core.errors import TooltriageError, one_line
 from tooltriage.core.question import Question
 from tooltriage.core.result import Decision
 from tooltriage.core.turn import AGENT, Offer, Scope, Turn
@@ -90,7 +90,7 @@ class Wrapper:
             return await self._run_async(self._read(args, kwargs))
 
         function = functools.wraps(self.callee.agent, updated=())(run_async if self.callee.is_async else run)
-        wrapped = cast(Wrapped, function)
+        self._wrapped = wrapped = cast(Wrapped, function)
         wrapped.certified, wrapped.audit = self.gate.certified, self.audit
         wrapped.flush = self._flush_async if self.callee.is_async else self._flush
         return wrapped
@@ -147,14 +147,20 @@ class Wrapper:
         return Turn(asked.question, tools or (self.scope.offer(AGENT),))
 
     def _may_skip(self, turn: _Call) -> bool:
-        return bool(self.recorder is None and turn.asked.question and self._builder(turn.asked))
+        is_live = self.recorder is None and not self._has_drifted
+        return bool(is_live and turn.asked.question and self._builder(turn.asked))
+
+    @property
+    def _has_drifted(self) -> bool:
+        return self.audit is not None and self.audit.drifted
 
     async def _skip(self, turn: _Call) -> tuple[SkippedTurn, Any] | None:
         question, build = cast(Question, turn.asked.question), self._builder(turn.asked)
         decision = await self.gate.decide(self._turn(turn.asked))
+        self._wrapped.certified = self.gate.certified and not self._has_drifted
         if decision.failed:
             self._warn(f"A turn went to the agent because {decision.why}")
-        if not decision.skip or decision.answer is None or build is None:
+        if not decision.skip or decision.answer is None or build is None or self._has_drifted:
             return None
         try:
             return _skipped(turn, question, decision), build(decision.answer, turn.asked)
@@ -193,7 +199,12 @@ class Wrapper:
         if not theirs:
             self._warn(f"An audit was left out: {_no_text(returned)}")
         elif self.audit and turn.asked.question:
-            await self.audit.record(turn.asked.question, answer, theirs)
+            try:
+                self.audit.record(await self.gate.rules.judge.compare(turn.asked.question, answer, theirs))
+            except TooltriageError as error:
+                self._warn(f"An audit was left out because the judge could not be asked: {error}")
+            finally:
+                self._wrapped.certified &= not self.audit.drifted
 
     def _flush(self) -> None:
         self._audits.flush()

@@ -16,6 +16,7 @@ from tooltriage.cli.doctor import doctor
 from tooltriage.cli.evaluate import evaluate
 from tooltriage.cli.mcp import mcp
 from tooltriage.cli.output import plain, stderr
+from tooltriage.cli.rejudge import rejudge
 from tooltriage.cli.report import report
 from tooltriage.cli.serve import serve
 from tooltriage.cli.settings import use_settings
@@ -27,7 +28,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (ask, decide, chat, evaluate, collect, calibrate, report, serve, mcp, demo):
+for command in (ask, decide, chat, evaluate, collect, rejudge, calibrate, report, serve, mcp, demo):
     app.command("eval" if command is evaluate else None)(command)
 app.add_typer(toolbox.app, name="toolbox")
 use_settings(app)

@@ -18,6 +18,7 @@ from tooltriage.cli.options import (
 from tooltriage.cli.output import JsonFlag, plain, print_json, stdout
 from tooltriage.cli.progress import progress_bar
 from tooltriage.cli.reading import with_question_flags
+from tooltriage.cli.tree import describe_usage
 from tooltriage.evaluation import collecting
 from tooltriage.readers.options import ReadOptions
 from tooltriage.readers.questions import read_questions
@@ -59,6 +60,8 @@ def collect(
         print_json({"output": str(output), "n": count, **asdict(collected)})
         return
     stdout.print(plain(f"Wrote {collected.new:,} outcomes to {output}, scored by {collected.metric}."))
+    if collected.judging.model_calls:
+        stdout.print(f"Judging: {describe_usage(collected.judging)}")
     if collected.earlier:
         stdout.print(f"{collected.earlier:,} were there already.")
     if collected.failures:

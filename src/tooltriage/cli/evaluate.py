@@ -59,5 +59,7 @@ def evaluate(
         f"Routes: {routes}; unsure {summary['unsure']:,}\n"
         f"Total: {describe_usage(usage)}"
     )
+    if (judging := Usage(**summary["judging"])).model_calls:
+        stdout.print(f"Judging: {describe_usage(judging)}")
     for note, count in summary["notes"].items():
         stdout.print(plain(f"{count:,} noted: {note}", "yellow"))

@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 from tooltriage.cli.flags import Command, option, with_flags
@@ -29,6 +29,27 @@ class ModelOptions:
         if server and self.model.startswith("hf:"):
             raise InputError(f"--{next(iter(server)).replace('_', '-')} goes with --model openai:NAME.")
         return load_model(self.model, cache=self.cache, **server)
+
+
+@dataclass(frozen=True, kw_only=True)
+class JudgeOptions(ModelOptions):
+    judge: Annotated[str | None, _model("Says whether two answers agree; by default, --model.")] = None
+
+    def load_models(self) -> tuple[Model, Model | None]:
+        """The model, and the judge if it is another."""
+        if self.judge in (None, self.model):
+            return self.load_model(), None
+        is_only_remote = self.model.startswith("hf:") and not str(self.judge).startswith("hf:")
+        local = replace(self, base_url=None, timeout=None, prompt_price=None, completion_price=None)
+        return (local if is_only_remote else self).load_model(), self.load_judge()
+
+    def load_judge(self) -> Model | None:
+        """An openai: judge is on the model's server, and is counted at its prices."""
+        if self.judge is None:
+            return None
+        if self.judge.startswith("hf:"):
+            return load_model(self.judge, cache=self.cache)
+        return ModelOptions.load_model(replace(self, model=self.judge))
 
 
 def with_options(kind: type[ModelOptions]) -> Callable[[Command], Command]:

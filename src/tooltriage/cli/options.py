@@ -11,7 +11,7 @@ import typer
 from tooltriage import Policy, Retriever, Router
 from tooltriage.cli.approval import ask_user
 from tooltriage.cli.flags import option
-from tooltriage.cli.model_options import ModelOptions, with_options, without_none
+from tooltriage.cli.model_options import JudgeOptions, with_options, without_none
 from tooltriage.cli.toolbox import open_toolbox
 from tooltriage.core.errors import InputError, one_line
 from tooltriage.core.plugins import load_function, load_object
@@ -30,7 +30,8 @@ _help, _routing, _limit = (
 
 Concurrency = Annotated[int, typer.Option(min=1, help="Questions in progress at once.")]
 MetricName = Annotated[
-    str, typer.Option(help="auto, exact_match, f1, contains, numeric, math, choices or module:attribute.")
+    str,
+    typer.Option(help="auto, judge, exact_match, f1, contains, numeric, math, choices or module:attribute."),
 ]
 QuestionFile = Annotated[Path, typer.Argument(help="Questions in JSON Lines, JSON, CSV, xlsx or Parquet.")]
 Instructions = Annotated[str | None, typer.Option(help="A system text that answers must obey.")]
@@ -38,7 +39,7 @@ FirstRows = Annotated[int | None, typer.Option(min=1, help="Take only the first 
 
 
 @dataclass(frozen=True, kw_only=True)
-class RouterOptions(ModelOptions):
+class RouterOptions(JudgeOptions):
     docs: Annotated[
         Path | None, _help("A folder of text, Markdown, HTML, PDF or docx, or a JSONL corpus.")
     ] = None
@@ -114,8 +115,10 @@ class RouterOptions(ModelOptions):
         if self.confidence is not None:
             find_signals(self.confidence)
         # The model comes last: it is slow to load, and a mistake in the rest should show at once.
+        model, judge = self.load_models()
         return Router(
-            self.load_model(),
+            model,
+            judge=judge,
             retriever=retriever,
             tools=tools,
             agent=agent,

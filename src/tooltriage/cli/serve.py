@@ -92,13 +92,23 @@ class ServeOptions(RouterOptions):
 
         if self.base_url and not self.model:
             raise InputError("--base-url goes with --model openai:NAME. Requests go to --upstream.")
-        if not self.model or self._model_on_upstream:
-            return UpstreamModel(self.model or str(self._policy().setup.get("model", "the request's own")))
+        if not self.model or self._on_upstream(self.model):
+            # Both are compared with the policy's by the proxy, which alone knows them.
+            setup = self._policy().setup
+            name = self.model or str(setup.get("model", "the request's own"))
+            return UpstreamModel(name, setup.get("server"))
         # Prices and the timeout are the upstream's, and clients must never share a cached reply.
         own = replace(self, cache=False)
         if not self.base_url:
             own = replace(own, timeout=None, prompt_price=None, completion_price=None)
         return RouterOptions.load_model(own)
+
+    def load_judge(self) -> Model | None:
+        from tooltriage.integrations.proxy.deciding import UpstreamModel
+
+        if self.judge and self._on_upstream(self.judge):
+            return UpstreamModel(self.judge)
+        return RouterOptions.load_judge(replace(self, cache=False))
 
     def settings(self, upstream: str) -> "Settings":
         from tooltriage.integrations.proxy.access import Access
@@ -111,16 +121,15 @@ class ServeOptions(RouterOptions):
         return Settings(
             upstream=upstream,
             access=Access(self.host, self.key, self.upstream_key),
-            deciding_model=self._model_on_upstream,
+            deciding_model=self._on_upstream(self.model),
+            judging_model=self._on_upstream(self.judge or ""),
             prices=self._prices(),
             shadow=(self.shadow_log or Path("shadow.jsonl")) if self.shadow else None,
-            embedder=self._embedder,
             **without_none({name: getattr(self, name) for name in same.split()}),
         )
 
-    @property
-    def _model_on_upstream(self) -> str | None:
-        kind, _, name = self.model.partition(":")
+    def _on_upstream(self, model: str) -> str | None:
+        kind, _, name = model.partition(":")
         return name if kind == "openai" and name and not self.base_url else None
 
     def _prices(self) -> "Prices | None":

@@ -77,6 +77,8 @@ class Decision(_Report):
     """Ask the agent's model, and decide again on the calls that it proposes."""
     tokens: int = field(default=0, repr=False)
     """As in `usage`, but estimated where the backend gives no count."""
+    answered_by: tuple[str, ...] = field(default=(), repr=False)
+    """The names that the server gave for the model."""
 
     @property
     def skip(self) -> bool:

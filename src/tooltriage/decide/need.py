@@ -1,9 +1,6 @@
 """Whether a message needs more than the model's memory, as the model itself reads it."""
 
-import json
-import math
-import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -16,6 +13,7 @@ from tooltriage.core.files import digest
 from tooltriage.core.plugins import function_name
 from tooltriage.core.question import Question
 from tooltriage.models.context import Context
+from tooltriage.models.labels import chances, quoted
 from tooltriage.models.prompt import Prompt
 from tooltriage.models.protocol import Completion
 from tooltriage.tools.awareness import SIGNS, always_demands_sources, demands_sources, outside_need
@@ -96,7 +94,6 @@ CAUTIOUS_THRESHOLD = 0.1
 _MESSAGE_CHARACTERS, _TURN_CHARACTERS, _INSTRUCTIONS_CHARACTERS = 1_000, 200, 8_000
 _TURNS = 4
 _REMEMBERED = 1_024
-_WORD = re.compile(r"[^\W_]+")
 
 
 class NeedCheck:
@@ -150,9 +147,7 @@ class NeedCheck:
     async def _is_demanded(self, instructions: str, context: Context) -> bool:
         key = digest([context.model.name, instructions])
         if (demanded := self._demands.get(key)) is None:
-            reply = await _ask(
-                "demand", context, instructions=_quoted(instructions, _INSTRUCTIONS_CHARACTERS)
-            )
+            reply = await _ask("demand", context, instructions=quoted(instructions, _INSTRUCTIONS_CHARACTERS))
             found = chances(reply, ("all", "some", "none"))
             demanded = found.get("some", 0) + found.get("none", 0) <= 0.5
             if len(self._demands) >= _REMEMBERED:  # Instructions that hold the time never repeat.
@@ -177,9 +172,9 @@ def _is_plainly_demanded(question: Question) -> bool:
 
 async def ask_need(question: Question, context: Context) -> Completion:
     earlier = [
-        f"{turn.role}: {_quoted(turn.content, _TURN_CHARACTERS)}" for turn in question.history[-_TURNS:]
+        f"{turn.role}: {quoted(turn.content, _TURN_CHARACTERS)}" for turn in question.history[-_TURNS:]
     ]
-    message = _quoted(question.in_full, _MESSAGE_CHARACTERS)
+    message = quoted(question.in_full, _MESSAGE_CHARACTERS)
     return await _ask(
         "need", context, message=f"{message} (after {', '.join(earlier)})" if earlier else message
     )
@@ -200,39 +195,10 @@ def chance_of_need(found: Mapping[str, float]) -> float:
     return 1 - sum(chance for label, chance in found.items() if LABELS[label] is None)
 
 
-def chances(reply: Completion, labels: Collection[str]) -> dict[str, float]:
-    """Each label's probability as the first word. Without log-probabilities, the one written has it all."""
-    written = _label(reply.text, labels)
-    if written is None:
-        raise NoAnswerError(f"The model replied {one_line(reply.text, 40)!r}, which is no label.")
-    first = next((token for token in reply.tokens if _WORD.search(token.text)), None)
-    if first is None or first.logprob is None:
-        return {written: 1.0}
-    found: dict[str, float] = {}
-    for text, logprob in first.alternatives or [(first.text, first.logprob)]:
-        if (label := _label(text, labels)) and not math.isnan(logprob):
-            found[label] = found.get(label, 0) + math.exp(min(logprob, 0))
-    return found
-
-
-def _label(text: str, labels: Collection[str]) -> str | None:
-    """A tokenizer may split a label, so its start stands for it."""
-    word = _WORD.search(text.lower())
-    fitting = [label for label in labels if word and label.startswith(word[0])]
-    return fitting[0] if len(fitting) == 1 else None
-
-
 async def _ask(prompt: str, context: Context, **fields: str) -> Completion:
     # As background, the conversation and instructions would stand unquoted, and speak to the check.
     (reply,) = await replace(context, history=(), instructions="").generate(prompt, fields, logprobs=True)
     return reply
-
-
-def _quoted(text: str, limit: int) -> str:
-    """One JSON string, whose quotes the text cannot close. A request stands at the start or the end."""
-    if len(text) > limit:
-        text = f"{text[: limit // 2]} [...] {text[-limit // 2 :]}"
-    return json.dumps(text, ensure_ascii=False)
 
 
 async def _ask_function(own: Callable[[str], Any], question: Question, context: Context) -> Need | None:

@@ -20,6 +20,8 @@ from tooltriage.decide.policy import HELP, Policy
 from tooltriage.decide.route import Shortcut
 from tooltriage.decide.signals import measure
 from tooltriage.decide.signals.signal import Probe, Scores, Signal
+from tooltriage.decide.snapshot import SnapshotWatch
+from tooltriage.grading.judge import Judge
 from tooltriage.models.answering import read_answer
 from tooltriage.models.context import Context
 from tooltriage.tools.route import ToolRoute
@@ -33,6 +35,8 @@ class Rules:
     """Routes sub-questions and stops sampling. Calibration leaves it alone, so that a replay stays true."""
     signals: Sequence[Signal]
     need: NeedCheck
+    judge: Judge
+    snapshot: SnapshotWatch
     shortcut: Shortcut | None
     generate_then_read: bool
 
@@ -80,6 +84,9 @@ class Pipeline:
     async def decide(self) -> Decision:
         """It calls no tool."""
         decision = await self._without_draft() or await self._with_draft()
+        if self.certified and not self.rules.snapshot.holds(self.context.answered_by):
+            self.certified = False
+            return await self.decide()
         if self._tried <= {"toolbox"}:
             self.context.record("decide", decision.why, route=decision.route, confidence=decision.confidence)
         return decision
@@ -162,6 +169,7 @@ class Pipeline:
             confidence=self.confidence,
             signals=self.signals or {},
             failed=self._failed,
+            answered_by=tuple(self.context.answered_by),
             **fields,
         )
 
@@ -269,7 +277,7 @@ class Pipeline:
             self.draft = await self._write_draft()
             if self.calibrating or self.policy.signals:
                 signals = rules.signals[:1] if context.ancestors else rules.signals
-                probe = Probe(self.draft, context, rules.thresholds.low, rules.thresholds.high)
+                probe = Probe(self.draft, context, rules.thresholds.low, rules.thresholds.high, rules.judge)
                 self.signals = await measure(signals, probe)
         except (ModelError, ContextWindowError) as error:
             if self.draft is None and not (self.policy.fitted or self.calibrating):

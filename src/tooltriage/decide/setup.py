@@ -1,12 +1,13 @@
 """A policy's setup: the settings that were frozen when its outcomes were collected."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from pydantic import JsonValue
 
 from tooltriage.core.errors import InputError
 from tooltriage.core.limits import Limits
+from tooltriage.core.snapshots import ANSWERED_BY, same_model
 from tooltriage.core.turn import AGENT
 from tooltriage.decide.policy import HELP, Policy
 from tooltriage.decide.signals import ALWAYS_MEASURED, AUTO, BUILT_IN, SignalChoice, find_signals
@@ -14,6 +15,8 @@ from tooltriage.decide.signals.agreement import AGREEMENT
 from tooltriage.decide.signals.probability import PROBABILITY
 from tooltriage.decide.signals.signal import Signal
 from tooltriage.decide.solver import Solver
+
+_NAMES_OF_MODELS = ("model", "proxy", ANSWERED_BY)
 
 
 def limits(policy: Policy) -> Limits:
@@ -82,6 +85,7 @@ def mismatches(solver: Solver, setup: Mapping[str, JsonValue]) -> list[str]:
     measured = {*ALWAYS_MEASURED, *_measured(policy, solver.rules.signals)}
     return [
         *differences(recorded, setup),
+        *["it was scored by word overlap, before there was a judge"] * _rests_on_word_overlap(policy),
         *(f"the signal {name} is not measured" for name in sorted(policy.signals - measured)),
         *(f"the route {name} is not available" for name in sorted(policy.routes - available)),
     ]
@@ -90,6 +94,11 @@ def mismatches(solver: Solver, setup: Mapping[str, JsonValue]) -> list[str]:
 def expects_agent(policy: Policy) -> bool:
     baseline = policy.fit.baseline if policy.fit else None
     return AGENT in (baseline, *policy.routes, *_section(policy, "help"))
+
+
+def _rests_on_word_overlap(policy: Policy) -> bool:
+    is_agents = policy.fit is not None and (policy.fit.metric, policy.fit.baseline) == ("agreement", AGENT)
+    return is_agents and "prompts" in policy.setup and "judge" not in policy.setup
 
 
 def _without_agent(setup: Mapping[str, JsonValue]) -> dict[str, JsonValue]:
@@ -112,10 +121,26 @@ def differences(
         now = current.get(key)
         if isinstance(was, dict) and isinstance(now, dict):
             yield from differences(was, now, f"{path}{key}.")
+        elif (key == ANSWERED_BY and now is None) or (key in _NAMES_OF_MODELS and same_model(was, now)):
+            continue
         elif now is None and was is not None:
             yield f"{path}{key} is missing"
         elif now != was:
             yield f"{path}{key} was {was!r} and is now {now!r}"
+
+
+def changes_to_file(recorded: Mapping[str, JsonValue], current: Mapping[str, JsonValue]) -> list[str]:
+    """Why outcomes of the current setup cannot join those in a file."""
+    return [*differences(recorded, current), *["its scores are not a judge's"] * ("judge" not in recorded)]
+
+
+def with_answerer(setup: Mapping[str, JsonValue], names: Iterable[str]) -> dict[str, JsonValue]:
+    """The setup, naming the model that really answered. A name that shows a change comes first."""
+    known, found = setup.get(ANSWERED_BY), sorted(names)
+    name = next((each for each in found if not same_model(each, known)), None)
+    # Of an alias and its snapshot, the longer name says more.
+    name = name or max([*found, str(known or "")], key=len)
+    return {**setup, ANSWERED_BY: name} if name else dict(setup)
 
 
 def _section(policy: Policy, name: str) -> dict[str, Any]:

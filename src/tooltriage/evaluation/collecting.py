@@ -6,15 +6,18 @@ from functools import partial
 from pathlib import Path
 
 from tooltriage.core.concurrency import map_limited, run_sync
-from tooltriage.core.errors import OutageError
-from tooltriage.core.outcomes import Outcome
+from tooltriage.core.errors import InputError, OutageError
 from tooltriage.core.question import Example
+from tooltriage.core.usage import Usage
+from tooltriage.decide.setup import differences, with_answerer
 from tooltriage.evaluation.cluster import Cluster
 from tooltriage.evaluation.journal import Journal, open_journal
 from tooltriage.evaluation.plan import Plan, make_plan
 from tooltriage.evaluation.resuming import check_questions, check_setup, question_digest
+from tooltriage.evaluation.scoring import check_scoring
+from tooltriage.evaluation.trial import Tried
 from tooltriage.evaluation.workers import Workers, open_workers
-from tooltriage.grading.metrics import Grader, check_metric
+from tooltriage.grading.metrics import Grader
 from tooltriage.readers.questions import QuestionSource, read_questions
 from tooltriage.router import Router
 
@@ -31,6 +34,8 @@ class Collected:
     """New runs of a route that gave no answer, and so scored 0."""
     kept_drafts: int
     """New runs of a route that found nothing relevant, and so have the draft's score."""
+    judging: Usage
+    """What scoring the new outcomes cost."""
 
 
 def collect(
@@ -54,7 +59,7 @@ def collect(
     """
     examples = read_questions(questions)
     wanted = examples[:limit]
-    check_metric(metric)
+    check_scoring(metric)
 
     async def run() -> Collected:
         async with open_workers(router, concurrency) as workers:
@@ -67,13 +72,14 @@ def collect(
                 for _ in range(earlier := len(wanted) - len(waiting)):
                     advance()
                 written = await _run(workers, plan, waiting, journal, concurrency, advance)
-        runs = [route for outcome in written for route in outcome.routes.values()]
+        runs = [route for tried in written for route in tried.outcome.routes.values()]
         return Collected(
             new=len(written),
             earlier=earlier,
             metric="agreement" if plan.baseline else "accuracy",
             failures=sum(each.error is not None for each in runs),
             kept_drafts=sum(each.kept_draft for each in runs),
+            judging=sum((tried.judging for tried in written), Usage()),
         )
 
     return run_sync(run())
@@ -86,9 +92,9 @@ async def _run(
     journal: Journal,
     concurrency: int,
     advance: Callable[[], None],
-) -> list[Outcome]:
-    setup = journal.earlier[0].setup if journal.earlier else plan.setup
-    written: list[Outcome] = []
+) -> list[Tried]:
+    setup = journal.earlier[-1].setup if journal.earlier else plan.setup
+    written: list[Tried] = []
     outages: list[OutageError] = []
     streak = 0
 
@@ -97,18 +103,25 @@ async def _run(
         return OutageError(f"{outages[-1]} {left} question(s) are left; run the same command to resume.")
 
     async def run(example: Example) -> None:
-        nonlocal streak
+        nonlocal streak, setup
         try:
-            outcome = await workers.run(partial(plan.outcome, example))
+            tried = await workers.run(partial(plan.outcome, example))
         except OutageError as error:
             outages.append(error)
             if (streak := streak + 1) >= _OUTAGE_STREAK:
                 raise stop() from error
             return
         streak = 0
+        named = with_answerer(setup, tried.answered_by)
+        if change := next(differences(setup, named), None):
+            raise InputError(
+                f"The server's model has changed: {change}. The outcomes so far are kept. "
+                "Collect into another file, with --no-cache so that no earlier reply is replayed."
+            )
+        setup = named
         stamps = {"setup": setup, "question_digest": question_digest(example)}
-        journal.append(outcome.model_copy(update=stamps))
-        written.append(outcome)
+        journal.append(tried.outcome.model_copy(update=stamps))
+        written.append(tried)
         advance()
 
     await map_limited(run, examples, concurrency * workers.count)

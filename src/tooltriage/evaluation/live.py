@@ -3,19 +3,19 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from statistics import fmean
 from typing import Any
 
-from tooltriage.core.concurrency import call, map_limited
+from tooltriage.core.concurrency import map_limited
 from tooltriage.core.errors import ContextWindowError, ModelError
 from tooltriage.core.question import Example
 from tooltriage.core.usage import Usage
 from tooltriage.evaluation.cluster import Cluster
-from tooltriage.evaluation.scoring import require_answers, scores
+from tooltriage.evaluation.scoring import check_scoring, mark, require_answers
 from tooltriage.evaluation.workers import open_workers
-from tooltriage.grading.metrics import Grader, check_metric
+from tooltriage.grading.metrics import Grader
 from tooltriage.router import Router
 
 
@@ -31,6 +31,8 @@ class Graded:
     exact_match: float = 0.0
     f1: float = 0.0
     usage: Usage
+    judging: Usage = field(default_factory=Usage)
+    """What grading it cost."""
     notes: tuple[str, ...] = ()
     error: str | None = None
 
@@ -52,12 +54,13 @@ class Evaluation:
             "notes": dict(Counter(note for row in rows for note in row.notes).most_common(5)),
             "errors": sum(row.error is not None for row in rows),
             "usage": asdict(replace(sum((row.usage for row in rows), Usage()), seconds=self.seconds)),
+            "judging": asdict(sum((row.judging for row in rows), Usage())),
             "questions": [asdict(row) for row in rows],
         }
 
 
 def check_gradable(examples: Sequence[Example], metric: Grader) -> None:
-    check_metric(metric)
+    check_scoring(metric)
     require_answers(examples, "Grading needs them.")
 
 
@@ -92,7 +95,8 @@ async def _graded(example: Example, metric: Grader, router: Router) -> Graded:
         result = await router._answer(example.question, context)
     except (ContextWindowError, ModelError) as error:
         return Graded(id=example.id, usage=context.meter.usage, error=str(error))
-    marks = await call(scores, result.answer, example.answers, example.question.choices, metric)
+    judge = router._rules.judge
+    marks, judgement = await mark(example.question, result.answer, example.answers, metric, judge)
     return Graded(
         id=example.id,
         answer=result.answer,
@@ -104,5 +108,6 @@ async def _graded(example: Example, metric: Grader, router: Router) -> Graded:
         exact_match=marks["exact_match"],
         f1=marks["f1"],
         usage=result.usage,
+        judging=judgement.usage,
         notes=result.notes,
     )

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from pydantic import JsonValue
 
 from tooltriage.core.errors import InputError
-from tooltriage.core.outcomes import Outcome
 from tooltriage.core.question import Example
 from tooltriage.decide.policy import HELP
 from tooltriage.evaluation.scoring import require_answers
-from tooltriage.evaluation.trial import Trial
+from tooltriage.evaluation.trial import Trial, Tried
 from tooltriage.grading.metrics import Grader, metric_name
 from tooltriage.router import Router
 
@@ -22,7 +21,7 @@ class Plan:
     baseline: str | None
     setup: dict[str, JsonValue]
 
-    async def outcome(self, example: Example, router: Router) -> Outcome:
+    async def outcome(self, example: Example, router: Router) -> Tried:
         trial = Trial(router._solver, self.routes, self.metric, self.baseline)
         return await trial.outcome(example, router._context(scored=True))
 

@@ -10,7 +10,7 @@ from tooltriage.core.errors import InputError, one_line
 from tooltriage.core.files import digest
 from tooltriage.core.outcomes import Outcome
 from tooltriage.core.question import Example
-from tooltriage.decide.setup import differences
+from tooltriage.decide.setup import changes_to_file
 
 
 def question_digest(example: Example) -> str:
@@ -26,7 +26,7 @@ def check_setup(earlier: Sequence[Outcome], setup: dict[str, JsonValue], output:
         raise InputError(
             f"{output} holds outcomes that were not collected by tooltriage. Choose another file."
         )
-    if changes := list(differences(recorded, setup)):
+    if changes := changes_to_file(recorded, setup):
         # The default routes follow the questions, so they can change though no flag did.
         routes = _routes(recorded)
         advice = f"Give --routes {routes}" if routes and routes != _routes(setup) else "Undo that"

@@ -2,23 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
-from tooltriage.agents.meaning import Judge
-from tooltriage.core.concurrency import call, gather
+from tooltriage.core.concurrency import gather
 from tooltriage.core.errors import LimitError
 from tooltriage.core.failures import NO_ANSWER, NothingRelevantError
 from tooltriage.core.outcomes import Deciding, Outcome, RouteOutcome
-from tooltriage.core.question import Example, Question
+from tooltriage.core.question import Example
 from tooltriage.core.result import Answer
-from tooltriage.core.turn import AGENT
 from tooltriage.core.usage import Usage
 from tooltriage.decide.pipeline import Pipeline
 from tooltriage.decide.policy import HELP
 from tooltriage.decide.solver import Solver
-from tooltriage.evaluation.scoring import scores
+from tooltriage.evaluation.scoring import is_the_baselines, mark
 from tooltriage.grading.metrics import Grader
-from tooltriage.grading.short import same_answer
 from tooltriage.models.context import Context
 
 
@@ -31,6 +27,13 @@ class _Run:
 
 
 @dataclass(frozen=True)
+class Tried:
+    outcome: Outcome
+    judging: Usage
+    answered_by: set[str]
+
+
+@dataclass(frozen=True)
 class Trial:
     solver: Solver
     routes: Sequence[str]
@@ -38,7 +41,7 @@ class Trial:
     baseline: str | None
     """If set, answers are scored by agreement with this route's, not against gold answers."""
 
-    async def outcome(self, example: Example, context: Context) -> Outcome:
+    async def outcome(self, example: Example, context: Context) -> Tried:
         """Raises OutageError, since an outage is no score."""
         question, context = example.question, context.about(example.question)
         pipeline = self.solver.pipeline(question, context, calibrating=True)
@@ -59,7 +62,8 @@ class Trial:
         is_free = forced and (pipeline.answer or not spent.model_calls)
         deciding = None if is_free else _deciding(spent, Usage() if forced else pipeline.drafting)
         reference = runs[self.baseline].answer if self.baseline else None
-        return Outcome(
+        scored = {route: await self._score(route, run, example, reference) for route, run in runs.items()}
+        outcome = Outcome(
             id=example.id,
             question=question.text,
             group=example.group,
@@ -68,8 +72,9 @@ class Trial:
             signals=None if forced else dict(decision.signals),
             deciding=deciding,
             forced_route=forced,
-            routes={route: await call(self._score, run, example, reference) for route, run in runs.items()},
+            routes={route: each for route, (each, _) in scored.items()},
         )
+        return Tried(outcome, sum((usage for _, usage in scored.values()), Usage()), context.answered_by)
 
     async def _try(self, route: str, pipeline: Pipeline, done: dict[str, _Run]) -> _Run:
         # From a branch of the meter, so that each route meets the same limits as it would live.
@@ -89,24 +94,19 @@ class Trial:
             return _Run(meter.usage, error=str(error))
         return _Run(meter.usage, answer)
 
-    @cached_property
-    def _judge(self) -> Judge:
-        return Judge()
-
-    def _agrees(self, question: Question, text: str, reference: str) -> bool:
-        """An agent answers at any length, where the other routes give a few words."""
-        if self.baseline == AGENT:
-            return text == reference or self._judge.agree(question, text, reference)
-        return same_answer(text, reference, question.choices)
-
-    def _score(self, run: _Run, example: Example, reference: Answer | None) -> RouteOutcome:
-        text = run.answer.text if run.answer else ""
+    async def _score(
+        self, route: str, run: _Run, example: Example, reference: Answer | None
+    ) -> tuple[RouteOutcome, Usage]:
+        text, judge = run.answer.text if run.answer else "", self.solver.rules.judge
         golds = example.answers if not self.baseline else [reference.text] if reference else []
-        marks = scores(text, golds, example.question.choices, self.metric)
-        if self.baseline and self.metric == "auto":
-            marks["score"] = float(any(self._agrees(example.question, text, gold) for gold in golds))
-        return RouteOutcome(
+        marks, judgement = await mark(
+            example.question, text, golds, self.metric, judge, is_agreement=bool(self.baseline)
+        )
+        if reference and is_the_baselines(route, text, self.baseline, reference.text):
+            marks["score"] = 1.0
+        scored = RouteOutcome(
             score=marks["score"],
+            judged=judgement.chance,
             exact_match=marks["exact_match"],
             f1=marks["f1"],
             tool_calls=run.usage.tool_calls,
@@ -119,6 +119,7 @@ class Trial:
             error=run.error,
             kept_draft=run.kept_draft,
         )
+        return scored, judgement.usage
 
 
 def _deciding(spent: Usage, drafting: Usage) -> Deciding:

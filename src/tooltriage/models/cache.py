@@ -23,6 +23,7 @@ class CachedModel:
 
     def __init__(self, model: Model, folder: str | Path | None = None) -> None:
         self.model = model
+        self.server: str | None = getattr(model, "server", None)
         self._identity = getattr(model, "cache_identity", model.name)
         self._store = DiskStore(Path(folder) if folder else cache_dir("replies"), "reply cache")
         self._replayed_without_logprobs = False

@@ -52,6 +52,8 @@ class Context:
     """The questions that were split to arrive here."""
     events: list[Event] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    answered_by: set[str] = field(default_factory=set)
+    """The names that the server has given for the model."""
     history: tuple[Said, ...] = ()
     instructions: str = ""
 
@@ -85,6 +87,7 @@ class Context:
                 )
                 raise
         meter.spent += reply.usage
+        self.answered_by.update(filter(None, [reply.model]))
         texts = [message.content for message in request.messages] + [each.text for each in reply.completions]
         meter.tokens += sum(map(len, texts)) // 4 if reply.usage.tokens is None else reply.usage.tokens
         return reply.completions

@@ -75,6 +75,8 @@ class Reply:
     completions: tuple[Completion, ...]
     """Exactly as many as the request's `samples`."""
     usage: Usage
+    model: str | None = None
+    """The name that the server gives, which may be a snapshot of the one that was asked for."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,7 +87,7 @@ class Abilities:
     context_window: int | None = None
     tool_calls: bool = False
     checks_needs: bool = True
-    """It can be put the need check. Otherwise only the clear signs are read."""
+    """It can be put the need check, and be a judge. Otherwise clear signs and plain matching decide."""
     may_drop_tools: bool = False
     """A reply without calls may then mean that the model never saw the tools."""
     sampling_check: SamplingCheck | None = field(default=None, compare=False, repr=False)

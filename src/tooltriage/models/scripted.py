@@ -22,7 +22,7 @@ class ScriptedModel:
     - a function from the request and the sample index to a line.
 
     A line is a text, a text with the probability that the model gives to it, a Completion, or an exception
-    to raise. A bare text is fully confident. Only a function is put the need check.
+    to raise. A bare text is fully confident. Only a function is put the need check, or made the judge.
     """
 
     def __init__(self, script: Script, *, logprobs: bool = True, name: str = "scripted") -> None:

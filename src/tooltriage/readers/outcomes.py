@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from tooltriage.core.errors import InputError
 from tooltriage.core.files import check_format
 from tooltriage.core.outcomes import OUTCOMES_FORMAT, Outcome, first_problem
+from tooltriage.core.snapshots import ANSWERED_BY, same_model
 from tooltriage.readers.text import read_json_records
 
 OutcomeSource = str | Path | Iterable[Outcome | Mapping[str, Any]]
@@ -27,16 +28,25 @@ def locate_outcomes(source: OutcomeSource) -> Iterator[tuple[str, Outcome]]:
         records = ((where, record) for where, _, record in read_json_records(source))
     else:
         records = ((f"Outcome {number}", record) for number, record in enumerate(source, start=1))
-    first = None
+    first, models = None, set[str]()
     for where, record in records:
         outcome = _parse(record, where)
         first = first or outcome
         for field in ("setup", "metric", "baseline"):
-            if getattr(outcome, field) != getattr(first, field):
+            if _shared(outcome, field) != _shared(first, field):
                 raise InputError(
                     f'{where}: "{field}" differs from the first outcome\'s. Give each its own file.'
                 )
+        if (name := outcome.setup.get(ANSWERED_BY)) and str(name) not in models:
+            if not all(same_model(name, other) for other in models):
+                raise InputError(f"{where}: {name} answered, not {max(models)}. Give each its own file.")
+            models.add(str(name))
         yield where, outcome
+
+
+def _shared(outcome: Outcome, field: str) -> object:
+    """Lines that were written before any reply cannot say who answered."""
+    return outcome.setup | {ANSWERED_BY: None} if field == "setup" else getattr(outcome, field)
 
 
 def _parse(record: object, where: str) -> Outcome:

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 from tooltriage.decide.draft import write_drafts
 from tooltriage.decide.signals.signal import Probe, Scores, Signal
-from tooltriage.grading.short import cluster
+from tooltriage.grading.short import cluster, same_answer
 from tooltriage.models.context import Context
 from tooltriage.models.prompt import Prompt
 
 SAMPLES = 8
+_PHRASE_WORDS = 6
 _AT_RANDOM = Prompt(instructions="Be inventive.", template="Write five unrelated words.", max_tokens=12)
 
 
@@ -22,19 +23,30 @@ async def _measure(probe: Probe) -> Scores:
             'Use the "verbalised" confidence signal.'
         )
         return dict.fromkeys(AGREEMENT.names)
-    answers = [probe.draft.claim]
-    clusters = [[0]]
-    while wanted := _samples_to_settle(len(clusters[0]) - 1, len(answers) - 1, probe):
-        drafts = await write_drafts(
-            question, context, temperature=1.0, samples=wanted, first_sample=len(answers)
-        )
-        answers += [draft.text for draft in drafts]
-        clusters = cluster(answers, question.choices)
-    shares = [len(members) / len(answers) for members in clusters]
+    agreeing, others = 0, list[str]()
+    while wanted := _samples_to_settle(agreeing, drawn := agreeing + len(others), probe):
+        for sample in await write_drafts(
+            question, context, temperature=1.0, samples=wanted, first_sample=drawn + 1
+        ):
+            if await _confirms(sample.text, probe):
+                agreeing += 1
+            else:
+                others.append(sample.text)
+    # The others are grouped by plain matching, since judging every pair would cost dozens of calls.
+    sizes = [1 + agreeing, *map(len, cluster(others, question.choices))]
+    shares = [size / sum(sizes) for size in sizes]
     return {
-        "agreement": (len(clusters[0]) - 1) / (len(answers) - 1),
+        "agreement": agreeing / drawn,
         "semantic_entropy": sum(share * math.log(1 / share) for share in shares),
     }
+
+
+async def _confirms(sample: str, probe: Probe) -> bool:
+    """A phrase can be looked for in the other text. Two sentences have to be read."""
+    question, draft = probe.draft.question, probe.draft.claim
+    if min(len(draft.split()), len(sample.split())) <= _PHRASE_WORDS:
+        return same_answer(draft, sample, question.choices)
+    return (await probe.judge.compare(question, draft, sample, probe.context.meter)).agrees
 
 
 async def _samples_differ(context: Context) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from tooltriage.decide.draft import Draft
+from tooltriage.grading.judge import Judge
 from tooltriage.models.context import Context
 
 Scores = dict[str, float | None]
@@ -18,6 +19,7 @@ class Probe:
     low: float
     high: float
     """With the thresholds, a costly signal can stop once it knows which side of them it is on."""
+    judge: Judge
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from tooltriage.agents.shadow import ShadowLog
 from tooltriage.integrations.proxy.answering import send_answer
 from tooltriage.integrations.proxy.auditing import Auditor
 from tooltriage.integrations.proxy.background import Background, describe, log
-from tooltriage.integrations.proxy.deciding import Decider, proxied_model
+from tooltriage.integrations.proxy.deciding import Decider
 from tooltriage.integrations.proxy.exchange import (
     Call,
     Receive,
@@ -41,27 +41,24 @@ _READ_AT_ONCE = 200_000
 class Proxy:
     def __init__(self, gate: Gate, settings: Settings) -> None:
         self.settings, self._scope = settings, gate.scope
-        if gate.policy.certified and proxied_model(gate.policy.setup) is None and not settings.shadow:
-            message = (
-                "The policy was not fitted to a proxy's shadow log, so its guarantee does not hold here."
-            )
-            warnings.warn(message, stacklevel=2)
-            gate = replace(gate, is_certified=lambda: False)
         self._metrics = metrics = Metrics()
         self._upstream = upstream = Upstream(settings.upstream, settings.timeout)
         self._decider = decider = Decider(gate, upstream, settings, metrics)
+        if gate.policy.certified and not settings.shadow and (misfit := decider.misfit()):
+            warnings.warn(f"The policy {misfit}, so its guarantee does not hold here.", stacklevel=2)
+            decider.gate = replace(gate, is_certified=lambda: False)
         self._loops = loops = Loops(settings.prices)
         self._background = background = Background(settings.max_deciding, metrics)
-        self._audit = Audit(settings.audit, gate.policy, embedder=settings.embedder)
+        self._audit = Audit(settings.audit, gate.policy)
         self._in_flight = 0
         self._mode: Live | Shadow
         if settings.shadow:
             caps = (settings.shadow_max_tokens, settings.shadow_max_cost)
-            outcomes = ShadowLog(settings.shadow, *caps, embedder=settings.embedder)
+            outcomes = ShadowLog(settings.shadow, *caps)
             self._mode = Shadow(outcomes, decider, loops, background, metrics)
             return
         decider.check_policy()
-        auditor = Auditor(self._audit, upstream, loops, background, metrics)
+        auditor = Auditor(self._audit, decider, upstream, loops, background, metrics)
         self._mode = Live(settings, decider, auditor, loops, metrics)
 
     async def __call__(self, scope: Mapping[str, Any], receive: Receive, send: Send) -> None:
@@ -164,5 +161,6 @@ class Proxy:
             "breaker_open": self._decider.breaker.is_open,
             "open_loops": len(self._loops),
             "background_waiting": len(self._background),
+            "certified": self._decider.gate.certified and not self._audit.drifted,
             "drifted": self._audit.drifted,
         }

@@ -6,6 +6,7 @@ from functools import partial
 from tooltriage.agents.audit import Audit
 from tooltriage.agents.turn import AgentTurn
 from tooltriage.integrations.proxy.background import Background
+from tooltriage.integrations.proxy.deciding import Decider
 from tooltriage.integrations.proxy.exchange import parse_object
 from tooltriage.integrations.proxy.loops import Loops
 from tooltriage.integrations.proxy.metrics import Metrics
@@ -17,9 +18,15 @@ from tooltriage.integrations.proxy.usage import count
 
 class Auditor:
     def __init__(
-        self, audit: Audit, upstream: Upstream, loops: Loops, background: Background, metrics: Metrics
+        self,
+        audit: Audit,
+        decider: Decider,
+        upstream: Upstream,
+        loops: Loops,
+        background: Background,
+        metrics: Metrics,
     ) -> None:
-        self.audit = audit
+        self.audit, self._decider = audit, decider
         self._upstream, self._loops, self._background, self._metrics = upstream, loops, background, metrics
 
     def follow(self, chat: Chat, ours: str) -> Callable[[Heard], None]:
@@ -45,5 +52,7 @@ class Auditor:
             self._metrics.count("audits", result="needs_tools" if heard.calls else "failed")
 
     async def _compare(self, chat: Chat, ours: str, theirs: str) -> None:
-        agreed = await self.audit.record(chat.question, ours, theirs)
-        self._metrics.count("audits", result="agreed" if agreed else "disagreed")
+        judgement = await self._decider.judge_for(chat).compare(chat.question, ours, theirs)
+        self._metrics.count("judging_tokens", judgement.tokens)
+        self._metrics.count("audits", result="agreed" if judgement.agrees else "disagreed")
+        self.audit.record(judgement)

@@ -11,8 +11,11 @@ from pydantic import JsonValue
 from tooltriage.agents.gate import Gate
 from tooltriage.core.errors import InputError, OutageError, TooltriageError
 from tooltriage.core.result import Decision
+from tooltriage.core.snapshots import ANSWERED_BY, are_two_snapshots, same_model
 from tooltriage.core.turn import AGENT, Turn
 from tooltriage.core.usage import Usage
+from tooltriage.decide.setup import differences
+from tooltriage.grading.judge import Judge
 from tooltriage.integrations.proxy.breaker import Breaker
 from tooltriage.integrations.proxy.drafting import Drafted, Drafter
 from tooltriage.integrations.proxy.metrics import Metrics
@@ -20,7 +23,7 @@ from tooltriage.integrations.proxy.recent import Recent
 from tooltriage.integrations.proxy.settings import Settings
 from tooltriage.integrations.proxy.turns import Chat
 from tooltriage.integrations.proxy.upstream import Upstream
-from tooltriage.integrations.proxy.usage import Counts, as_counts, count
+from tooltriage.integrations.proxy.usage import Counts, added, as_counts, count
 from tooltriage.models.openai.dialect import Dialect
 from tooltriage.models.protocol import Abilities, Model, Reply, Request
 
@@ -32,6 +35,7 @@ class UpstreamModel:
     """Holds a router's place for a model. Each turn brings the real one, with its client's key."""
 
     name: str
+    server: JsonValue = None
     abilities: Abilities = field(default_factory=Abilities)
 
     async def generate(self, request: Request) -> Reply:
@@ -103,11 +107,38 @@ class Decider:
     def setup(self, model: str) -> dict[str, JsonValue]:
         """What a shadow log records of the turns that ask for this model."""
         setup: dict[str, Any] = self.gate.setup
-        return setup | {"model": self._name(model), "collected": setup["collected"] | {"proxy": model}}
+        upstream, judge = self._upstream.public_url, self.gate.rules.judge
+        if isinstance(judge.model, UpstreamModel):
+            judge = judge.using(UpstreamModel(f"openai:{self._judging_model(model)}"))
+        return setup | {
+            "model": self._name(model),
+            "server": setup["server"] if self._own else upstream,
+            "judge": judge.setup,
+            "collected": setup["collected"] | {"proxy": model, "upstream": upstream},
+        }
+
+    def misfit(self) -> str | None:
+        """Why the policy's certificate does not cover this proxy, beyond what its router checks."""
+        fitted: dict[str, Any] = self.gate.policy.setup
+        if (model := proxied_model(fitted)) is None:
+            return "was not fitted to a proxy's shadow log"
+        servers = {"server": fitted.get("server"), "upstream": fitted["collected"].get("upstream")}
+        now = self.setup(model) | {"upstream": self._upstream.public_url}
+        change = next(differences({name: url for name, url in servers.items() if url}, now), None)
+        return change and f"was fitted for another server ({change})"
 
     def was_fitted_for(self, model: str) -> bool:
         setup = self.gate.policy.setup
-        return setup.get("model") in (None, self._name(model)) and proxied_model(setup) in (None, model)
+        pairs = ((setup.get("model"), self._name(model)), (proxied_model(setup), model))
+        is_named_so = all(fitted is None or same_model(fitted, asked) for fitted, asked in pairs)
+        return is_named_so and not are_two_snapshots(setup.get(ANSWERED_BY), model)
+
+    def judge_for(self, chat: Chat) -> Judge:
+        """On the upstream, it asks with this client's key."""
+        judge = self.gate.rules.judge
+        if not isinstance(judge.model, UpstreamModel):
+            return judge
+        return judge.using(self._drafter(chat, self._judging_model(chat.model)))
 
     def check_policy(self) -> None:
         """Raises InputError if the policy fits no request, whichever model that asks for."""
@@ -124,12 +155,13 @@ class Decider:
         self, chat: Chat, turn: Turn, objection: Callable[[], str | None], most_requests: float = math.inf
     ) -> Ruling:
         settings, shadow = self._settings, self._settings.shadow is not None
-        drafter = None if self._own else self._drafter(chat, most_requests)
+        drafter = None if self._own else self._drafter(chat, settings.deciding_model, most_requests)
+        judge = self.judge_for(chat)
         model = Turnstile(drafter or self.gate.new_context(False).model, objection)
         try:
             # In shadow mode nobody is waiting, and leaving slow turns out would skew the log.
             async with asyncio.timeout(settings.timeout if shadow else settings.decide_timeout):
-                decision = await self.gate.decide(turn, model, shadow=shadow)
+                decision = await self.gate.decide(turn, model, judge, shadow=shadow)
         except TimeoutError:
             model.outage = True
             decision = Decision(
@@ -141,6 +173,8 @@ class Decider:
             self.breaker.succeeded()
 
         spent = drafter.spent if drafter else as_counts(sum(model.usages, Usage()))
+        judged = judge.model.spent if isinstance(judge.model, Drafter) else {}
+        spent = added(spent, judged)
         for kind in ("prompt", "completion"):
             self._metrics.count("deciding_tokens", count(spent, f"{kind}_tokens") or 0, kind=kind)
         keeps_draft = decision.answer and not (decision.forced or self.gate.rules.generate_then_read)
@@ -152,14 +186,17 @@ class Decider:
             stepped_aside="too_costly" if drafter and drafter.unaffordable else model.stepped_aside,
             requests=drafter.requests + drafter.unaffordable if drafter else len(model.usages),
             draft_tokens=sum(usage.completion_tokens or 0 for usage in model.usages[:1]),
-            check_tokens=drafter.check_tokens if drafter else 0,
+            check_tokens=(drafter.check_tokens if drafter else 0) + (count(judged, "prompt_tokens") or 0),
         )
 
     def _name(self, model: str) -> str:
         return self._own.name if self._own else f"openai:{self._settings.deciding_model or model}"
 
-    def _drafter(self, chat: Chat, most_requests: float) -> Drafter:
-        model = self._settings.deciding_model or chat.model
+    def _judging_model(self, asked: str) -> str:
+        return self._settings.judging_model or self._settings.deciding_model or asked
+
+    def _drafter(self, chat: Chat, model: str | None, most_requests: float = math.inf) -> Drafter:
+        model = model or chat.model
         # Whether a model gives log-probabilities can depend on how hard it is asked to think.
         key = hash((model, str(chat.body.get("reasoning_effort"))))
         dialect = self._dialects.keep(key, Dialect("max_tokens"))

@@ -90,7 +90,7 @@ class Drafter:
         afford(len(missing))
         replies += await gather(self._ask(replace(request, samples=1, first_sample=at)) for at in missing)
         completions = tuple(completion for reply in replies for completion in reply.completions)
-        return Reply(completions, sum((reply.usage for reply in replies), Usage()))
+        return Reply(completions, sum((reply.usage for reply in replies), Usage()), replies[0].model)
 
     def _afford(self, requests: int) -> None:
         if requests and self.requests + requests > self.most_requests:
@@ -129,7 +129,7 @@ class Drafter:
                 continue
             if is_draft:
                 self.drafted = Drafted(completions[0].text, document, headers)
-            return Reply(completions, usage)
+            return Reply(completions, usage, reply.model)
 
     def _body(
         self, request: Request, prompt: str | None, is_draft: bool, dropped: set[str]

@@ -29,6 +29,7 @@ _WHY = {
     "breaker_open": "deciding is paused after repeated failures",
     "failed": "deciding failed or took too long",
     "audit": "it is forwarded to audit the policy",
+    "drifted": "skipping has stopped, because audits show that the policy has drifted",
 }
 
 
@@ -62,8 +63,10 @@ class Live:
                 return Forward(tap=tap)
         if chat.turn.question is None:
             return Forward()
-        if not self._decider.was_fitted_for(chat.model):
-            return Forward(self._report(Ruling(Decision(route=AGENT, why="")), "other_model"))
+        has_drifted = self._auditor.audit.drifted
+        if has_drifted or not self._decider.was_fitted_for(chat.model):
+            cause = "drifted" if has_drifted else "other_model"
+            return Forward(self._report(Ruling(Decision(route=AGENT, why="")), cause))
         return await self._plan(chat, chat.turn, {})
 
     async def _judge(self, chat: Chat, heard: Heard) -> Forward | Answer:

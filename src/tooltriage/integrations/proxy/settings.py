@@ -23,6 +23,8 @@ class Settings:
     max_deciding: int = defaults.MAX_DECIDING
     deciding_model: str | None = None
     """A model of the upstream that decides in place of each request's own."""
+    judging_model: str | None = None
+    """One that judges in place of the model that decides."""
     prices: Prices | None = None
     always_decide: bool = False
 
@@ -31,7 +33,6 @@ class Settings:
     shadow_max_cost: float | None = None
     audit: float = 0
     side_effect_free: bool = False
-    embedder: str | None = "auto"
 
     def __post_init__(self) -> None:
         parse_url(self.upstream)

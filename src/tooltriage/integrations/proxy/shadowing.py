@@ -4,7 +4,7 @@ from functools import lru_cache, partial
 
 from tooltriage.agents.shadow import ShadowLog
 from tooltriage.agents.turn import AgentTurn
-from tooltriage.core.errors import InputError
+from tooltriage.core.errors import InputError, OutageError
 from tooltriage.core.turn import NOTHING_PUBLIC
 from tooltriage.integrations.proxy.background import Background, log
 from tooltriage.integrations.proxy.deciding import Decider, proxied_model
@@ -54,7 +54,13 @@ class Shadow:
         )
         if ruling.decision.why == NOTHING_PUBLIC:
             self._warn("Shadow mode finds nothing to skip: %s, or as --read-only NAME.", NOTHING_PUBLIC)
-        if await self._outcomes.record(chat.question, ruling.decision, turn, setup=setup):
+        judge = self._decider.judge_for(chat)
+        try:
+            logged = await self._outcomes.record(chat.question, ruling.decision, turn, judge, setup=setup)
+        except (InputError, OutageError) as error:
+            self._leave_out("failed" if isinstance(error, OutageError) else "other_setup", str(error))
+            return
+        if logged:
             self._metrics.count("shadow_turns", result="logged")
         else:
             self._leave_out("failed", ruling.decision.why)

@@ -11,7 +11,7 @@ from urllib.parse import unquote_to_bytes
 import httpx2
 
 from tooltriage.core.errors import InputError
-from tooltriage.core.http import CONNECT_TIMEOUT, http_url
+from tooltriage.core.http import CONNECT_TIMEOUT, http_url, public_url
 from tooltriage.integrations.proxy.access import is_loopback
 from tooltriage.integrations.proxy.exchange import Call, Headers, RefusedError, end_to_end, without
 
@@ -29,6 +29,7 @@ class Upstream:
     def __init__(self, url: str, timeout: float) -> None:
         self._url = parse_url(url)
         self._base = self._url.raw_path.rstrip(b"/").removesuffix(b"/chat/completions")
+        self.public_url = public_url(self._url).rstrip("/").removesuffix("/chat/completions")
         self._timeout = httpx2.Timeout(timeout, connect=min(timeout, CONNECT_TIMEOUT)).as_dict()
         self._tls = httpx2.create_ssl_context()
         self._via = _environment_proxy(self._url)

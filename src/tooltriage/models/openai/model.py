@@ -80,6 +80,7 @@ class OpenAIModel:
         self._prompt_price = prompt_price
         self._completion_price = completion_price
         self.name = f"openai:{name}"
+        self.server = self._endpoint.public_url
         self.cache_identity = json.dumps(
             [self.name, self._endpoint.public_url, max_tokens_field, thinking_tokens, self._extra_body],
             sort_keys=True,
@@ -116,6 +117,7 @@ class OpenAIModel:
         return Reply(
             tuple(completion for reply in replies for completion in reply.completions),
             sum((reply.usage for reply in replies), Usage()),
+            replies[0].model if replies else None,
         )
 
     async def _ask(self, request: Request) -> Reply:
@@ -131,7 +133,7 @@ class OpenAIModel:
                 continue
             usage += self._usage(outcome)
             if completions := negotiation.accept(outcome):
-                return Reply(tuple(completions[: request.samples]), usage)
+                return Reply(tuple(completions[: request.samples]), usage, outcome.model)
 
     def _usage(self, reply: ChatCompletion) -> Usage:
         prompt, completion = reply.counts.prompt_tokens, reply.counts.completion_tokens
