@@ -35,12 +35,47 @@ def patient(monkeypatch):
         (r"\frac{\sqrt{2}}{2}", [r"So it is $\frac{1}{\sqrt{2}}$.", "√2/2"], [r"-\frac{\sqrt2}{2}", "2"]),
         ("x^2 - 1", [r"\boxed{(x-1)(x+1)}"], ["x^2 + 1", "1"]),
         ("8", ["2^3", "2^3 is 8", r"\sqrt{64}"], [r"\sqrt{8}", r"8\pi", "2^8"]),
+        ("1.6e-19", ["16e-20", r"1.6 \times 10^{-19}", "1.6000000000001e-19"], ["3.2e-19", "0"]),
+        (r"\frac{1}{3^{41}}", ["3^{-41}"], [r"\frac{1}{3^{40}}", "0", "0.0000001"]),
+        (r"(1, 2^{-60})", [r"(1, 4^{-30})"], [r"(1, 2^{-61})"]),
+        (r"\frac{\sqrt{3}}{3}", ["0.577350", "1/sqrt(3)"], ["0.57"]),
+        ("2x + y + 5 = 0", ["y = -2x - 5", "The line is 2x + y = -5."], ["2x - y + 5 = 0", "0"]),
+        ("2x+5y-9=0", ["-2x-5y+9=0", "4x + 10y = 18"], ["2x+5y+9=0", "x(2x+5y-9)=0"]),
+        ("x - 1", ["-1 + x"], ["x + 1"]),
+        ("x > 2", ["2 < x"], ["x < 2"]),
+        ("7", ["sqrt(49)", "3 + 4 = 7", "**7**"], ["3*sqrt(7)", "It is 3 sqrt(7).", "x + 7", "2**7"]),
+        ("3*sqrt(7)", [r"3\sqrt{7}", "sqrt(63)"], ["3", "7"]),
+        (r"(2,\frac{7}{2})", ["(2,3.5)", "They meet at (2, 3.5)."], ["(3.5,2)", "(2,-3.5)"]),
+        ("[1, 2, 3]", ["1, 2, 3"], ["[3, 2, 1]"]),
+        # Signs alone make no formula.
+        ("3-2", ["They won 3-2."], ["2-1"]),
+        ("M*A*S*H", ["It was M*A*S*H, on CBS."], ["Cheers"]),
     ],
 )
 def test_answers_are_graded_as_a_person_would(gold, right, wrong):
     assert {answer: grade(answer, [gold]) for answer in right + wrong} == {
         answer: answer in right for answer in right + wrong
     }
+
+
+@pytest.mark.parametrize(
+    ("answer", "option"),
+    [
+        (r"\boxed{B}", 1),
+        (r"The answer is $\boxed{\textbf{(B)}}$.", 1),
+        ("The answer is B because it conducts best.", 1),
+        ("Iron (A) rusts and Zinc (C) is brittle, so the answer is (B).", 1),
+        ("A) Iron rusts.\nC) Zinc is brittle.\nAnswer: **B**", 1),
+        ("Iron rusts, so the answer is Copper.", 1),
+        ("B. The answer is not Iron.", 1),
+        ("The answer is B vitamins, I think.", 3),
+        ("The answer is A or B.", None),
+        ("The answer is C. S. Lewis.", None),
+    ],
+)
+def test_the_announced_option_counts_and_not_those_among_the_reasons(answer, option):
+    choices = ["Iron", "Copper", "Zinc", "B vitamins"]
+    assert [grade(answer, [letter], choices) for letter in "ABCD"] == [at == option for at in range(4)]
 
 
 def test_the_math_metric_takes_any_gold_answer_as_a_formula():

@@ -14,7 +14,8 @@ from tooltriage.core.numbers import (
 )
 from tooltriage.core.refusals import is_refusal
 
-CONCLUDES = re.compile(r"=|####|(?i:answer(?: is|:))|\\boxed")
+ANNOUNCES = re.compile(r"####|(?i:answer(?: is|:))(?!\W{0,9}boxed)|\\boxed")
+CONCLUDES = re.compile(f"=|{ANNOUNCES.pattern}")
 
 _ARTICLES = {"a", "an", "the"}
 _JOINED = re.compile(r"[\u0300-\u036f'\u2019]|(?<=\d),(?=\d{3})|(?<=\b[a-z])\.(?=[a-z]\b)")
@@ -22,6 +23,11 @@ _MEANINGFUL = re.compile(r"(?<=\d)\.(?=\d)|(?<![^\s(=])-(?=\d)|(?<=\b[a-z])[+#]+
 _LETTER = re.compile(
     r"\W*(?:(?i:(?:the )?(?:correct )?(?:answer|option|choice)(?: is)?)\W*)?"
     r"(?:\(([A-Za-z])\)|([A-Z])(?:[):]|\.(?! ?[A-Z]\.)|\W*$))"
+)
+# Once announced, a letter needs no bracket or stop. It is none in "C. S. Lewis", and no choice in "A or B".
+_ANNOUNCED_LETTER = re.compile(
+    r"\W*(?:(?<=\\)[a-z]+\{\W*)?(?:(?i:option|choice) \W*)?(?:(?<=\()([a-z])(?=\))|([A-Z]))"
+    r"(?![-\w'\u2019]|\. ?[A-Z]\.|\)?[,/ ]+(?:or |and )?\(?[A-Z]\b)"
 )
 
 
@@ -60,20 +66,34 @@ def stated_digits(text: str) -> re.Match[str] | None:
     return numbers[-1] if numbers else None
 
 
-def chosen_option(text: str, choices: Sequence[str]) -> int | None:
-    """The index of the one choice that an answer picks, by its text or its letter."""
-    bare = text.strip().removesuffix(".")
-    for same in (str.__eq__, lambda a, b: a.casefold() == b.casefold()):
-        if verbatim := [
-            at for at, choice in enumerate(choices) if same(choice.strip().removesuffix("."), bare)
-        ]:
-            return verbatim[0]
-    if is_refusal(text, choices):
-        return None
-    if letter := _LETTER.match(text[:200]):
-        index = ascii_uppercase.index((letter[1] or letter[2]).upper())
-        if index < len(choices):
+def marked_option(text: str, choices: Sequence[str]) -> int | None:
+    """The choice that an answer is, or announces, or opens with by letter. Its reasons may name others."""
+    if (verbatim := _verbatim(text, choices)) is not None or is_refusal(text, choices):
+        return verbatim
+    *reasons, conclusion = ANNOUNCES.split(text)
+    announced = _ANNOUNCED_LETTER.match(conclusion[:200]) if reasons else None
+    # In "the answer is B vitamins" the letter begins a choice's text.
+    opening = words(conclusion, keep_articles=True)[:2]
+    if len(opening) == 2 and any(words(choice, keep_articles=True)[:2] == opening for choice in choices):
+        announced = None
+    for letter in filter(None, (announced, _LETTER.match(text[:200]))):
+        if (index := ascii_uppercase.index((letter[1] or letter[2]).upper())) < len(choices):
             return index
+    return _verbatim(conclusion, choices)
+
+
+def _verbatim(text: str, choices: Sequence[str]) -> int | None:
+    for fold in (str, str.casefold):
+        bare, *spellings = (fold(each.strip().removesuffix(".")) for each in (text, *choices))
+        if bare in spellings:
+            return spellings.index(bare)
+    return None
+
+
+def chosen_option(text: str, choices: Sequence[str]) -> int | None:
+    """The index of the one choice that an answer picks: by marking it, or by naming no other."""
+    if (marked := marked_option(text, choices)) is not None or is_refusal(text, choices):
+        return marked
     values = [parse_number(choice) for choice in choices]
     if None not in values:
         stated = stated_number(text)

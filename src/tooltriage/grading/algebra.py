@@ -6,7 +6,6 @@ import functools
 import importlib.util
 import json
 import os
-import re
 import subprocess
 import sys
 import threading
@@ -14,6 +13,7 @@ import warnings
 from pathlib import Path
 
 from tooltriage.core.errors import MissingExtraError, TooltriageError
+from tooltriage.grading.formulas import as_latex
 
 _SECONDS = 5.0
 _MAX_CHARACTERS = 500
@@ -28,17 +28,17 @@ def same_expression(answer: str, gold: str) -> bool:
         return bool(gold.strip())
     if max(len(answer), len(gold)) > _MAX_CHARACTERS:
         return False
-    if importlib.util.find_spec("math_verify") is None:
+    if not is_installed():
         warnings.warn(
             f"Formulas were compared as text. {MissingExtraError('Comparing their values', 'math')}",
             stacklevel=1,
         )
         return False
-    return _ask(_as_latex(answer), _as_latex(gold))
+    return _ask(as_latex(answer), as_latex(gold))
 
 
-def _as_latex(text: str) -> str:
-    return re.sub(r"√(\d+|\w|\([^()]*\))", r"\\sqrt{\1}", text).replace("π", r"\pi ")
+def is_installed() -> bool:
+    return importlib.util.find_spec("math_verify") is not None
 
 
 @functools.lru_cache(maxsize=1024)

@@ -3,7 +3,8 @@
 import re
 import unicodedata
 
-from tooltriage.core.answers import CONCLUDES, stated_digits
+from tooltriage.core.answers import ANNOUNCES, stated_digits
+from tooltriage.grading.formulas import find_formulas
 
 _COMMANDS = "[dt]?frac|sqrt|pi|infty|cdot|times|pm|cup|binom|begin|log|ln|sin|cos|tan|leq?|geq?|theta|alpha"
 _SYMBOLIC = re.compile(rf"\\(?:{_COMMANDS})(?![a-z])|[\w)}}]\^[-\w({{\\]|√|\dπ|π/")
@@ -44,22 +45,37 @@ def states_an_expression(text: str) -> bool:
     r"""Whether the stated number is only a part of something, as the 2 is in `\sqrt{2}`."""
     if not (found := stated_digits(text)):
         return False
+    if any(at <= found.start() < at + len(formula) for at, formula in find_formulas(found.string)):
+        return True
     before, after = found.string[: found.start()], found.string[found.end() :]
     word = before[-100:].rpartition(" ")[2] + found[0] + after[:100].partition(" ")[0]
     return is_symbolic(word) or after.startswith((r" \pi", r" \sqrt", " π", " √"))
 
 
-def final_expression(text: str) -> str:
-    """What is in the last box, else in the last formula, else after "answer is"."""
+def unboxed(text: str) -> str | None:
+    """What is in the last box."""
     if r"\boxed{" in text:
         boxed, depth = text.rpartition(r"\boxed{")[2], 1
         for at, character in enumerate(boxed):
             if not (depth := depth + (character == "{") - (character == "}")):
                 return boxed[:at]
+    return None
+
+
+def final_expression(text: str) -> str:
+    """What is in the last box, else between the last delimiters, else after "answer is" or among words."""
+    if (boxed := unboxed(text)) is not None:
+        return boxed
     if formulas := _DELIMITED.findall(text):
         return "".join(formulas[-1]).strip()
-    worded = [found for found in CONCLUDES.finditer(text) if found[0] != "="]
-    return text[worded[-1].end() if worded else 0 :].strip().removesuffix(".")
+    *working, conclusion = ANNOUNCES.split(text)
+    # Several may be the parts of one answer, such as two roots, so only a lone one is taken out.
+    if "\\" not in conclusion and len(typed := find_formulas(conclusion)) == 1:
+        at, formula = typed[0]
+        # A number before it, once announced, or else after it, is the answer, and the formula only working.
+        if not re.search(r"\d", conclusion[:at] if working else conclusion[at + len(formula) :]):
+            return formula
+    return conclusion.strip().removesuffix(".")
 
 
 def _spelt_out(found: re.Match[str]) -> str:

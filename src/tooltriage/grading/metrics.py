@@ -14,6 +14,7 @@ from tooltriage.core.numbers import parse_number
 from tooltriage.core.plugins import function_name, load_function
 from tooltriage.core.refusals import is_refusal
 from tooltriage.grading.algebra import same_expression
+from tooltriage.grading.formulas import is_formula
 from tooltriage.grading.latex import final_expression, is_symbolic, plain_numbers, states_an_expression
 from tooltriage.grading.quantities import parse_quantity, stated_quantity
 
@@ -81,7 +82,7 @@ def _auto(answer: str, gold: str, choices: Sequence[str]) -> float:
     plain = plain_numbers(gold)
     if parse_number(plain) is not None:
         return _numeric(answer, gold, choices)
-    if is_symbolic(plain):
+    if is_symbolic(plain) or is_formula(plain):
         return _math(answer, gold, choices)
     # A spreadsheet rewrites a date in digits, however it was typed.
     if not re.search("[a-z]", gold) and (day := certain_date(gold)) and stated_date(answer) == day:

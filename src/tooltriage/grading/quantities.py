@@ -18,8 +18,8 @@ _AFTER = re.compile(
 
 
 def same_number(left: Fraction, right: Fraction) -> bool:
-    """Equal, but for floating-point error."""
-    return abs(left - right) <= max(Fraction(1, 10**9), min(abs(right) / 10**9, Fraction(1, 1000)))
+    """Equal, but for floating-point error, which shrinks with the number."""
+    return abs(left - right) <= min(abs(right) / 10**9, Fraction(1, 1000))
 
 
 @dataclass(frozen=True)
