@@ -76,10 +76,16 @@ def main():
         ]
         for split in ("dev", arguments.split)
     )
-    model, retriever = load_model(), Retriever.from_path(arguments.data / "nq_open" / "corpus.jsonl", k=1, embedder=None)
+    model, retriever = (
+        load_model(),
+        Retriever.from_path(arguments.data / "nq_open" / "corpus.jsonl", k=1, embedder=None),
+    )
     with serving(model) as upstream, tempfile.TemporaryDirectory() as folder:
         log, policy_file = Path(folder, "shadow.jsonl"), Path(folder, "policy.json")
-        with proxy_before(upstream, *PUBLIC, "--shadow", "--shadow-log", log, "--max-deciding", 64) as (port, _):
+        with proxy_before(upstream, *PUBLIC, "--shadow", "--shadow-log", log, "--max-deciding", 64) as (
+            port,
+            _,
+        ):
             run(port, retriever, dev)
             wait_for_lines(log, len(dev))
         policy = calibrate(log, budget=BUDGET)

@@ -69,5 +69,7 @@ When do unused holidays expire? Unused holidays [expire|carry over] at the end o
 
 def pairs(split):
     for line in {"dev": DEV, "test": TEST}[split].strip().splitlines():
-        question, before, first, second, after = re.fullmatch(r"(.*?\?) (.*)\[(.*)\|(.*)\](.*)", line).groups()
+        question, before, first, second, after = re.fullmatch(
+            r"(.*?\?) (.*)\[(.*)\|(.*)\](.*)", line
+        ).groups()
         yield question, before + first + after, before + second + after

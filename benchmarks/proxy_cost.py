@@ -62,7 +62,9 @@ class Provider:
             text = "A long story" if easy else f"Guess{request['seed']}"
         else:
             text = ANSWER
-        usage = self.bill(json.dumps([request.get("tools"), request["messages"]]), len(text) // 4 + 1 if text else 20)
+        usage = self.bill(
+            json.dumps([request.get("tools"), request["messages"]]), len(text) // 4 + 1 if text else 20
+        )
         return reply(request if self.scenario.logprobs else {}, text, usage, sure=easy), True
 
     def bill(self, prompt, written):

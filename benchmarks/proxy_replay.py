@@ -44,7 +44,7 @@ async def timed(connection, request):
 
 async def replay(path, upstream, direct, proxied):
     added, changed, extra = [], 0, 0
-    for number, (request, upstream.message) in enumerate(steps(path)):  # noqa: B020
+    for number, (request, upstream.message) in enumerate(steps(path)):
         request["stream"] = number % 2 == 1
         expected, alone = await timed(direct, request)
         upstream.requests.clear()

@@ -39,7 +39,12 @@ async def serve(respond):
 
 def reply(request, text, usage, *, sure=True):
     """A whole HTTP reply with this text, or without one, a tool call."""
-    call = {"index": 0, "id": "call_1", "type": "function", "function": {"name": "web_search", "arguments": "{}"}}
+    call = {
+        "index": 0,
+        "id": "call_1",
+        "type": "function",
+        "function": {"name": "web_search", "arguments": "{}"},
+    }
     message = {"role": "assistant", **({"content": text} if text else {"tool_calls": [call]})}
     choice = {"index": 0, "finish_reason": "stop" if text else "tool_calls"}
     if request.get("logprobs") and text:

@@ -11,9 +11,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx2
 import openai
+from scripts import judged_texts
 
 from tooltriage.cli.serve import ServeOptions
 from tooltriage.decide.need import PROMPTS
+from tooltriage.grading.prompts import PROMPTS as JUDGING
 from tooltriage.integrations.listening import listen
 from tooltriage.integrations.proxy import server
 from tooltriage.integrations.proxy.app import Proxy
@@ -64,6 +66,7 @@ class Upstream(ThreadingHTTPServer):
     """Offered tools, its model calls those of `wants` that it may, a round at a time.
 
     Without them it is right and sure, except about Zubrowka. Need checks are kept apart, and cost nothing.
+    Judgements are kept apart too, and go by the last word of each answer, which is its city.
     `intercept(handler, seen)` returns True once it has dealt with a request itself.
     """
 
@@ -75,6 +78,7 @@ class Upstream(ThreadingHTTPServer):
         self.seen, self.ignores = [], set()
         self.intercept = lambda handler, seen: False
         self.says = lambda text: None
+        self.judgements, self.judge_status, self.snapshot = [], 200, None
         self.rounds = 1
         self.wants = lambda round_: ["web_search"]
         self.checks, self.need = [], "fact"
@@ -134,12 +138,20 @@ class Handler(BaseHTTPRequestHandler):
                     choice["logprobs"] = {"content": [{"token": label, "logprob": 0}]}
                 self.reply(200, {"choices": [choice], "usage": dict.fromkeys(USAGE, 0)})
                 return
+        if json.dumps(JUDGING["agree"].instructions).encode() in raw:
+            self.server.judgements.append(seen)
+            cities = {text.split()[-1] for text in judged_texts(seen.body["messages"][-1]["content"])}
+            choice = {"message": {"content": "yes" if len(cities) == 1 else "no"}, "finish_reason": "stop"}
+            if "logprobs" not in self.server.ignores:
+                choice["logprobs"] = {"content": [{"token": choice["message"]["content"], "logprob": 0}]}
+            self.reply(self.server.judge_status, {"choices": [choice], "usage": USAGE})
+            return
         self.server.seen.append(seen)
         if self.server.intercept(self, seen):
             return
         request = {name: value for name, value in seen.body.items() if name not in self.server.ignores}
         choices = [{"index": at, **self.server.choice(request, at)} for at in range(request.get("n", 1))]
-        envelope = {"id": "chatcmpl-1", "created": 1, "model": request["model"]}
+        envelope = {"id": "chatcmpl-1", "created": 1, "model": self.server.snapshot or request["model"]}
         if not request.get("stream"):
             self.reply(200, envelope | {"object": "chat.completion", "choices": choices, "usage": USAGE})
             return

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from tooltriage.decide.need import PROMPTS as NEEDS
 from tooltriage.decide.prompts import PROMPTS as ROUTING
+from tooltriage.grading.prompts import PROMPTS as JUDGING
 from tooltriage.models import ScriptedModel
 from tooltriage.toolmaker.prompts import PROMPTS as PROGRAMS
 from tooltriage.tools.prompts import PROMPTS as TOOLS
@@ -18,7 +19,7 @@ def prompt_name(request):
     own, instructed, _ = system.partition("\n\nAbove all, follow")
     return next(
         name
-        for name, prompt in (ROUTING | NEEDS | PROGRAMS | TOOLS).items()
+        for name, prompt in (ROUTING | NEEDS | PROGRAMS | TOOLS | JUDGING).items()
         if own == prompt.instructions
         and (instructed or not prompt.examples or first == prompt.examples[0][0])
     )
@@ -45,6 +46,11 @@ def scripted(*, logprobs=True, name="scripted", **lines):
 
 def prompts_used(model):
     return [prompt_name(request) for request in model.requests]
+
+
+def judged_texts(asked):
+    """The two answers in a judge's prompt."""
+    return tuple(json.loads(line.partition(": ")[2]) for line in asked.splitlines()[1:3])
 
 
 def calls(*written):

@@ -34,7 +34,9 @@ def grading():
         (name, share([row[key] == row["people"] for row in rows]), f"{rows.mean(key):.2f}")
         for key, name in graders.items()
     ]
-    return table(["Grader", "Matches people", "Mean score"], [*lines, ("People", "", f"{rows.mean('people'):.2f}")])
+    return table(
+        ["Grader", "Matches people", "Mean score"], [*lines, ("People", "", f"{rows.mean('people'):.2f}")]
+    )
 
 
 def gate():
@@ -57,4 +59,6 @@ def gate():
     for name, marks, searched, calls in systems:
         lead = gain([mark - row["search"] for mark, row in zip(marks, test, strict=True)], digits=1)
         lines.append((name, f"{fmean(marks):.3f}", lead, f"{searched:.2f}", f"{calls:.2f}"))
-    return table(["System", "Accuracy", "Over always searching", "Searches", "Second answers and judgements"], lines)
+    return table(
+        ["System", "Accuracy", "Over always searching", "Searches", "Second answers and judgements"], lines
+    )

@@ -27,7 +27,10 @@ def messages():
 
     def line(need, label):
         before, after = (rows.where(system=each, category=need) for each in ("before", "after"))
-        withheld = sum((Counter(was["own"]) - Counter(now["own"])).total() for was, now in zip(before, after, strict=True))
+        withheld = sum(
+            (Counter(was["own"]) - Counter(now["own"])).total()
+            for was, now in zip(before, after, strict=True)
+        )
         own, searches = sum(sum(row["own"].values()) for row in before), before.total("searches")
         return [label, len(before), own, withheld, searches, searches - after.total("searches")]
 

@@ -168,7 +168,7 @@ def test_a_line_torn_by_a_kill_is_dropped(tmp_path):
     assert len(whole) == 2
 
 
-def test_an_audit_warns_once_when_the_agent_stops_agreeing():
+def test_an_audit_stops_the_skipping_when_the_agent_stops_agreeing():
     capital = "City2"
 
     async def changing(question) -> str:
@@ -177,15 +177,37 @@ def test_an_audit_warns_once_when_the_agent_stops_agreeing():
     wrapped = Router(model(), public=["agent"]).wrap(changing, audit=1, side_effect_free=True)
 
     async def ask():
-        assert [await wrapped(EASY) for _ in range(12)] == ["City2"] * 12
+        answer = await wrapped(EASY)
         await wrapped.flush()
+        return answer
 
-    asyncio.run(ask())
+    assert [asyncio.run(ask()) for _ in range(12)] == ["City2"] * 12
     assert (wrapped.audit.agreement, wrapped.audit.drifted) == (1, False)
     capital = "Newtown"
-    with pytest.warns(DriftWarning, match="calibrate again") as caught:
-        asyncio.run(ask())
-    assert (len(caught), wrapped.audit.agreement, wrapped.audit.drifted) == (1, 0.5, True)
+    with pytest.warns(DriftWarning, match="Skipping has stopped") as caught:
+        answers = [asyncio.run(ask()) for _ in range(12)]
+    assert (len(caught), wrapped.audit.drifted, answers[0], answers[-1]) == (1, True, "City2", "Newtown")
+
+
+def test_the_named_judge_scores_the_log_and_counts_toward_its_cap(tmp_path):
+    judge, log = scripted(agree="no"), ShadowLog(tmp_path / "log", max_tokens=10_000)
+    wrapped = Router(model(), judge=judge).wrap(agent, shadow=log)
+    wrapped(EASY)
+    wrapped.flush()
+    draft = read_outcomes(log.path)[0].routes["reason"]
+    assert (draft.score, draft.judged) == (0, 0)
+    assert draft.tokens < log.tokens == ShadowLog(log.path, embedder=None).tokens
+
+
+def test_a_judge_that_is_down_neither_scores_nor_stops_a_policy(tmp_path, caplog):
+    router = Router(model(), judge=scripted(agree=OutageError("down")), public=["agent"])
+    audited = router.wrap(agent, audit=1, side_effect_free=True)
+    for wrapped in (audited, router.wrap(agent, shadow=tmp_path / "log")):
+        for _ in range(8):
+            wrapped(EASY)
+        wrapped.flush()
+    assert (audited.audit.audited, read_outcomes(tmp_path / "log")) == (0, [])
+    assert "the judge could not be asked" in caplog.text
 
 
 def test_the_examples_in_the_manual_run(tmp_path, monkeypatch):

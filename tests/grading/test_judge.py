@@ -161,11 +161,17 @@ def old_log(tmp_path):
 
 
 def test_rejudge_writes_new_scores_and_keeps_all_else(cli, server, old_log, tmp_path):
-    server.respond, before, new = lambda body: completion(choice("yes")), old_log.read_text(), tmp_path / "new"
+    server.respond, before, new = (
+        lambda body: completion(choice("yes")),
+        old_log.read_text(),
+        tmp_path / "new",
+    )
     done = cli("rejudge", old_log, "-o", new, "--judge", "openai:big", "--json").json
     assert (done["n"], done["changed"], done["judging"]["model_calls"]) == (3, 3, 3)
     assert old_log.read_text() == before and new.stat().st_mode & 0o077 == 0
-    for was, now in zip(*(map(json.loads, text.splitlines()) for text in (before, new.read_text())), strict=True):
+    for was, now in zip(
+        *(map(json.loads, text.splitlines()) for text in (before, new.read_text())), strict=True
+    ):
         assert now["setup"].pop("judge")["model"] == "openai:big"
         was["routes"]["reason"] |= {"score": 1, "judged": 1}
         assert now == was

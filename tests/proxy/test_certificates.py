@@ -71,7 +71,7 @@ def test_an_audit_stops_a_policy_that_has_gone_bad(certified, live, caplog):
     while not proxy.metric("drifted"):
         run_agent(proxy.client, KNOWN)
         audits += 1
-        until(lambda: proxy.metric('result="disagreed"') == audits)  # noqa: B023
+        until(lambda audits=audits: proxy.metric('result="disagreed"') == audits)
         assert audits < 10
     drafts, reply = len(upstream.deciding), proxy.post(body())
     assert reply.headers["x-tooltriage-why"].startswith("skipping has stopped")
@@ -97,9 +97,10 @@ def test_another_server_or_judge_ends_it_too(live, upstream):
 def test_a_log_holds_one_snapshot_under_any_of_its_names(upstream, start, tmp_path, caplog):
     proxy = start(shadow=True, shadow_log=tmp_path / "log", max_deciding=1)
     run_agent(proxy.client, KNOWN, extra_body={"guided_regex": "[A-Z]+"})
-    for done, (asked, upstream.snapshot) in enumerate([("m", MAY), (MAY, MAY), ("m", JUNE)], start=2):  # noqa: B020
+    for done, (asked, snapshot) in enumerate([("m", MAY), (MAY, MAY), ("m", JUNE)], start=2):
+        upstream.snapshot = snapshot
         run_agent(proxy.client, KNOWN, model=asked)
-        until(lambda: proxy.metric("shadow_turns") == done)  # noqa: B023
+        until(lambda done=done: proxy.metric("shadow_turns") == done)
     assert proxy.metric('result="logged"') == 3 and f"is now '{JUNE}'" in caplog.text
     assert calibrate(tmp_path / "log").setup["answered_by"] == MAY
 

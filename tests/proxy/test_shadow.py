@@ -47,7 +47,7 @@ def test_a_whole_tool_loop_is_one_outcome(shadow, upstream, log, stream):
     assert [agent[name] for name in ("answer", "tool_calls", "model_calls", "tokens")] == [PARIS, 2, 3, 330]
     assert (known["routes"]["reason"]["score"], unknown["routes"]["reason"]["score"]) == (1, 0)
     assert (known["would"]["route"], action["forced_route"]) == ("reason", "agent")
-    assert known["spent"] == pytest.approx({"tokens": 110, "cost": 0.0002, "agent_cost": 0.0006})
+    assert known["spent"] == pytest.approx({"tokens": 110, "cost": 0.0002, "judging_tokens": 0, "agent_cost": 0.0006})
     assert action["deciding"]["tokens"] == 110 and len(upstream.deciding) == 3
 
 
@@ -156,8 +156,8 @@ def test_an_audit_makes_no_client_run_a_tool(start, upstream):
 def test_with_leave_to_run_tools_an_audit_follows_the_loop_and_sees_drift(start, upstream, caplog):
     upstream.says = lambda text: "The capital of France is Lyon."
     proxy = start(audit=1, side_effect_free=True)
-    assert [run_agent(proxy.client, KNOWN) for _ in range(5)] == [(PARIS, 1, 330)] * 5
-    until(lambda: proxy.metric('result="disagreed"') == 5)
+    assert [run_agent(proxy.client, KNOWN) for _ in range(4)] == [(PARIS, 1, 330)] * 4
+    until(lambda: proxy.metric('result="disagreed"') == 4)
     assert proxy.metric("drifted") == 1 and "drifted" in caplog.text
 
 

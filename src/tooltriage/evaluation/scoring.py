@@ -8,6 +8,7 @@ from tooltriage.core.errors import InputError
 from tooltriage.core.numbers import parse_number
 from tooltriage.core.question import Example, Question
 from tooltriage.core.turn import AGENT
+from tooltriage.grading.formulas import is_formula
 from tooltriage.grading.judge import Judge, Judgement
 from tooltriage.grading.latex import is_symbolic, plain_numbers
 from tooltriage.grading.metrics import Grader, check_metric, grade
@@ -65,4 +66,4 @@ def is_the_baselines(route: str, answer: str, baseline: str | None, reference: s
 def _is_prose(gold: str, choices: Sequence[str]) -> bool:
     plain = plain_numbers(gold)
     is_option = bool(choices) and chosen_option(gold, choices) is not None
-    return not (is_option or parse_number(plain) is not None or is_symbolic(plain))
+    return not (is_option or parse_number(plain) is not None or is_symbolic(plain) or is_formula(plain))

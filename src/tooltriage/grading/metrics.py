@@ -58,7 +58,7 @@ def _measure(metric: Grader) -> Metric:
     if ":" in str(metric):
         return _measure(load_function(metric))
     raise InputError(
-        f"Unknown metric {metric!r}. Choose from {', '.join(METRICS)}, or give module:attribute."
+        f"Unknown metric {metric!r}. Choose from {', '.join(METRICS)}, judge, or give module:attribute."
     )
 
 
