@@ -3,9 +3,10 @@
 import asyncio
 import json
 import random
+import re
 from itertools import combinations
+from pathlib import Path
 
-from benchmarks import one_fact
 from benchmarks.store import save
 from benchmarks.support import parse_arguments
 from benchmarks.tables import judge as tables
@@ -42,7 +43,13 @@ def evouna_pairs(rows, count):
 
 
 def one_fact_pairs(split):
-    return [("one_fact", str(number), *pair) for number, pair in enumerate(one_fact.pairs(split))]
+    """Invented and model-written. A line holds a question, and two answers that differ as [this|that]."""
+    lines = (Path(__file__).parent / "one_fact" / f"{split}.txt").read_text(encoding="utf-8").splitlines()
+    parts = (re.fullmatch(r"(.*?\?) (.*)\[(.*)\|(.*)\](.*)", line).groups() for line in lines)
+    return [
+        ("one_fact", str(number), question, before + first + after, before + second + after)
+        for number, (question, before, first, second, after) in enumerate(parts)
+    ]
 
 
 def evouna_answers(rows, count):

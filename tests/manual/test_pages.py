@@ -63,6 +63,7 @@ def test_the_readme(run, capsys):
         ("tools", "(result.route, result.answer, result.usage.tool_calls) == ('tool', '14', 1)"),
         ("builtin-tools", "search.price == 0.001"),
         ("models", "result.sources"),
+        ("judge", "not judge.agree('How many?', '12', '21')"),
         ("servers", "model.name == 'openai:qwen3:8b'"),
         ("search", "passages and index.search('The weather in Oslo?')[0].name == 'get_forecast'"),
     ],

@@ -47,7 +47,9 @@ def test_a_whole_tool_loop_is_one_outcome(shadow, upstream, log, stream):
     assert [agent[name] for name in ("answer", "tool_calls", "model_calls", "tokens")] == [PARIS, 2, 3, 330]
     assert (known["routes"]["reason"]["score"], unknown["routes"]["reason"]["score"]) == (1, 0)
     assert (known["would"]["route"], action["forced_route"]) == ("reason", "agent")
-    assert known["spent"] == pytest.approx({"tokens": 110, "cost": 0.0002, "judging_tokens": 0, "agent_cost": 0.0006})
+    assert known["spent"] == pytest.approx(
+        {"tokens": 110, "cost": 0.0002, "judging_tokens": 0, "agent_cost": 0.0006}
+    )
     assert action["deciding"]["tokens"] == 110 and len(upstream.deciding) == 3
 
 
