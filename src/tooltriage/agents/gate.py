@@ -1,6 +1,6 @@
 """The pipeline in front of an agent, which is then the only help."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 from pydantic import JsonValue
@@ -14,6 +14,8 @@ from tooltriage.decide.policy import Policy
 from tooltriage.grading.judge import Judge
 from tooltriage.models.context import Context
 from tooltriage.models.protocol import Model
+
+Setup = Mapping[str, JsonValue]
 
 
 @dataclass(frozen=True)
@@ -43,18 +45,40 @@ class Gate:
 
     @traced("gate")
     async def decide(
-        self, turn: Turn, model: Model | None = None, judge: Judge | None = None, *, shadow: bool = False
+        self,
+        turn: Turn,
+        model: Model | None = None,
+        judge: Judge | None = None,
+        *,
+        shadow: Setup | None = None,
     ) -> Decision:
-        """Calls neither the agent nor its tools. `model` and `judge` stand in for the router's own."""
-        rules = replace(self.rules, judge=judge) if judge else self.rules
-        context = self.new_context(shadow)
+        """Calls neither the agent nor its tools. `model` and `judge` stand in for the router's own.
+
+        `shadow` is the setup of the log that the decision is for.
+        """
+        if shadow and not _covers(shadow, turn):
+            return Decision(route=AGENT, why="it offers other tools than the log's first turn", forced=True)
+        context = self.new_context(bool(shadow))
         context = replace(
             context.about(turn.question) if turn.question else context, model=model or context.model
         )
-        pipeline = Pipeline(rules, turn, context, [AGENT], None, self.certified, shadow)
+        certified = self.certified and _covers(self.policy.setup, turn)
+        rules = replace(self.rules, judge=judge) if judge else self.rules
+        pipeline = Pipeline(rules, turn, context, [AGENT], None, certified, bool(shadow))
         try:
             decision = await pipeline.settle()
         except Exception as error:  # The user's own backend or signal may raise anything.
             decision = Decision(route=AGENT, why=f"deciding failed: {one_line(error)}", failed=True)
         meter = context.meter
         return replace(decision, certified=pipeline.certified, usage=meter.usage, tokens=meter.tokens)
+
+
+def own_tools(turn: Turn) -> list[str]:
+    return sorted({each.name for each in turn.tools if not each.public})
+
+
+def _covers(setup: Setup, turn: Turn) -> bool:
+    """Outcomes say nothing about skipping a tool that was not on offer when they were made."""
+    collected = setup.get("collected")
+    known = collected.get("own_tools") if isinstance(collected, dict) else None
+    return not isinstance(known, list) or all(name in known for name in own_tools(turn))

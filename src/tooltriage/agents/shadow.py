@@ -5,11 +5,11 @@ import math
 import os
 import threading
 import uuid
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from pathlib import Path
+from typing import cast
 
-from pydantic import JsonValue
-
+from tooltriage.agents.gate import Setup, own_tools
 from tooltriage.agents.turn import AgentTurn
 from tooltriage.core.concurrency import call
 from tooltriage.core.errors import InputError
@@ -17,7 +17,7 @@ from tooltriage.core.files import digest
 from tooltriage.core.outcomes import Deciding, Outcome, RouteOutcome
 from tooltriage.core.question import Question
 from tooltriage.core.result import Decision
-from tooltriage.core.turn import AGENT
+from tooltriage.core.turn import AGENT, Turn
 from tooltriage.core.usage import Usage
 from tooltriage.decide.setup import changes_to_file, with_answerer
 from tooltriage.grading.judge import Judge, Judgement
@@ -74,15 +74,26 @@ class ShadowLog:
         is_spent = self.tokens >= self._max_tokens or self.cost >= self._max_cost
         return "it has reached its spending cap" if is_spent else None
 
-    def check(
-        self, setup: Mapping[str, JsonValue], answered_by: Collection[str] = ()
-    ) -> dict[str, JsonValue]:
-        """The file's setup. One file holds one, so another raises InputError."""
+    def check(self, setup: Setup, turn: Turn | None = None) -> Setup:
+        """The file's setup, which its first turn fixes. One file holds one, so another raises InputError."""
+        collected = cast(Setup, setup.get("collected", {}))
         with self._lock:
-            self._setup = dict(setup) if self._setup is None else self._setup
-            named = with_answerer(self._setup, answered_by)
-            if changes := changes_to_file(self._setup, setup) or changes_to_file(self._setup, named):
-                raise InputError(f"Cannot add to {self.path}: {'; '.join(changes)}. Choose another file.")
+            if self._setup is None and turn:
+                self._setup = {**setup, "collected": {**collected, "own_tools": [*own_tools(turn)]}}
+        recorded = self._setup or setup
+        tools = cast(Setup, recorded.get("collected", {})).get("own_tools")
+        self._check_same(recorded, {**setup, "collected": {**collected, "own_tools": tools}})
+        return recorded
+
+    def _check_same(self, recorded: Setup, current: Setup) -> None:
+        if changes := changes_to_file(recorded, current):
+            raise InputError(f"Cannot add to {self.path}: {'; '.join(changes)}. Choose another file.")
+
+    def _answered(self, setup: Setup, names: Collection[str]) -> Setup:
+        """One file also holds one snapshot of the model: the first that answers."""
+        with self._lock:
+            recorded = self._setup or setup
+            self._check_same(recorded, named := with_answerer(recorded, names))
             self._setup = named
         return named
 
@@ -93,7 +104,7 @@ class ShadowLog:
         turn: AgentTurn,
         judge: Judge,
         *,
-        setup: Mapping[str, JsonValue],
+        setup: Setup,
         group: str | None = None,
     ) -> Outcome | None:
         """Add one line, unless deciding failed. By default the history tells conversations apart.
@@ -103,7 +114,7 @@ class ShadowLog:
         self._charge(decision.usage, decision.tokens, decision.failed)
         if decision.failed:
             return None
-        setup = self.check(setup, decision.answered_by)
+        setup = self._answered(setup, decision.answered_by)
         routes, judgement = {AGENT: _agent_outcome(turn)}, Judgement(False)
         if decision.skip or not decision.forced:
             judgement = await judge.compare(question, decision.answer or "", turn.answer)
@@ -115,7 +126,7 @@ class ShadowLog:
             group=group or self.conversation(question, turn.answer),
             metric="agreement",
             baseline=AGENT,
-            setup=setup,
+            setup=dict(setup),
             signals=dict(decision.signals) or None,
             deciding=_deciding(decision),
             forced_route=decision.route if decision.forced else None,
