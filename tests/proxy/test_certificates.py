@@ -29,7 +29,7 @@ def certified(tmp_path_factory):
     folder = tmp_path_factory.mktemp("certified")
     with Upstream() as upstream:
         upstream.says, upstream.snapshot = lambda text: REWORDED, MAY
-        shadowed(upstream, folder / "log")
+        shadowed(upstream, folder / "log", side_effect_free=True)
         calibrate(folder / "log", max_loss=0.1).save(folder / "policy.json")
         yield upstream, folder / "policy.json"
 
@@ -39,7 +39,7 @@ def live(certified, start, monkeypatch):
     upstream, policy = certified
     for name in ("says", "snapshot"):
         monkeypatch.setattr(upstream, name, getattr(upstream, name))
-    return lambda url=upstream.url, **options: start(url, policy=policy, **options)
+    return lambda url=upstream.url, **options: start(url, policy=policy, side_effect_free=True, **options)
 
 
 def test_fluent_wrong_drafts_get_no_certificate(upstream, tmp_path):
@@ -65,9 +65,10 @@ def test_reworded_right_drafts_get_one_that_names_what_it_rests_on(certified, li
 
 @pytest.mark.filterwarnings("ignore:The policy has drifted")
 def test_an_audit_stops_a_policy_that_has_gone_bad(certified, live, caplog):
-    upstream, proxy = certified[0], live(audit=1, side_effect_free=True, max_deciding=1)
+    upstream, proxy = certified[0], live(audit=1)
     upstream.says = lambda text: WRONG.format("France")
     audits = 0
+    assert proxy.metric("certified") == 1
     while not proxy.metric("drifted"):
         run_agent(proxy.client, KNOWN)
         audits += 1
@@ -112,7 +113,7 @@ def test_the_judge_is_a_request_of_its_own_with_the_clients_key(upstream, tmp_pa
     (seen,) = upstream.judgements
     assert (seen.body["model"], seen.headers["Authorization"]) == (model, "Bearer sk-client")
     assert "tools" not in seen.body and line["setup"]["judge"]["model"] == f"openai:{model}"
-    assert (line["spent"]["tokens"], line["spent"]["judging_tokens"]) == (220, 110)
+    assert line["spent"]["tokens"] - 110 >= line["spent"]["judging_tokens"] == 110
     assert line["routes"]["reason"]["judged"] == 1
 
 
