@@ -10,11 +10,11 @@ from fuzzing import edits_of, json_values, seeded, texts
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scripts import LOST, MIDDLING, calls, scripted
-from tooltriage.decide.splitting import MAX_PARTS, read_split, references
 
 from tooltriage import Router, Toolbox, TooltriageError, tool
 from tooltriage.core.errors import NoAnswerError
 from tooltriage.decide.signals.verbalised import read_score
+from tooltriage.decide.splitting import MAX_PARTS, read_split, references
 from tooltriage.models import ScriptedModel
 from tooltriage.models.openai import OpenAIModel
 from tooltriage.models.openai.rejection import Rejection
