@@ -8,8 +8,7 @@ import typer
 
 from tooltriage.cli.model_options import JudgeOptions, with_options
 from tooltriage.cli.options import Concurrency
-from tooltriage.cli.output import JsonFlag, plain, print_json, stdout
-from tooltriage.cli.progress import progress_bar
+from tooltriage.cli.output import JsonFlag, plain, print_json, progress_bar, stdout
 from tooltriage.cli.tree import describe_usage
 from tooltriage.evaluation.rejudging import Rejudging
 from tooltriage.grading import Judge

@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from tooltriage.core.concurrency import gather
-from tooltriage.core.errors import LimitError
-from tooltriage.core.failures import NO_ANSWER, NothingRelevantError
+from tooltriage.core.errors import NO_ANSWER, LimitError, NothingRelevantError
 from tooltriage.core.outcomes import Deciding, Outcome, RouteOutcome
 from tooltriage.core.question import Example
 from tooltriage.core.result import Answer

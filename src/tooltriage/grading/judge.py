@@ -12,9 +12,8 @@ from pydantic import JsonValue
 from tooltriage.core.concurrency import call, run_sync
 from tooltriage.core.errors import ContextWindowError, InputError, LimitError, OutageError, one_line
 from tooltriage.core.files import digest
-from tooltriage.core.limits import Limits
 from tooltriage.core.question import Question
-from tooltriage.core.usage import Usage
+from tooltriage.core.usage import Limits, Usage
 from tooltriage.grading.exact import exact_agreement
 from tooltriage.grading.metrics import grade
 from tooltriage.grading.prompts import PROMPTS
