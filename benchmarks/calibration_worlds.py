@@ -46,6 +46,35 @@ def mixed(rng, n):
     }
 
 
+def judged(n, seed, rejects, accepts):
+    """A shadow log from a judge that rejects and accepts these shares wrongly, and each draft's true chance.
+
+    A draft's answer says whether it really agrees, for the simulated people who check.
+    """
+    rng = np.random.default_rng(seed)
+    skill = rng.normal(2, 3, n)
+    signal, chances = skill + rng.normal(0, 1, n), sigmoid(skill)
+    agrees = rng.random(n) < chances
+    verdicts = rng.random(n) < np.where(agrees, 1 - rejects, accepts)
+    outcomes = [
+        {
+            "signals": {"skill": value},
+            "metric": "agreement",
+            "baseline": "agent",
+            "routes": {
+                "reason": {
+                    "score": float(said),
+                    "judged": float(said),
+                    "answer": "same" if same else "other",
+                },
+                "agent": {"score": 1, "answer": "same"},
+            },
+        }
+        for value, same, said in zip(signal.tolist(), agrees.tolist(), verdicts.tolist(), strict=True)
+    ]
+    return outcomes, chances
+
+
 def draw(world, n, seed, expected=False):
     """Outcomes for n questions or conversations. With `expected`, each score is the true chance itself."""
     rng = np.random.default_rng(seed)

@@ -22,6 +22,11 @@ WORKLOADS = {
     "conversations": "1,000 conversations, where only long ones need help",
     "mixed": "Three routes, with signals after help",
 }
+JUDGES = {
+    "lenient": "Accepts 70% of wrong drafts",
+    "harsh": "Rejects 20% of right drafts",
+    "perfect": "Never errs",
+}
 
 
 def simulation():
@@ -34,6 +39,23 @@ def simulation():
 
     header = ["Workload", "Promise broken", "Certified", "Mean true loss, points", "Tool calls"]
     return table(header, map(line, results("calibration_simulation")["cases"]))
+
+
+def checks():
+    def line(case):
+        shares = (f"{case[name]:.0%}" for name in ("promise_broken", "certified", "skipped"))
+        judge, pairs = JUDGES[case["judge"]], f"{case['pairs']:,}"
+        return [judge, pairs, *shares, f"{100 * case['mean_true_loss']:.1f}"]
+
+    header = [
+        "Judge",
+        "Pairs checked",
+        "Promise broken",
+        "Certified",
+        "Turns skipped",
+        "Mean true loss, points",
+    ]
+    return table(header, map(line, results("calibration_checks")["cases"]))
 
 
 def recorded(data, **objective):

@@ -61,6 +61,20 @@ def test_policies(name, routes):
     assert policy.keeps_draft("retrieve", signals[0], {"support": 0}) == (name == "after_help")
 
 
+def test_a_checked_policy_and_the_verdicts_on_its_sample():
+    samples = SAMPLES.with_name("2")
+    policy = Policy.load(samples / "checked_policy.json")
+    assert holds(
+        {"format": 2, **policy.model_dump()}, json.loads((samples / "checked_policy.json").read_text())
+    )
+    stored = [json.loads(line) for line in (samples / "outcomes.jsonl").read_text().splitlines()]
+    assert holds([outcome.model_dump() for outcome in read_outcomes(samples / "outcomes.jsonl")], stored)
+    found = report(samples / "outcomes.jsonl", policy, checked=samples / "checked.csv")
+    assert found.certified and found.judge.checks == policy.fit.checks.model_copy(
+        update={"judged_loss": None}
+    )
+
+
 @pytest.mark.parametrize(
     ("files", "kind"),
     [

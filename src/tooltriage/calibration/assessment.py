@@ -9,14 +9,17 @@ from typing import Any
 import numpy as np
 
 from tooltriage.calibration import verdict
+from tooltriage.calibration.checking import Pair, Sample
 from tooltriage.calibration.loading import load_table
-from tooltriage.calibration.metrics import Reliability, reliability
+from tooltriage.calibration.metrics import Difference, Reliability, paired_difference, reliability
 from tooltriage.calibration.replay import Replay, always, estimate, replay
 from tooltriage.calibration.sweeps import Sweep, sweep_policy, sweep_signals
 from tooltriage.calibration.systems import System, measure, oracle, random_like
 from tooltriage.calibration.table import FINGERPRINT_LENGTH, Floats, Mask, Table
 from tooltriage.core.errors import InputError
-from tooltriage.decide.policy import Policy
+from tooltriage.core.outcomes import scored_by_word_overlap
+from tooltriage.decide.policy import Checks, Policy
+from tooltriage.readers.checks import CheckSource
 from tooltriage.readers.outcomes import OutcomeSource
 
 REPORT_FORMAT = 1
@@ -40,6 +43,18 @@ class Row:
     baseline_answer: str | None
 
 
+@dataclass(frozen=True)
+class JudgeReview:
+    """What is known about the judge that gave the scores."""
+
+    name: str
+    summary: str
+    checks: Checks | None
+    policy_minus_baseline: Difference | None
+    """By people's verdicts, on the questions that they checked."""
+    doubtful: list[Pair]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Report:
     """How a policy compares with each fixed route, random routing and the oracle."""
@@ -58,6 +73,9 @@ class Report:
     """Questions where the policy scored below the baseline. `lost` holds the worst of them."""
     won_count: int
     lost: list[Row]
+    judge: JudgeReview | None
+    sample: Callable[[int], list[Pair]] = field(repr=False)
+    """Gives so many of the judge's pairs, drawn at random, for people to check."""
     curves: list[Sweep] = field(repr=False)
     rows: Callable[[], Iterator[Row]] = field(repr=False)
     """Yields what the policy did on every question."""
@@ -65,7 +83,7 @@ class Report:
     def to_dict(self) -> dict[str, Any]:
         """The report as JSON data, with the curves thinned."""
         systems = {name: asdict(system) for name, system in self.systems.items()}
-        fields = {name: value for name, value in vars(self).items() if name != "rows"}
+        fields = {name: value for name, value in vars(self).items() if name not in ("rows", "sample")}
         return {"format": REPORT_FORMAT, **fields} | {
             # Both names are given for agreement, so that programs can always read "accuracy".
             "systems": {
@@ -73,6 +91,8 @@ class Report:
             },
             "reliability": self.reliability and asdict(self.reliability),
             "lost": [asdict(row) for row in self.lost],
+            "judge": self.judge
+            and asdict(self.judge) | {"checks": self.judge.checks and self.judge.checks.model_dump()},
             "curves": [sweep.to_dict() for sweep in self.curves],
         }
 
@@ -82,10 +102,17 @@ def system_name(route: str) -> str:
     return f"route:{route}" if route in COMPARISONS else route
 
 
-def report(outcomes: OutcomeSource, policy: Policy | None = None, *, baseline: str | None = None) -> Report:
+def report(
+    outcomes: OutcomeSource,
+    policy: Policy | None = None,
+    *,
+    baseline: str | None = None,
+    checked: CheckSource | None = None,
+) -> Report:
     """Replay a policy on outcomes, best on ones that it was not fitted on.
 
     Without a policy, the default thresholds are replayed on a signal named "confidence" from 0 to 1.
+    `checked` holds people's verdicts on a `sample` of these outcomes, which measure the judge's error.
     """
     if not isinstance(policy, Policy | None):
         raise InputError(f"policy must be a Policy, as Policy.load returns, not {type(policy).__name__}.")
@@ -101,7 +128,8 @@ def report(outcomes: OutcomeSource, policy: Policy | None = None, *, baseline: s
     as_fitted = (
         policy and fit and (policy.setup, fit.baseline, fit.metric) == (table.setup, baseline, table.metric)
     )
-    certified = bool(policy and policy.certified and as_fitted)
+    outdated = scored_by_word_overlap(table.metric, table.baseline, table.setup)
+    certified = bool(policy and policy.certified and as_fitted and not outdated)
 
     played, confidence, curves = None, np.full(len(table), np.nan), sweep_signals(table, baseline)
     systems = {}
@@ -123,10 +151,15 @@ def report(outcomes: OutcomeSource, policy: Policy | None = None, *, baseline: s
         sentences = verdict.judge_fixed(policy.always, routes, systems["oracle"], baseline, table.metric)
     else:
         sentences = verdict.judge(systems["policy"], systems["random"], routes, baseline, table.metric)
+    sample = Sample(table, checked)
+    judge = _review(sample, policy, baseline)
+    checked_gap = judge.policy_minus_baseline if judge else None
     if (
         fit
         and as_fitted
-        and (broken := verdict.broken_promise(fit, certified, systems["policy"], routes[baseline]))
+        and (
+            broken := verdict.broken_promise(fit, certified, systems["policy"], routes[baseline], checked_gap)
+        )
     ):
         warnings.append(broken)
         certified = False
@@ -152,9 +185,26 @@ def report(outcomes: OutcomeSource, policy: Policy | None = None, *, baseline: s
         lost_count=int((losses > 0).sum()),
         won_count=int((losses < 0).sum()),
         lost=[describe(index) for index in worst],
+        judge=judge,
+        sample=sample.pairs,
         curves=curves,
         rows=lambda: map(describe, range(len(table))),
     )
+
+
+def _review(sample: Sample, policy: Policy | None, baseline: str) -> JudgeReview | None:
+    name, gap = sample.table.judge, None
+    if name is None or not (doubtful := sample.doubtful()):
+        return None
+    summary = f"Scores come from a judge ({name}), and people have checked none of these pairs."
+    if sample.checks:
+        summary = verdict.judge_error(name, sample.checks)
+    if sample.checks and policy:
+        rows = sample.table.checked
+        played = replay(policy, rows, estimate(policy, rows))
+        gap = paired_difference(played.grade(), always(rows, baseline).grade(), rows.unit)
+        summary += f" By their verdicts, the policy scores {verdict.points(gap)} against {baseline}."
+    return JudgeReview(name, summary, sample.checks, gap, doubtful)
 
 
 def _default_policy(table: Table) -> Policy | None:

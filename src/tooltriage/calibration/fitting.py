@@ -6,13 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from tooltriage.calibration import objectives
+from tooltriage.calibration import objectives, verdict
 from tooltriage.calibration.candidates import Candidates, Prices
+from tooltriage.calibration.checking import Sample
 from tooltriage.calibration.loading import load_table
 from tooltriage.calibration.selection import FEWEST_UNITS
-from tooltriage.calibration.table import Columns, Mask, Table, list_names
+from tooltriage.calibration.table import Columns, Ints, Mask, Table, list_names
 from tooltriage.core.errors import InputError
+from tooltriage.core.outcomes import scored_by_word_overlap
 from tooltriage.decide.policy import Fit, Policy
+from tooltriage.readers.checks import CheckSource
 from tooltriage.readers.outcomes import OutcomeSource
 
 DEFAULT_MAX_LOSS = 0.03
@@ -34,6 +37,7 @@ def calibrate(
     price_per_token: float | None = None,
     signals: Iterable[str] | None = None,
     seed: int = 0,
+    checked: CheckSource | None = None,
 ) -> Policy:
     """Fit a policy to an outcomes file, or to its records. `policy.fit.summary` says what was found.
 
@@ -47,6 +51,7 @@ def calibrate(
             worth 1. Beside `max_loss`, prices only say what "cheapest" means.
         signals: The names of the signals to use. By default, all.
         seed: Seeds the split. Trying seeds until one certifies voids the certificate.
+        checked: People's verdicts on a report's sample of these outcomes. They correct the certified loss.
     """
     from tooltriage.calibration.learning import learn  # Reports need not wait for scikit-learn to load.
 
@@ -54,20 +59,27 @@ def calibrate(
     _check_objective(max_loss, delta, budget, price_per_call, price_per_token, seed)
     if max_loss is None and budget is None and not priced:
         max_loss = DEFAULT_MAX_LOSS
-    table = _with_signals(load_table(outcomes, baseline=baseline), signals)
+    loaded = _with_signals(load_table(outcomes, baseline=baseline), signals)
+    sample = Sample(loaded, checked)
+    table, checks = sample.table, sample.checks
     if len(table.routes) < 2:
         raise InputError(
             f"Calibration needs two routes or more, but the outcomes have only {table.routes[0]!r}."
         )
 
-    fitting_rows = _split(table, 1 if max_loss is None else 1 - objectives.CERTIFYING_SHARE, seed)
+    # People's verdicts are scarce, so the start of their sample goes to certifying.
+    units = sample.places.max() - sample.places if checks else table.shuffled_units(seed)
+    fitting_rows = _split(units, 1 if max_loss is None else 1 - objectives.CERTIFYING_SHARE)
     fitting = table.take(fitting_rows)
     baseline = baseline or fitting.default_baseline()
     table.column(baseline)
     prices = _given_prices(table, price_per_call, price_per_token) if priced else _default_prices(fitting)
     learned = learn(fitting, baseline, seed)
     candidates = Candidates(fitting, learned)
-    if max_loss is not None:
+    if max_loss is not None and scored_by_word_overlap(table.metric, table.baseline, table.setup):
+        fixed = Policy(always=baseline, draft=table.draft)
+        choice = objectives.Choice(fixed, f"Not certified. {verdict.WORD_OVERLAP}")
+    elif max_loss is not None:
         certifying = table.take(~fitting_rows)
         choice = objectives.cheapest_certified(candidates, certifying, baseline, prices, max_loss, delta)
     elif budget is not None:
@@ -75,8 +87,20 @@ def calibrate(
     else:
         choice = objectives.best_at_price(candidates, prices)
 
+    summary = choice.summary
+    if checks:
+        checks = checks.model_copy(update={"judged_loss": choice.judged_loss})
+        corrected = " People's verdicts correct that loss." if choice.certified else ""
+        summary += f"{corrected} {verdict.judge_error(table.judge, checks)}"
+    elif table.judge and choice.certified:
+        summary += (
+            f" It covers judged agreement, not accuracy: people have not checked the judge ({table.judge})."
+        )
+    if later := len(loaded) - len(table):
+        summary += f" The {later:,} outcomes that came after the sample was drawn were not used."
     fit = Fit(
-        summary=choice.summary + ("" if learned else _NOTHING_LEARNED),
+        summary=summary + ("" if learned else _NOTHING_LEARNED),
+        checks=checks,
         objective="max_loss" if max_loss is not None else "price" if budget is None else "budget",
         baseline=baseline,
         metric=table.metric,
@@ -132,10 +156,9 @@ def _with_signals(table: Table, names: Iterable[str] | None) -> Table:
     return replace(table, signals=keep(table.signals), helped_signals=helped)
 
 
-def _split(table: Table, share: float, seed: int) -> Mask:
-    """The rows to fit on: whole units, drawn at random."""
-    units = table.shuffled_units(seed)
-    share = min(share, _MOST_FITTING_ROWS / len(table))
+def _split(units: Ints, share: float) -> Mask:
+    """The rows to fit on: the first whole units of a random order."""
+    share = min(share, _MOST_FITTING_ROWS / len(units))
     count: int = math.ceil(share * (units.max() + 1))
     return units < count
 

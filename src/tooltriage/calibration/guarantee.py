@@ -13,6 +13,9 @@ from tooltriage.calibration.table import Floats, Ints
 # Shares of the largest bet that cannot go bankrupt. A fixed grid makes the order of rows irrelevant.
 _BETS = np.array([0.02, 0.05, 0.1, 0.2, 0.3, 0.45, 0.6, 0.75, 0.9, 0.99])
 _Z_80_PERCENT = 0.84
+_JUDGED_SHARE = 0.2  # Of delta, for bounding the judged loss. The rest is for people's verdicts.
+CHECKED_SHARE = (1 - _JUDGED_SHARE) / 2
+"""Of delta: what is left for people's verdicts alone, where the judge's are no help."""
 
 
 def log_wealth(losses: Floats, unit: Ints, max_loss: float, largest: int = 1) -> float:
@@ -22,6 +25,31 @@ def log_wealth(losses: Floats, unit: Ints, max_loss: float, largest: int = 1) ->
     """
     growth, counts = _growth(losses, unit, max_loss, largest)
     return float(np.logaddexp.reduce(growth @ counts) - math.log(len(_BETS)))
+
+
+def judged_bound(losses: Floats, unit: Ints, delta: float, largest: int = 1) -> float:
+    """The lowest limit that the losses pass, on their share of delta."""
+    low, high = -1.0, 1.0
+    for _ in range(14):
+        middle = (low + high) / 2
+        passes = log_wealth(losses, unit, middle, largest) >= -math.log(_JUDGED_SHARE * delta)
+        low, high = (low, middle) if passes else (middle, high)
+    return high
+
+
+def corrected_log_wealth(
+    losses: Floats, errors: Floats, unit: Ints, max_loss: float, bound: float, worst: float, largest: int
+) -> float:
+    """The evidence from a checked sample, as in prediction-powered inference. Enough from log(1/delta) up.
+
+    The true loss is the judged loss, which is at most `bound`, plus the judge's error. Half the wealth bets
+    that the `errors`, none of which can exceed `worst`, are within the rest of the limit. The other half bets
+    on people's `losses` alone, which wins where the judge adds more noise than it removes. Wealth is a
+    supermartingale in the sample's order, so people may stop, or go on, whenever they like.
+    """
+    alone = log_wealth(losses, unit, max_loss, largest)
+    powered = log_wealth(errors / worst, unit, (max_loss - bound) / worst, largest)
+    return float(np.logaddexp(alone, powered) + math.log(CHECKED_SHARE))
 
 
 def units_needed(losses: Floats, unit: Ints, max_loss: float, delta: float) -> int | None:

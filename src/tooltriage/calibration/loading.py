@@ -68,7 +68,11 @@ class _Rows:
             self.units.append(f"row {position}" if outcome.id is None else f"id {outcome.id}")
         answers = {name: str(route.answer) for name, route in routes.items() if route.answer is not None}
         name = f"#{position}" if outcome.id is None else outcome.id
-        self.labels.append(Label(name, outcome.question, answers, forced, _fingerprint(outcome, position)))
+        golds = outcome.gold if isinstance(outcome.gold, list) else [outcome.gold]
+        gold = " | ".join(str(each) for each in golds if each is not None) or None
+        self.labels.append(
+            Label(name, outcome.question, answers, gold, forced, _fingerprint(outcome, position))
+        )
 
     def to_table(self, draft: str | None, baseline: str | None) -> Table:
         if self.example is None:

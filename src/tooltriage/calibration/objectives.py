@@ -7,7 +7,13 @@ from statistics import NormalDist
 import numpy as np
 
 from tooltriage.calibration.candidates import Candidates, Prices
-from tooltriage.calibration.guarantee import log_wealth, units_needed
+from tooltriage.calibration.guarantee import (
+    CHECKED_SHARE,
+    corrected_log_wealth,
+    judged_bound,
+    log_wealth,
+    units_needed,
+)
 from tooltriage.calibration.metrics import standard_error
 from tooltriage.calibration.replay import Replay, always, estimate, replay
 from tooltriage.calibration.selection import FEWEST_UNITS
@@ -24,6 +30,7 @@ class Choice:
     summary: str
     certified: bool = False
     more_questions_needed: int | None = None
+    judged_loss: float | None = None
 
 
 def cheapest_certified(
@@ -32,29 +39,59 @@ def cheapest_certified(
     """Learn-then-Test: try candidates in an order fixed beforehand, and stop at the first that fails."""
     sequence = _safest_first(candidates, baseline, prices, max_loss)
     estimates = estimate(candidates.model, certifying)
-    largest = int(np.bincount(candidates.fitting.unit).max())
-    passed = None
+    largest = int(np.bincount(np.append(candidates.fitting.unit, certifying.unit)).max())
+    passed = judged_loss = None
     for policy in sequence if len(certifying) else []:
-        losses = _losses(replay(policy, certifying, estimates), baseline)
-        if log_wealth(losses, certifying.unit, max_loss, largest) < -math.log(delta):
+        evidence, bound = _evidence(replay(policy, certifying, estimates), baseline, max_loss, delta, largest)
+        if evidence < -math.log(delta):
             break
-        passed = policy
+        passed, judged_loss = policy, bound
     promise = f"at most {max_loss * 100:.4g} points of {certifying.metric} against always using {baseline}"
     if passed:
-        return Choice(
-            passed, f"Certified: with {(1 - delta) * 100:.6g}% confidence, it loses {promise}.", True
-        )
+        summary = f"Certified: with {(1 - delta) * 100:.6g}% confidence, it loses {promise}."
+        return Choice(passed, summary, certified=True, judged_loss=judged_loss)
 
     fixed = Policy(always=baseline, draft=certifying.draft)
     if not sequence:
         return Choice(fixed, f"Routing does not pay on these outcomes: nothing is cheaper than {baseline}.")
-    tried = [candidates.rehearse(sequence[0]), replay(sequence[0], certifying, estimates)]
-    shortfall = _more_questions(tried, baseline, max_loss, delta)
+    is_checked = "checked" in certifying.figures and len(certifying) > 0
+    if is_checked:
+        sample = certifying.checked
+        tried = [replay(sequence[0], sample, estimate(candidates.model, sample))]
+        shortfall = _more_questions(tried, baseline, max_loss, CHECKED_SHARE * delta, share=1)
+    else:
+        tried = [candidates.rehearse(sequence[0]), replay(sequence[0], certifying, estimates)]
+        shortfall = _more_questions(tried, baseline, max_loss, delta, CERTIFYING_SHARE)
     if shortfall is None:
         return Choice(fixed, f"Routing does not pay on these outcomes: no cheaper policy loses {promise}.")
     roughly, more = shortfall
-    summary = f"Not certified: too few questions to show that a cheaper policy loses {promise}."
-    return Choice(fixed, f"{summary} It would take {roughly} {more:,} more.", more_questions_needed=more)
+    summary = (
+        f"Not certified: too few {'checked ' * is_checked}questions to show that a cheaper policy loses "
+        f"{promise}. It would take {roughly} {more:,} more."
+    )
+    if not is_checked:
+        return Choice(fixed, summary, more_questions_needed=more)
+    if (lacking := len(sample) + more - len(certifying)) <= 0:
+        return Choice(fixed, summary)
+    more = math.ceil(lacking / CERTIFYING_SHARE)
+    return Choice(fixed, f"{summary} That needs {more:,} more outcomes, too.", more_questions_needed=more)
+
+
+def _evidence(
+    played: Replay, baseline: str, max_loss: float, delta: float, largest: int
+) -> tuple[float, float | None]:
+    """The log wealth and, if people's checks correct it, a bound on the loss that the judge sees."""
+    table, judged = played.table, _losses(played, baseline)
+    if "checked" not in table.figures:
+        return log_wealth(judged, table.unit, max_loss, largest), None
+    losses = always(table, baseline).grade("checked") - played.grade("checked")
+    sampled = ~np.isnan(losses)
+    # Nothing beats the answer that agreement is scored against, so there the judge's error is at most 1.
+    least = 0 if (table.metric, table.baseline) == ("agreement", baseline) else -1
+    judged = np.maximum(judged, least)
+    bound = judged_bound(judged, table.unit, delta, largest)
+    errors, unit = (losses - judged)[sampled], table.unit[sampled]
+    return corrected_log_wealth(losses[sampled], errors, unit, max_loss, bound, 1 - least, largest), bound
 
 
 def _losses(played: Replay, baseline: str) -> Floats:
@@ -79,9 +116,9 @@ def _safest_first(candidates: Candidates, baseline: str, prices: Prices, max_los
 
 
 def _more_questions(
-    tried: list[Replay], baseline: str, max_loss: float, delta: float
+    tried: list[Replay], baseline: str, max_loss: float, delta: float, share: float
 ) -> tuple[str, int] | None:
-    """The word "about" or "at least", and a count. None if more questions would not help."""
+    """The word "about" or "at least", and a count, where this share certifies. None if none would help."""
     losses = np.concatenate([_losses(played, baseline) for played in tried])
     unit = np.concatenate([played.table.unit for played in tried])
     units = len(np.unique(unit))
@@ -90,11 +127,11 @@ def _more_questions(
     needed = units_needed(np.append(losses, [1, -1]), np.append(unit, imagined), max_loss, delta)
     # What a policy that never loses would need. Fewer units than that prove nothing either way.
     fewest = units_needed(np.zeros(len(unit)), unit, max_loss, delta) or 0
-    if needed is None and units * CERTIFYING_SHARE >= fewest:
+    if needed is None and units * share >= fewest:
         return None
     if units * (1 - CERTIFYING_SHARE) < FEWEST_UNITS:
         needed = None  # No signal was tried, and an estimate would mostly reflect the imagined rows.
-    total = max(needed or 0, fewest) * len(unit) / units / CERTIFYING_SHARE
+    total = max(needed or 0, fewest) * len(unit) / units / share
     more = max(total - len(unit), len(unit) / 4, 10)
     return "at least" if needed is None else "about", int(float(f"{more:.2g}"))
 

@@ -16,7 +16,7 @@ Ints = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 Columns = Mapping[str, Floats]
 
-GRADES = ("score", "exact_match", "f1")
+GRADES = ("score", "exact_match", "f1", "judged")
 COSTS = ("tool_calls", "tokens", "model_calls", "seconds")
 FINGERPRINT_LENGTH = 8
 
@@ -50,6 +50,20 @@ class Table:
     @property
     def scores(self) -> Floats:
         return self.figures["score"]
+
+    @property
+    def judge(self) -> str | None:
+        """The name of the judge, if the scores rest on one."""
+        named = self.setup.get("judge")
+        if np.isnan(self.figures["judged"]).all() and not (named and self.metric == "agreement"):
+            return None
+        return one_line(str(named.get("model", named) if isinstance(named, dict) else named or "unnamed"), 80)
+
+    @property
+    def checked(self) -> Self:
+        """The rows of a sample that people have checked, with their scores."""
+        rows = self.take(~np.isnan(self.figures["checked"][:, 0]))
+        return replace(rows, figures={**rows.figures, "score": rows.figures["checked"]})
 
     def column(self, route: str) -> int:
         if route not in self.routes:
@@ -86,6 +100,7 @@ class Label:
     id: str
     question: str | None
     answers: dict[str, str]
+    gold: str | None
     forced_route: str | None
     fingerprint: str
 

@@ -2,10 +2,18 @@
 
 from collections.abc import Iterator
 
-from tooltriage.calibration.metrics import Difference
+import numpy as np
+
+from tooltriage.calibration.metrics import Difference, score_interval
 from tooltriage.calibration.systems import System
 from tooltriage.calibration.table import Table, list_names
-from tooltriage.decide.policy import Fit, Policy
+from tooltriage.core.outcomes import scored_by_word_overlap
+from tooltriage.decide.policy import Checks, Fit, Policy
+
+WORD_OVERLAP = (
+    "These outcomes were scored by the words that two answers share, which cannot support a certificate. "
+    "Score them again with `tooltriage rejudge FILE -o NEW_FILE`."
+)
 
 
 def points(difference: Difference) -> str:
@@ -80,10 +88,26 @@ def _dominates(route: System, policy: System) -> bool:
     return route.accuracy >= policy.accuracy and route.tool_calls <= policy.tool_calls and fewer_tokens
 
 
-def broken_promise(fit: Fit, certified: bool, policy: System, baseline: System) -> str | None:
+def judge_error(name: str | None, checks: Checks) -> str:
+    def rate(errors: int, count: int) -> str:
+        if not count:
+            return "0 of 0"
+        low, high = score_interval((np.arange(count) < errors).astype(float), np.arange(count))
+        return f"{errors:,} of {count:,} ({errors / count:.0%}; 95% interval {low:.0%} to {high:.0%})"
+
+    return (
+        f"People checked {checks.pairs:,} random pairs. Of those that agree, the judge ({name}) rejected "
+        f"{rate(checks.wrongly_rejected, checks.agreeing)}. Of those that differ, it accepted "
+        f"{rate(checks.wrongly_accepted, checks.pairs - checks.agreeing)}."
+    )
+
+
+def broken_promise(
+    fit: Fit, certified: bool, policy: System, baseline: System, checked_gap: Difference | None
+) -> str | None:
     """A warning, where these questions contradict what the policy's own summary says."""
-    gap = baseline.policy_minus_this
-    if certified and fit.max_loss is not None and gap and gap.high < -fit.max_loss:
+    limits = ((baseline.policy_minus_this, fit.max_judged_loss), (checked_gap, fit.max_loss))
+    if certified and fit.max_loss and any(gap and limit and gap.high < -limit for gap, limit in limits):
         return (
             f"The policy clearly loses more here than the {fit.max_loss * 100:.4g} points that it was "
             "certified for. Calibrate it again on questions like these."
@@ -113,5 +137,9 @@ def caveats(table: Table, policy: Policy | None, fitted_rows: int) -> Iterator[s
         yield "The outcomes do not record what the signals cost, so only the draft is charged for deciding."
     if table.forced.any():
         yield f"{table.forced.sum():,} questions had a forced route, which every system here takes."
+    if scored_by_word_overlap(table.metric, table.baseline, table.setup):
+        yield WORD_OVERLAP
+    if policy and policy.certified and policy.fit and policy.fit.checks:
+        yield "People's verdicts corrected the certificate, but the scores here are the judge's own."
     if table.metric == "agreement":
         yield "Scores are agreement with the baseline's answers, which may themselves be wrong."

@@ -34,13 +34,17 @@ def calibrate(
         str | None, typer.Option(help="Signals to use, separated by commas. Default: all.")
     ] = None,
     seed: Annotated[int, typer.Option(help="Seeds the split into fitting and certifying questions.")] = 0,
+    checked: Annotated[
+        Path | None, typer.Option(help="People's verdicts on the file from `report --to-check`.")
+    ] = None,
     json: JsonFlag = False,
 ) -> None:
     """Fit the cheapest policy that keeps a promise about accuracy. Needs no model."""
     from tooltriage import calibration
 
-    if output.resolve() == outcomes.resolve():
-        raise InputError(f"Writing the policy to {output} would overwrite the outcomes.")
+    for name, path in (("outcomes", outcomes), ("verdicts", checked)):
+        if path and output.resolve() == path.resolve():
+            raise InputError(f"Writing the policy to {output} would overwrite the {name}.")
     policy = calibration.calibrate(
         outcomes,
         baseline=baseline,
@@ -51,6 +55,7 @@ def calibrate(
         price_per_token=price_per_token,
         signals=None if signals is None else [name.strip() for name in signals.split(",")],
         seed=seed,
+        checked=checked,
     )
     policy.save(output)
     assert policy.fit

@@ -31,27 +31,39 @@ def report(
         Path | None, typer.Option(help="Write what the policy did on each question as CSV.")
     ] = None,
     toolbox: Annotated[Path | None, typer.Option(help="Add this toolbox's use and cost.")] = None,
+    to_check: Annotated[
+        Path | None,
+        typer.Option(help="Write a random sample of the judge's pairs as CSV, for people to check."),
+    ] = None,
+    pairs: Annotated[int | None, typer.Option(min=1, help="How many pairs to write. Default: 300.")] = None,
+    checked: Annotated[Path | None, typer.Option(help="That file, with people's verdicts.")] = None,
     json: JsonFlag = False,
 ) -> None:
     """Compare a policy with each fixed route, random routing and the oracle. Needs no model."""
     from tooltriage import calibration
+    from tooltriage.calibration.checking import DEFAULT_PAIRS
     from tooltriage.evaluation.report import to_html
-    from tooltriage.evaluation.report.exports import curves_csv, rows_csv
+    from tooltriage.evaluation.report.exports import curves_csv, rows_csv, sample_csv
 
+    if to_check and to_check.exists():
+        raise InputError(f"Will not overwrite {to_check}, which may hold people's verdicts. Name a new file.")
     tools = open_toolbox(toolbox).report() if toolbox else None
     wanted: list[tuple[Path | None, Callable[[Report], str]]] = [
         (output, partial(to_html, toolbox=tools)),
         (curves, curves_csv),
         (rows, rows_csv),
+        (to_check, partial(sample_csv, pairs=pairs or DEFAULT_PAIRS)),
     ]
     exports = [(path, render) for path, render in wanted if path]
-    taken = {path.resolve() for path in (outcomes, policy) if path}
+    taken = {path.resolve() for path in (outcomes, policy, checked) if path}
     for path, _ in exports:
         if path.resolve() in taken:
             raise InputError(f"Will not overwrite {path}: this command already reads or writes it.")
         taken.add(path.resolve())
 
-    found = calibration.report(outcomes, Policy.load(policy) if policy else None, baseline=baseline)
+    found = calibration.report(
+        outcomes, Policy.load(policy) if policy else None, baseline=baseline, checked=checked
+    )
     for path, render in exports:
         write_atomically(path, render(found))
     for warning in found.warnings:
@@ -64,6 +76,14 @@ def report(
             print_toolbox(tools)
     for path, _ in exports:
         stderr.print(plain(f"Wrote {path}."))
+    if to_check:
+        task = "gives the same answer as the reference" if found.metric == "agreement" else "is right"
+        stderr.print(
+            plain(
+                f"Under agree, put yes where the answer {task}, else no. Work from the top, and skip none. "
+                f"Then give `calibrate` these outcomes and --checked {to_check}."
+            )
+        )
 
 
 def _print(found: "Report") -> None:
@@ -82,3 +102,6 @@ def _print(found: "Report") -> None:
     if fit := found.reliability:
         area = "undefined" if fit.auroc is None else f"{fit.auroc:.3f}"
         stdout.print(f"Confidence: ECE {fit.ece:.3f}, Brier {fit.brier:.3f}, AUROC {area}.")
+    if judge := found.judge:
+        hint = " The page (-o) shows its doubtful pairs, and --to-check FILE.csv writes a sample to check."
+        stdout.print(plain(judge.summary + ("" if judge.checks else hint)))

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
@@ -70,6 +71,8 @@ class Outcome(_Record):
     format: int = OUTCOMES_FORMAT
     id: str | None = None
     question: str | None = None
+    gold: JsonValue = None
+    """The gold answers that a judge graded against, for the people who check it."""
     question_digest: str | None = None
     """Of the text, choices, table and gold answers, so that resuming notices an edit."""
     group: str | None = None
@@ -92,6 +95,14 @@ class Outcome(_Record):
         """The record as one line of JSON, without the newline. Fields left at their defaults are omitted."""
         fields = self.model_dump(exclude_defaults=True)
         return json.dumps({"format": self.format, "metric": self.metric, **fields}, allow_nan=False)
+
+
+def scored_by_word_overlap(metric: Metric, baseline: str | None, setup: Mapping[str, JsonValue]) -> bool:
+    """Whether an earlier tooltriage compared answers with an agent's by the words that they share."""
+    collected = setup.get("collected")
+    scoring = collected.get("scoring", "auto,") if isinstance(collected, dict) else "auto,"
+    is_ours = "prompts" in setup and str(scoring).startswith("auto,")  # Not the user's log, or grader.
+    return (metric, baseline) == ("agreement", "agent") and is_ours and "judge" not in setup
 
 
 def first_problem(error: ValidationError) -> str:

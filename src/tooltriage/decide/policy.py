@@ -14,12 +14,24 @@ from tooltriage.core.outcomes import Metric, first_problem
 from tooltriage.decide.estimates import Gain, Probability, Signals, Stored
 from tooltriage.readers.text import read_text
 
-POLICY_FORMAT = 1
+POLICY_FORMAT = 2
 
 HELP = "help"
 """Not a route: it leaves the router to pick the kind of help that suits the question."""
 
 _THRESHOLD_FIELDS = {"low", "high", "below", "between", "above"}
+
+
+class Checks(Stored):
+    """What people found in a random sample of the pairs that the judge compared."""
+
+    pairs: int
+    agreeing: int
+    """The pairs whose answers agree, as people see it."""
+    wrongly_rejected: int
+    wrongly_accepted: int
+    judged_loss: float | None = None
+    """At most how much the certified policy loses by the judge's own verdicts."""
 
 
 class Fit(Stored):
@@ -37,8 +49,15 @@ class Fit(Stored):
     fitting_questions: int = 0
     certifying_questions: int = 0
     more_questions_needed: int | None = None
+    checks: Checks | None = None
     fingerprints: str = Field("", repr=False)
     """Eight characters for each outcome that was used, so that a report can flag it."""
+
+    @property
+    def max_judged_loss(self) -> float | None:
+        """The limit for whatever has only the judge to go by. A harsh judge sees more loss than there is."""
+        seen = self.checks.judged_loss if self.checks else None
+        return self.max_loss if self.max_loss is None or seen is None else max(self.max_loss, seen)
 
 
 class Policy(Stored):
@@ -104,7 +123,9 @@ class Policy(Stored):
     def save(self, path: str | Path) -> None:
         unused = _THRESHOLD_FIELDS if self.always is not None or self.gains else set()
         fields = self.model_dump(exclude=unused, exclude_none=True)
-        stored = {"format": POLICY_FORMAT} | {name: value for name, value in fields.items() if value != {}}
+        # Only checks need format 2, so earlier versions can read every other policy.
+        number = POLICY_FORMAT if self.fit and self.fit.checks else 1
+        stored = {"format": number} | {name: value for name, value in fields.items() if value != {}}
         text = json.dumps(stored, indent=2)
         # Each list of numbers goes on one line, so that a curve can be read.
         text = re.sub(r"\[\n([-+.,e\d\s]+)\]", lambda found: f"[{' '.join(found[1].split())}]", text)

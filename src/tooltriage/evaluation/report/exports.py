@@ -1,4 +1,4 @@
-"""A report's curves and rows as CSV."""
+"""A report's curves, rows and sample as CSV."""
 
 import csv
 import io
@@ -8,10 +8,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import fields
 
 from tooltriage.calibration.assessment import Report, Row
+from tooltriage.calibration.checking import DEFAULT_PAIRS
+from tooltriage.readers.checks import AGREE, PAIR
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 # A spreadsheet runs such a cell. In many countries it also starts a new cell at a semicolon.
 _FORMULA = re.compile(r"(^(?=\s*[-=+@\uff1d\uff0b\uff0d\uff20])|;(?==))")
+_CELL_CHARACTERS = 30_000  # Excel spills a longer cell into the next row.
 
 
 def curves_csv(report: Report) -> str:
@@ -37,6 +40,24 @@ def curves_csv(report: Report) -> str:
 def rows_csv(report: Report) -> str:
     """One line per question, flagged where the policy was calibrated on it."""
     return _to_csv([field.name for field in fields(Row)], (vars(row).values() for row in report.rows()))
+
+
+def sample_csv(report: Report, pairs: int = DEFAULT_PAIRS) -> str:
+    """Pairs for people to check. The judge's verdicts are left out, since seeing them would sway people."""
+    said = {True: "yes", False: "no", None: ""}
+    lines = (
+        [pair.id, said[pair.people_agree], *map(_readable, (pair.question, pair.answer, pair.reference))]
+        for pair in report.sample(pairs)
+    )
+    # Without the mark, Excel reads the file in the system's own encoding.
+    return "\ufeff" + _to_csv([PAIR, AGREE, "question", "answer", "reference"], lines)
+
+
+def _readable(text: str | None) -> str | None:
+    if text and len(text) > _CELL_CHARACTERS:
+        return text[:_CELL_CHARACTERS] + " [cut]"
+    # A spreadsheet would show 3-2 or May 5 as a date, and 007 as 7.
+    return f"'{text}" if text and len(text.split()) <= 3 and re.search(r"\d", text) else text
 
 
 def _to_csv(header: Sequence[str], lines: Iterable[Iterable[object]]) -> str:
