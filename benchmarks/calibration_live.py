@@ -30,7 +30,9 @@ def main():
         rows = to_rows(outcomes, "dev")
     with collected(router, test, ROUTES) as outcomes:
         rows += to_rows(outcomes, "test")
-    live = asyncio.run(evaluate(Router(model, retriever=retriever, policy=policy), test)).questions
+    live = asyncio.run(
+        evaluate(Router(model, retriever=retriever, policy=policy), test, metric="plain")
+    ).questions
     save("calibration_live", rows + [graded_row(each, system="live") for each in live], model=model.name)
     print(calibration.live())
 

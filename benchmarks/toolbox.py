@@ -30,7 +30,7 @@ def rows(data, name, split, task=None):
 def run(model, records, route, **help_):
     """The live router, so that every system falls back to the draft when its route fails."""
     router = Router(model, policy=Policy(always=route), **help_)
-    return run_sync(evaluate(router, read_questions(records), concurrency=16)).questions
+    return run_sync(evaluate(router, read_questions(records), metric="plain", concurrency=16)).questions
 
 
 def labelled(name, system, graded):

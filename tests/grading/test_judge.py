@@ -113,14 +113,16 @@ def test_long_samples_are_judged_at_the_questions_expense(verdict, confidence):
         ("judge", "Not Mark Twain", "Mark Twain", 0, True),
         ("auto", "Clemens wrote 12", "13", 0, False),
         ("auto", "Clemens", "x^2 + 1", 0, False),
-        ("contains", "Samuel Clemens", "Mark Twain", 0, False),
+        ("plain", "Samuel Clemens", "Mark Twain", 0, False),
     ],
 )
 def test_which_answers_are_graded_by_the_judge(tmp_path, metric, answer, gold, score, is_judged):
     model = scripted(draft=answer, need="static", grade=lambda asked: "yes" if "Clemens" in asked else "no")
     rows = [{"question": "Who wrote it?", "answers": [gold]}]
     done = collect(Router(model), rows, tmp_path / "out", routes=["reason"], metric=metric)
-    draft = read_outcomes(tmp_path / "out")[0].routes["reason"]
+    (outcome,) = read_outcomes(tmp_path / "out")
+    draft = outcome.routes["reason"]
+    assert outcome.gold == ([gold] if is_judged else None)
     assert (draft.score, draft.judged is not None, done.judging.model_calls) == (score, is_judged, is_judged)
 
 

@@ -30,7 +30,7 @@ class Audit:
         if isinstance(rate, bool) or not isinstance(rate, int | float) or not 0 <= rate <= 1:
             raise InputError(f"The share of skipped turns to audit must be from 0 to 1, not {rate!r}.")
         fit = policy.fit
-        promised = fit.max_loss if fit and fit.metric == "agreement" else None
+        promised = fit.max_judged_loss if fit and fit.metric == "agreement" else None
         self.max_loss = promised or _UNPROMISED_LOSS
         self.audited = 0
         self.drifted = False

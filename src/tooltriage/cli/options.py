@@ -31,7 +31,9 @@ _help, _routing, _limit = (
 Concurrency = Annotated[int, typer.Option(min=1, help="Questions in progress at once.")]
 MetricName = Annotated[
     str,
-    typer.Option(help="auto, judge, exact_match, f1, contains, numeric, math, choices or module:attribute."),
+    typer.Option(
+        help="auto, plain, judge, exact_match, f1, contains, numeric, math, choices or module:attribute."
+    ),
 ]
 QuestionFile = Annotated[Path, typer.Argument(help="Questions in JSON Lines, JSON, CSV, xlsx or Parquet.")]
 Instructions = Annotated[str | None, typer.Option(help="A system text that answers must obey.")]

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import JsonValue
 
 from tooltriage.core.errors import InputError
+from tooltriage.core.outcomes import scored_by_word_overlap
 from tooltriage.core.snapshots import ANSWERED_BY, same_model
 from tooltriage.core.turn import AGENT
 from tooltriage.core.usage import Limits
@@ -81,11 +82,13 @@ def mismatches(solver: Solver, setup: Mapping[str, JsonValue]) -> list[str]:
     recorded = {key: value for key, value in policy.setup.items() if key != "collected"}
     if expects_agent(policy):
         recorded, setup = _without_agent(recorded), _without_agent(setup)
+    fit = policy.fit
+    is_unjudged = fit is not None and scored_by_word_overlap(fit.metric, fit.baseline, policy.setup)
     available = {HELP, AGENT, *solver.routes}
     measured = {*ALWAYS_MEASURED, *_measured(policy, solver.rules.signals)}
     return [
         *differences(recorded, setup),
-        *["it was scored by word overlap, before there was a judge"] * _rests_on_word_overlap(policy),
+        *["it was scored by word overlap, before there was a judge"] * is_unjudged,
         *(f"the signal {name} is not measured" for name in sorted(policy.signals - measured)),
         *(f"the route {name} is not available" for name in sorted(policy.routes - available)),
     ]
@@ -94,11 +97,6 @@ def mismatches(solver: Solver, setup: Mapping[str, JsonValue]) -> list[str]:
 def expects_agent(policy: Policy) -> bool:
     baseline = policy.fit.baseline if policy.fit else None
     return AGENT in (baseline, *policy.routes, *_section(policy, "help"))
-
-
-def _rests_on_word_overlap(policy: Policy) -> bool:
-    is_agents = policy.fit is not None and (policy.fit.metric, policy.fit.baseline) == ("agreement", AGENT)
-    return is_agents and "prompts" in policy.setup and "judge" not in policy.setup
 
 
 def _without_agent(setup: Mapping[str, JsonValue]) -> dict[str, JsonValue]:

@@ -78,8 +78,8 @@ def _pairs(outcome: Outcome, record: dict[str, Any], where: str) -> list[_Pair]:
     baseline = outcome.baseline
     if outcome.metric != "agreement" or baseline is None:
         raise InputError(
-            f'{where}: only agreement with a "baseline" can be judged again, since outcomes hold no gold '
-            "answers. Run collect with --metric judge instead."
+            f'{where}: only agreement with a "baseline" can be judged again. '
+            "For gold answers, run collect with --metric judge."
         )
     if baseline not in outcome.routes:
         return []

@@ -72,9 +72,11 @@ class Trial:
                 "The need check fails on some questions. Live they get help, so less is saved than shown."
             )
         scored = {route: await self._score(route, run, example, reference) for route, run in runs.items()}
+        is_judged = any(each.judged is not None for each, _ in scored.values())
         outcome = Outcome(
             id=example.id,
             question=question.text,
+            gold=[*example.answers] if is_judged and not self.baseline else None,
             group=example.group,
             metric="agreement" if self.baseline else "accuracy",
             baseline=self.baseline,

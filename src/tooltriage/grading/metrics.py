@@ -144,7 +144,8 @@ def _words(text: str, *, keep_articles: bool = False) -> list[str]:
 
 
 METRICS: dict[str, Metric] = {
-    "auto": _auto,
+    "auto": _auto,  # Where there is a model, evaluation/scoring.py also puts a mismatch to the judge.
+    "plain": _auto,
     "exact_match": _exact_match,
     "f1": _f1,
     "contains": _contains,
