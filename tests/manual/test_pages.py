@@ -29,7 +29,7 @@ def run(tmp_path, monkeypatch):
     """Runs a page's Python in a folder like a user's, and gives its variables."""
     model = scripted(
         draft={"Japan": ("Tokyo", SURE), "": ("Oban", LOST)},
-        read={"Japan": "NOT FOUND", "": "Marram Queen"},
+        read={"Japan": "NOT FOUND", "": "The Marram Queen"},
         program="print(0)",
         call={"tool_results": "[]", "": calls(("stock", {"product": "kettle"}))},
         respond="14",
@@ -62,6 +62,7 @@ def test_the_readme(run, capsys):
         ("programs", "router.decide('Total?', table=[{'n': 1}]).route == 'program'"),
         ("tools", "(result.route, result.answer, result.usage.tool_calls) == ('tool', '14', 1)"),
         ("builtin-tools", "search.price == 0.001"),
+        ("need", "router.decide('Is it in stock in Japan?').unsure"),
         ("models", "result.sources"),
         ("judge", "not judge.agree('How many?', '12', '21')"),
         ("servers", "model.name == 'openai:qwen3:8b'"),
