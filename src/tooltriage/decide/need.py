@@ -13,7 +13,7 @@ from tooltriage.core.files import digest
 from tooltriage.core.plugins import function_name
 from tooltriage.core.question import Question, referred_to
 from tooltriage.models.context import Context
-from tooltriage.models.labels import chances, quoted
+from tooltriage.models.labels import chances, quoted, read_label
 from tooltriage.models.prompt import Prompt
 from tooltriage.models.protocol import Completion
 from tooltriage.tools.awareness import SIGNS, always_demands_sources, demands_sources, outside_need
@@ -217,7 +217,7 @@ async def is_answer(question: Question, draft: str, context: Context) -> bool:
     reply = await _ask(
         "reply", context, **{name: quoted(text, 2 * _TURN_CHARACTERS) for name, text in fields.items()}
     )
-    if _label(reply.text, _REPLY_LABELS) is None:  # It has a word of its own for answering, such as "greets".
+    if read_label(reply.text, _REPLY_LABELS) is None:  # It has a word of its own for answering, such as "greets".
         return bool(reply.text.strip())
     found = chances(reply, _REPLY_LABELS)
     return sum(found.values()) - found.get("answers", 0) < _NO_ANSWER_FROM

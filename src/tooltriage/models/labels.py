@@ -22,7 +22,7 @@ def quoted(text: str, limit: int | None = None) -> str:
 
 def chances(reply: Completion, labels: Collection[str]) -> dict[str, float]:
     """Each label's probability as the first word. Without log-probabilities, the one written has it all."""
-    written = _label(reply.text, labels)
+    written = read_label(reply.text, labels)
     if written is None:
         raise NoAnswerError(f"The model replied {one_line(reply.text, 40)!r}, which is no label.")
     first = next((token for token in reply.tokens if _WORD.search(token.text)), None)
@@ -30,12 +30,12 @@ def chances(reply: Completion, labels: Collection[str]) -> dict[str, float]:
         return {written: 1.0}
     found: dict[str, float] = {}
     for text, logprob in first.alternatives or [(first.text, first.logprob)]:
-        if (label := _label(text, labels)) and not math.isnan(logprob):
+        if (label := read_label(text, labels)) and not math.isnan(logprob):
             found[label] = found.get(label, 0) + math.exp(min(logprob, 0))
     return found
 
 
-def _label(text: str, labels: Collection[str]) -> str | None:
+def read_label(text: str, labels: Collection[str]) -> str | None:
     """A tokenizer may split a label, so its start stands for it."""
     word = _WORD.search(text.lower())
     fitting = [label for label in labels if word and label.startswith(word[0])]
