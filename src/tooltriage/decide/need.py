@@ -217,7 +217,8 @@ async def is_answer(question: Question, draft: str, context: Context) -> bool:
     reply = await _ask(
         "reply", context, **{name: quoted(text, 2 * _TURN_CHARACTERS) for name, text in fields.items()}
     )
-    if read_label(reply.text, _REPLY_LABELS) is None:  # It has a word of its own for answering, such as "greets".
+    # It has a word of its own for answering, such as "greets".
+    if read_label(reply.text, _REPLY_LABELS) is None:
         return bool(reply.text.strip())
     found = chances(reply, _REPLY_LABELS)
     return sum(found.values()) - found.get("answers", 0) < _NO_ANSWER_FROM
