@@ -18,7 +18,7 @@ from benchmarks.support import parse_arguments
 from benchmarks.tables import proxy as tables
 from tooltriage import Retriever, load_model
 from tooltriage.calibration import calibrate
-from tooltriage.core.grading import grade
+from tooltriage.grading.metrics import grade
 from tooltriage.readers.questions import read_questions
 
 BUDGET = 0.7

@@ -63,6 +63,7 @@ class Systems:
             evaluate(
                 Router(self.model, limits=LIMITS, **self._settings[name]),
                 read_questions(share),
+                metric="plain",
                 concurrency=24,
             )
             for name, share in shares.items()

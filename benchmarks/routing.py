@@ -25,7 +25,7 @@ def main():
     for name, policy in POLICIES.items():
         # With a retriever, a question that needs fresh data would retrieve under any policy.
         router = Router(model, retriever=None if name == "closed_book" else retriever, policy=policy)
-        graded = asyncio.run(evaluate(router, examples)).questions
+        graded = asyncio.run(evaluate(router, examples, metric="plain")).questions
         rows += [graded_row(each, system=name) for each in graded]
     save("routing", rows, model=model.name, split=arguments.split)
     print(answers.routing())

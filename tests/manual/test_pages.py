@@ -64,6 +64,7 @@ def test_the_readme(run, capsys):
         ("builtin-tools", "search.price == 0.001"),
         ("need", "router.decide('Is it in stock in Japan?').unsure"),
         ("models", "result.sources"),
+        ("judge", "not judge.agree('How many?', '12', '21')"),
         ("servers", "model.name == 'openai:qwen3:8b'"),
         ("search", "passages and index.search('The weather in Oslo?')[0].name == 'get_forecast'"),
     ],

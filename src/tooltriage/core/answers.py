@@ -1,4 +1,4 @@
-"""Comparing answers by what they say."""
+"""Reading an answer: its words, its number, the option that it picks."""
 
 import re
 import unicodedata
@@ -8,23 +8,26 @@ from string import ascii_uppercase
 
 from tooltriage.core.numbers import (
     NUMBER,
-    NUMBER_WORDS,
-    find_numbers,
     number_value,
     parse_number,
     spelt_numbers,
 )
 from tooltriage.core.refusals import is_refusal
 
-CONCLUDES = re.compile(r"=|####|(?i:answer(?: is|:))|\\boxed")
+ANNOUNCES = re.compile(r"####|(?i:answer(?: is|:))(?!\W{0,9}boxed)|\\boxed")
+CONCLUDES = re.compile(f"=|{ANNOUNCES.pattern}")
 
 _ARTICLES = {"a", "an", "the"}
-_NEGATIONS = {"no", "not", "never", "neither", "nor", "isnt", "wasnt", "arent", "doesnt", "didnt", "cannot"}
 _JOINED = re.compile(r"[\u0300-\u036f'\u2019]|(?<=\d),(?=\d{3})|(?<=\b[a-z])\.(?=[a-z]\b)")
 _MEANINGFUL = re.compile(r"(?<=\d)\.(?=\d)|(?<![^\s(=])-(?=\d)|(?<=\b[a-z])[+#]+(?!\w)")
 _LETTER = re.compile(
     r"\W*(?:(?i:(?:the )?(?:correct )?(?:answer|option|choice)(?: is)?)\W*)?"
     r"(?:\(([A-Za-z])\)|([A-Z])(?:[):]|\.(?! ?[A-Z]\.)|\W*$))"
+)
+# Once announced, a letter needs no bracket or stop. It is none in "C. S. Lewis", and no choice in "A or B".
+_ANNOUNCED_LETTER = re.compile(
+    r"\W*(?:(?<=\\)[a-z]+\{\W*)?(?:(?i:option|choice) \W*)?(?:(?<=\()([a-z])(?=\))|([A-Z]))"
+    r"(?![-\w'\u2019]|\. ?[A-Z]\.|\)?[,/ ]+(?:or |and )?\(?[A-Z]\b)"
 )
 
 
@@ -63,25 +66,34 @@ def stated_digits(text: str) -> re.Match[str] | None:
     return numbers[-1] if numbers else None
 
 
-def same_number(left: Fraction, right: Fraction) -> bool:
-    """Equal, but for floating-point error."""
-    return abs(left - right) <= max(Fraction(1, 10**9), min(abs(right) / 10**9, Fraction(1, 1000)))
+def marked_option(text: str, choices: Sequence[str]) -> int | None:
+    """The choice that an answer is, or announces, or opens with by letter. Its reasons may name others."""
+    if (verbatim := _verbatim(text, choices)) is not None or is_refusal(text, choices):
+        return verbatim
+    *reasons, conclusion = ANNOUNCES.split(text)
+    announced = _ANNOUNCED_LETTER.match(conclusion[:200]) if reasons else None
+    # In "the answer is B vitamins" the letter begins a choice's text.
+    opening = words(conclusion, keep_articles=True)[:2]
+    if len(opening) == 2 and any(words(choice, keep_articles=True)[:2] == opening for choice in choices):
+        announced = None
+    for letter in filter(None, (announced, _LETTER.match(text[:200]))):
+        if (index := ascii_uppercase.index((letter[1] or letter[2]).upper())) < len(choices):
+            return index
+    return _verbatim(conclusion, choices)
+
+
+def _verbatim(text: str, choices: Sequence[str]) -> int | None:
+    for fold in (str, str.casefold):
+        bare, *spellings = (fold(each.strip().removesuffix(".")) for each in (text, *choices))
+        if bare in spellings:
+            return spellings.index(bare)
+    return None
 
 
 def chosen_option(text: str, choices: Sequence[str]) -> int | None:
-    """The index of the one choice that an answer picks, by its text or its letter."""
-    bare = text.strip().removesuffix(".")
-    for same in (str.__eq__, lambda a, b: a.casefold() == b.casefold()):
-        if verbatim := [
-            at for at, choice in enumerate(choices) if same(choice.strip().removesuffix("."), bare)
-        ]:
-            return verbatim[0]
-    if is_refusal(text, choices):
-        return None
-    if letter := _LETTER.match(text[:200]):
-        index = ascii_uppercase.index((letter[1] or letter[2]).upper())
-        if index < len(choices):
-            return index
+    """The index of the one choice that an answer picks: by marking it, or by naming no other."""
+    if (marked := marked_option(text, choices)) is not None or is_refusal(text, choices):
+        return marked
     values = [parse_number(choice) for choice in choices]
     if None not in values:
         stated = stated_number(text)
@@ -93,46 +105,3 @@ def chosen_option(text: str, choices: Sequence[str]) -> int | None:
         at for at in named if not any(contains(named[other], named[at]) for other in named if other != at)
     ]
     return longest[0] if len(longest) == 1 else None
-
-
-def same_answer(left: str, right: str, choices: Sequence[str] = ()) -> bool:
-    """Whether two short answers mean the same, as "Lincoln" and "It was Abraham Lincoln." do."""
-    if is_refusal(left, choices) or is_refusal(right, choices):
-        return False
-    if choices and (option := chosen_option(left, choices)) is not None:
-        return option == chosen_option(right, choices)
-    if left.split() == right.split():
-        return True
-    if parse_number(left) is not None or parse_number(right) is not None:
-        first, second = stated_number(left), stated_number(right)
-        return first is not None and second is not None and same_number(first, second)
-    fewer, more = sorted(({*_numerals(words(left))}, {*_numerals(words(right))}), key=len)
-    return (
-        bool(fewer)
-        and fewer <= more
-        and not (more - fewer) & _NEGATIONS
-        and _in_order(find_numbers(left), find_numbers(right))
-    )
-
-
-def _numerals(spelt: list[str]) -> list[str]:
-    return [str(NUMBER_WORDS.get(word, word)) for word in spelt]
-
-
-def _in_order(left: list[Fraction], right: list[Fraction]) -> bool:
-    """Words alone cannot tell "3.5 m" from "5.3 m", or "-4 C" from "4 C"."""
-    fewer, more = sorted((left, right), key=len)
-    rest = iter(more)
-    return all(number in rest for number in fewer)
-
-
-def cluster(answers: Sequence[str], choices: Sequence[str] = ()) -> list[list[int]]:
-    """The answers' indexes, grouped by meaning in order of first appearance. Each refusal stands alone."""
-    clusters: list[list[int]] = []
-    for index, answer in enumerate(answers):
-        home = next((each for each in clusters if same_answer(answers[each[0]], answer, choices)), None)
-        if home is None:
-            clusters.append([index])
-        else:
-            home.append(index)
-    return clusters

@@ -1,11 +1,13 @@
 """A policy's setup: the settings that were frozen when its outcomes were collected."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from pydantic import JsonValue
 
 from tooltriage.core.errors import InputError
+from tooltriage.core.outcomes import scored_by_word_overlap
+from tooltriage.core.snapshots import ANSWERED_BY, same_model
 from tooltriage.core.turn import AGENT
 from tooltriage.core.usage import Limits
 from tooltriage.decide.policy import HELP, Policy
@@ -14,6 +16,8 @@ from tooltriage.decide.signals.agreement import AGREEMENT
 from tooltriage.decide.signals.probability import PROBABILITY
 from tooltriage.decide.signals.signal import Signal
 from tooltriage.decide.solver import Solver
+
+_NAMES_OF_MODELS = ("model", "proxy", ANSWERED_BY)
 
 
 def limits(policy: Policy) -> Limits:
@@ -78,10 +82,13 @@ def mismatches(solver: Solver, setup: Mapping[str, JsonValue]) -> list[str]:
     recorded = {key: value for key, value in policy.setup.items() if key != "collected"}
     if expects_agent(policy):
         recorded, setup = _without_agent(recorded), _without_agent(setup)
+    fit = policy.fit
+    is_unjudged = fit is not None and scored_by_word_overlap(fit.metric, fit.baseline, policy.setup)
     available = {HELP, AGENT, *solver.routes}
     measured = {*ALWAYS_MEASURED, *_measured(policy, solver.rules.signals)}
     return [
         *differences(recorded, setup),
+        *["it was scored by word overlap, before there was a judge"] * is_unjudged,
         *(f"the signal {name} is not measured" for name in sorted(policy.signals - measured)),
         *(f"the route {name} is not available" for name in sorted(policy.routes - available)),
     ]
@@ -112,10 +119,26 @@ def differences(
         now = current.get(key)
         if isinstance(was, dict) and isinstance(now, dict):
             yield from differences(was, now, f"{path}{key}.")
+        elif (key == ANSWERED_BY and now is None) or (key in _NAMES_OF_MODELS and same_model(was, now)):
+            continue
         elif now is None and was is not None:
             yield f"{path}{key} is missing"
         elif now != was:
             yield f"{path}{key} was {was!r} and is now {now!r}"
+
+
+def changes_to_file(recorded: Mapping[str, JsonValue], current: Mapping[str, JsonValue]) -> list[str]:
+    """Why outcomes of the current setup cannot join those in a file."""
+    return [*differences(recorded, current), *["its scores are not a judge's"] * ("judge" not in recorded)]
+
+
+def with_answerer(setup: Mapping[str, JsonValue], names: Iterable[str]) -> dict[str, JsonValue]:
+    """The setup, naming the model that really answered. A name that shows a change comes first."""
+    known, found = setup.get(ANSWERED_BY), sorted(names)
+    name = next((each for each in found if not same_model(each, known)), None)
+    # Of an alias and its snapshot, the longer name says more.
+    name = name or max([*found, str(known or "")], key=len)
+    return {**setup, ANSWERED_BY: name} if name else dict(setup)
 
 
 def _section(policy: Policy, name: str) -> dict[str, Any]:

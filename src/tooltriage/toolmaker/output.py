@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from decimal import Decimal
 
-from tooltriage.core.answers import same_answer
 from tooltriage.core.numbers import find_numbers, parse_number
 from tooltriage.core.question import Question
+from tooltriage.grading.short import same_answer
 from tooltriage.sandbox import SandboxResult
 
 _LONG_FLOAT = re.compile(r"(?<![\w.])\d+\.(?:0|\d{10,})(?![\w]|\.\d)")

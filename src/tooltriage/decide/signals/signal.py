@@ -9,6 +9,7 @@ from tooltriage.core.concurrency import call
 from tooltriage.core.errors import TooltriageError, one_line
 from tooltriage.core.plugins import function_name
 from tooltriage.decide.draft import Draft
+from tooltriage.grading.judge import Judge
 from tooltriage.models.context import Context
 
 Scores = dict[str, float | None]
@@ -23,6 +24,7 @@ class Probe:
     low: float
     high: float
     """With the thresholds, a costly signal can stop once it knows which side of them it is on."""
+    judge: Judge
 
 
 @dataclass(frozen=True)

@@ -6,16 +6,17 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from tooltriage.core.algebra import same_expression
 from tooltriage.core.answers import chosen_option, contains, words
 from tooltriage.core.concurrency import run_sync
 from tooltriage.core.dates import certain_date, stated_date
 from tooltriage.core.errors import InputError, TooltriageError, one_line
-from tooltriage.core.latex import final_expression, is_symbolic, plain_numbers, states_an_expression
 from tooltriage.core.numbers import parse_number
 from tooltriage.core.plugins import function_name, load_function
-from tooltriage.core.quantities import parse_quantity, stated_quantity
 from tooltriage.core.refusals import is_refusal
+from tooltriage.grading.algebra import same_expression
+from tooltriage.grading.formulas import is_formula
+from tooltriage.grading.latex import final_expression, is_symbolic, plain_numbers, states_an_expression
+from tooltriage.grading.quantities import parse_quantity, stated_quantity
 
 Metric = Callable[[str, str, Sequence[str]], float]
 """From the answer, one gold answer and the choices."""
@@ -57,7 +58,7 @@ def _measure(metric: Grader) -> Metric:
     if ":" in str(metric):
         return _measure(load_function(metric))
     raise InputError(
-        f"Unknown metric {metric!r}. Choose from {', '.join(METRICS)}, or give module:attribute."
+        f"Unknown metric {metric!r}. Choose from {', '.join(METRICS)}, judge, or give module:attribute."
     )
 
 
@@ -81,7 +82,7 @@ def _auto(answer: str, gold: str, choices: Sequence[str]) -> float:
     plain = plain_numbers(gold)
     if parse_number(plain) is not None:
         return _numeric(answer, gold, choices)
-    if is_symbolic(plain):
+    if is_symbolic(plain) or is_formula(plain):
         return _math(answer, gold, choices)
     # A spreadsheet rewrites a date in digits, however it was typed.
     if not re.search("[a-z]", gold) and (day := certain_date(gold)) and stated_date(answer) == day:
@@ -143,7 +144,8 @@ def _words(text: str, *, keep_articles: bool = False) -> list[str]:
 
 
 METRICS: dict[str, Metric] = {
-    "auto": _auto,
+    "auto": _auto,  # Where there is a model, evaluation/scoring.py also puts a mismatch to the judge.
+    "plain": _auto,
     "exact_match": _exact_match,
     "f1": _f1,
     "contains": _contains,
