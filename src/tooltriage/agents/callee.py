@@ -12,12 +12,11 @@ from tooltriage.agents.messages import (
     field_of,
     is_list,
     read_message,
-    read_question,
     said,
     text_of,
 )
 from tooltriage.core.errors import InputError
-from tooltriage.core.question import Question
+from tooltriage.core.question import Question, read_question
 
 _INPUT = ("question", "query", "prompt", "message", "user_message", "user_input", "input", "text", "task")
 _HISTORY = ("history", "chat_history", "message_history", "conversation", "messages")

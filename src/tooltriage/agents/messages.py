@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
-from tooltriage.core.question import Question, Role, Said
+from tooltriage.core.question import Role, Said
 
 UNREADABLE = Said("unreadable")
 """What a draft would not see, such as an image."""
@@ -67,27 +67,6 @@ def read_message(message: Any) -> Said:
             (field_of(f, "name"), field_of(f, "arguments") or field_of(f, "args")) for f in functions
         )
     return said(role, (_content(message) or "") if role == "tool" else _content(message))
-
-
-def read_question(messages: Sequence[Said]) -> Question | None:
-    """The user's last message and all around it, or None if only the agent can take the turn."""
-    chat = [each for each in messages if each.role != "system"]
-    asked_at = max((at for at, each in enumerate(chat) if each.role == "user"), default=None)
-    if asked_at is None or any(each.role == "unreadable" for each in chat):
-        return None
-    earlier, text, steps = chat[:asked_at], chat[asked_at].content.strip(), chat[asked_at + 1 :]
-    # After anything but an answer, some earlier request is still open.
-    if not text or (earlier and not (earlier[-1].role == "assistant" and earlier[-1].content)):
-        return None
-    if steps and (steps[-1].role != "tool" or steps[-1].calls):
-        return None
-    rules = (each.content.strip() for each in messages if each.role == "system")
-    return Question(
-        text,
-        history=tuple(each for each in earlier if each.content),
-        instructions="\n\n".join(dict.fromkeys(filter(None, rules))),
-        steps=tuple(steps),
-    )
 
 
 def _content(message: Any) -> Any:

@@ -142,6 +142,27 @@ class Question:
         return ascii_uppercase[self.choices.index(answer)] if answer in self.choices else None
 
 
+def read_question(messages: Sequence[Said]) -> Question | None:
+    """The user's last message and all around it, or None if only the agent can take the turn."""
+    chat = [each for each in messages if each.role != "system"]
+    asked_at = max((at for at, each in enumerate(chat) if each.role == "user"), default=None)
+    if asked_at is None or any(each.role == "unreadable" for each in chat):
+        return None
+    earlier, text, steps = chat[:asked_at], chat[asked_at].content.strip(), chat[asked_at + 1 :]
+    # After anything but an answer, some earlier request is still open.
+    if not text or (earlier and not (earlier[-1].role == "assistant" and earlier[-1].content)):
+        return None
+    if steps and (steps[-1].role != "tool" or steps[-1].calls):
+        return None
+    rules = (each.content.strip() for each in messages if each.role == "system")
+    return Question(
+        text,
+        history=tuple(each for each in earlier if each.content),
+        instructions="\n\n".join(dict.fromkeys(filter(None, rules))),
+        steps=tuple(steps),
+    )
+
+
 @dataclass(frozen=True)
 class Example:
     """A row of a question file."""

@@ -7,12 +7,12 @@ from logging import getLogger
 from pathlib import Path
 from typing import Any
 
-from tooltriage.agents.messages import AgentTurn, read_question
+from tooltriage.agents.messages import AgentTurn
 from tooltriage.agents.recording import Recorder
 from tooltriage.agents.shadow import ShadowLog
 from tooltriage.core.concurrency import call
 from tooltriage.core.errors import InputError
-from tooltriage.core.question import Said
+from tooltriage.core.question import Said, read_question
 from tooltriage.core.result import Decision
 from tooltriage.core.turn import NOTHING_PUBLIC, Turn
 from tooltriage.router import Router

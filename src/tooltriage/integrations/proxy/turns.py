@@ -6,9 +6,9 @@ from functools import cached_property
 from math import inf
 from typing import Any
 
-from tooltriage.agents.messages import read_message, read_question
+from tooltriage.agents.messages import read_message
 from tooltriage.core.files import digest
-from tooltriage.core.question import Question
+from tooltriage.core.question import Question, read_question
 from tooltriage.core.turn import Scope, Turn
 from tooltriage.integrations.proxy.exchange import Call, parse_object
 from tooltriage.models.openai.dialect import CAP_FIELDS
