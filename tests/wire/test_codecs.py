@@ -105,7 +105,7 @@ def test_reasoning_and_hosted_calls_belong_to_the_answer_that_they_led_to():
     expected = Reply("In Peru.", (Call("web_search", '{"query": "Lima"}', "1", hosted=True),), thought=True)
     for codec, document in [
         (RESPONSES, {"output": items, "status": "completed"}),
-        (MESSAGES, {"content": blocks, "stop_reason": "end_turn", "stop_sequence": None, "usage": {}}),
+        (MESSAGES, {"content": blocks, "stop_reason": "end_turn"}),
     ]:
         assert codec.read_reply(document) == expected
         rebuilt = {}
