@@ -31,6 +31,7 @@ def private_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("TOOLTRIAGE_CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    monkeypatch.delenv("ANTHROPIC_API_KEY", raising=False)
 
 
 @pytest.fixture

@@ -24,6 +24,22 @@ def fast_path():
     )
 
 
+def llama_cpp():
+    found = results("llama_cpp")
+    labels = {"prefill": "Reading a prompt", "one_row": "Writing one row", "eight_rows": "Writing eight rows"}
+    lines = []
+    for name, label in labels.items():
+        ours, theirs = (found["tokens_a_second"][name][each] for each in ("ours", "llama_cpp"))
+        lines.append([f"{label}, tokens a second", f"{ours:.1f}", f"{theirs:.1f}", f"{ours / theirs:.2f}"])
+    asked = found["seconds_of_each_question"]
+    ours, theirs = (sum(each[name] for each in asked) / len(asked) for name in ("ours", "llama_cpp"))
+    label = f"A routed question, seconds (mean of {len(asked)})"
+    lines.append([label, f"{ours:.1f}", f"{theirs:.1f}", f"**{theirs / ours:.2f}**"])
+    vectors = [each for each in found["build"]["features"] if each.startswith(("SSE", "AVX", "NEON", "AMX"))]
+    rival = f"llama.cpp, Q8_0, built for {vectors[-1] if vectors else 'any CPU'}"
+    return table(["Measure", "Ours, int8", rival, "Our speed over its"], lines)
+
+
 def startup():
     found = results("startup")
     runs = [found["first_run"], found["later_run"]]

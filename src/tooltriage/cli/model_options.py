@@ -2,9 +2,10 @@
 
 import functools
 import inspect
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from typing import Annotated, Any, Self, cast
 
 from tooltriage.cli.flags import Command, option, with_flags
 from tooltriage.core.errors import InputError
@@ -12,13 +13,16 @@ from tooltriage.models import Model, load_model
 from tooltriage.models.loading import DEFAULT_MODEL
 
 _model = functools.partial(option, "Model")
-SERVER_OPTIONS = ("base_url", "timeout", "prompt_price", "completion_price")
+SERVER_OPTIONS = ("base_url", "api_key_env", "timeout", "prompt_price", "completion_price")
 
 
 @dataclass(frozen=True, kw_only=True)
 class ModelOptions:
-    model: Annotated[str, _model("hf:NAME_OR_FOLDER or openai:NAME.")] = DEFAULT_MODEL
-    base_url: Annotated[str | None, _model("The server of an openai: model.")] = None
+    model: Annotated[str, _model("hf:NAME_OR_FOLDER, openai:NAME or anthropic:NAME.")] = DEFAULT_MODEL
+    base_url: Annotated[str | None, _model("The server of an openai: or anthropic: model.")] = None
+    api_key_env: Annotated[str | None, _model("The environment variable that holds that server's key.")] = (
+        None
+    )
     timeout: Annotated[float | None, _model("Seconds to wait for the server's reply.")] = None
     prompt_price: Annotated[float | None, _model("The server's price for a million prompt tokens.")] = None
     completion_price: Annotated[float | None, _model("Its price for a million completion tokens.")] = None
@@ -28,6 +32,10 @@ class ModelOptions:
         server = without_none({name: getattr(self, name) for name in SERVER_OPTIONS})
         if server and self.model.startswith("hf:"):
             raise InputError(f"--{next(iter(server)).replace('_', '-')} goes with --model openai:NAME.")
+        if variable := server.pop("api_key_env", None):
+            server["api_key"] = os.environ.get(variable)
+            if not server["api_key"]:  # Not quoted, since someone will give the key itself.
+                raise InputError("--api-key-env takes the name of an environment variable that is set.")
         return load_model(self.model, cache=self.cache, **server)
 
 
@@ -40,16 +48,20 @@ class JudgeOptions(ModelOptions):
         if self.judge in (None, self.model):
             return self.load_model(), None
         is_only_remote = self.model.startswith("hf:") and not str(self.judge).startswith("hf:")
-        local = replace(self, base_url=None, timeout=None, prompt_price=None, completion_price=None)
-        return (local if is_only_remote else self).load_model(), self.load_judge()
+        return (self._without_server() if is_only_remote else self).load_model(), self.load_judge()
 
     def load_judge(self) -> Model | None:
-        """An openai: judge is on the model's server, and is counted at its prices."""
+        """A judge of the model's kind is on its server, and is counted at any prices given for it."""
         if self.judge is None:
             return None
-        if self.judge.startswith("hf:"):
-            return load_model(self.judge, cache=self.cache)
-        return ModelOptions.load_model(replace(self, model=self.judge))
+        kind, other = (name.partition(":")[0] for name in (self.judge, self.model))
+        shares_server = kind != "hf" and other in (kind, "hf", "")
+        return ModelOptions.load_model(
+            replace(self if shares_server else self._without_server(), model=self.judge)
+        )
+
+    def _without_server(self) -> Self:
+        return replace(self, **dict.fromkeys(SERVER_OPTIONS, cast(Any, None)))
 
 
 def with_options(kind: type[ModelOptions]) -> Callable[[Command], Command]:

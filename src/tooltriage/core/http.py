@@ -1,6 +1,7 @@
 """One policy for HTTP: timeouts, bounded concurrency and retries, usable from any event loop."""
 
 import asyncio
+import ipaddress
 import logging
 import os
 import re
@@ -58,6 +59,14 @@ def http_url(text: str) -> httpx2.URL | None:
     return url if url.scheme in ("http", "https") and url.host and 0 <= (url.port or 0) < 2**16 else None
 
 
+def is_this_machine(host: str) -> bool:
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host == "localhost"
+    return address.is_loopback or address.is_unspecified  # Servers print 0.0.0.0 as their address.
+
+
 def _keep_keys_out(record: logging.LogRecord) -> bool:
     """httpx2 logs whole URLs, and httpcore2 the headers of replies. Other users of them are left alone."""
     if threading.current_thread().name != _THREAD_NAME:
@@ -74,7 +83,7 @@ logging.getLogger("httpcore2.http11").addFilter(_keep_keys_out)
 class HttpClient:
     """Connections belong to one event loop, so all requests run on a loop that this client owns.
 
-    `interval` is the least time between the starts of two attempts.
+    `interval` is the least time between the starts of two attempts. `direct` passes over HTTP_PROXY.
     """
 
     def __init__(
@@ -85,12 +94,14 @@ class HttpClient:
         retries: int,
         should_retry: Callable[[httpx2.Response], bool] = is_transient,
         interval: float = 0,
+        direct: bool = False,
     ) -> None:
         self._timeout = timeout
         self._concurrency = concurrency
         self._retries = retries
         self._should_retry = should_retry
         self._interval = interval
+        self._direct = direct
         self._next_start = 0.0
         self._lock = threading.Lock()
         self._pool: _Pool | None = None
@@ -145,7 +156,7 @@ class HttpClient:
     def _running_pool(self) -> "_Pool":
         with self._lock:
             if self._pool is None or self._pool.process != os.getpid():  # A fork does not copy the thread.
-                self._pool = _Pool(self._concurrency)
+                self._pool = _Pool(self._concurrency, self._direct)
                 weakref.finalize(self, self._pool.close).atexit = False
             return self._pool
 
@@ -157,14 +168,17 @@ def _wait(state: tenacity.RetryCallState) -> float:
 
 
 class _Pool:
-    """Open connections, and the thread whose event loop serves them."""
+    """The HTTP client, and the thread whose event loop serves its connections."""
 
-    def __init__(self, concurrency: int) -> None:
+    def __init__(self, concurrency: int, direct: bool) -> None:
         self.process = os.getpid()
+        # The client's own queue would count the wait for a connection against the attempt's time.
         self.slots = asyncio.Semaphore(concurrency)
+        limits = httpx2.Limits(max_connections=None, max_keepalive_connections=concurrency)
         self.client = httpx2.AsyncClient(
             timeout=httpx2.Timeout(None, connect=CONNECT_TIMEOUT),
-            limits=httpx2.Limits(max_connections=concurrency, max_keepalive_connections=concurrency),
+            limits=limits,
+            transport=httpx2.AsyncHTTPTransport(limits=limits) if direct else None,
         )
         self.loop = asyncio.new_event_loop()
         self._closing: Future[None] = Future()

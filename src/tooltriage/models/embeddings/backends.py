@@ -14,7 +14,7 @@ from tooltriage.core.files import cache_dir, digest
 from tooltriage.core.store import DiskStore
 from tooltriage.models.embeddings.protocol import Embedder, Floats
 from tooltriage.models.huggingface import no_progress_bars
-from tooltriage.models.openai.endpoint import Endpoint
+from tooltriage.models.openai.endpoint import OPENAI, Endpoint
 from tooltriage.models.openai.rejection import Rejection
 
 _MOST_TOKENS = 512
@@ -102,7 +102,7 @@ class _Reply(BaseModel):
 
 class RemoteEmbedder(Endpoint):
     def __init__(self, model: str, base_url: str | None, api_key: str | None) -> None:
-        super().__init__(base_url, api_key, timeout=120, concurrency=4, retries=3)
+        super().__init__(OPENAI, base_url, api_key, timeout=120, concurrency=4, retries=3)
         self.name = f"openai:{model}"
         self._model = model
         base = self._url.path.removesuffix("/chat/completions").removesuffix("/embeddings")
@@ -118,7 +118,7 @@ class RemoteEmbedder(Endpoint):
 
     async def _embed(self, texts: Sequence[str]) -> list[list[float]]:
         body = {"model": self._model, "input": list(texts)}
-        response = await self._http.request("POST", self._url, headers=self._headers, json=body)
+        response = await self.post(body)
         if not response.is_success:
             raise self.error(Rejection.parse(response.status_code, response.text), self._model)
         try:

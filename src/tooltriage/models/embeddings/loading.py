@@ -31,7 +31,7 @@ def load_embedder(
         from tooltriage.models.embeddings.backends import RemoteEmbedder
 
         remote = RemoteEmbedder(rest, base_url, api_key)
-        return CachedEmbedder(remote, [remote.name, remote.public_url])
+        return CachedEmbedder(remote, [remote.name, remote.public_url, remote.account])
     raise InputError(f"Unknown embedder {name!r}. Write hf:NAME_OR_FOLDER or openai:NAME.")
 
 

@@ -1,6 +1,6 @@
 """What we have learned about one server and model, and the request fields that follow from it."""
 
-from collections.abc import Set
+from collections.abc import Mapping, Set
 from dataclasses import dataclass, field
 
 from tooltriage.models.openai.reading import ChatCompletion, Reading
@@ -23,7 +23,9 @@ class Dialect:
     ignored: set[str] = field(default_factory=set)
     answers_directly: bool = False
     unopened_thinking: bool = False
-    needs_do_sample: bool = False
+    is_llama_cpp: bool = False
+    full_sampling: Mapping[str, object] = field(default_factory=dict)
+    """The fields that make this server sample from all that the model might say."""
     sampling_check: SamplingCheck = field(default_factory=SamplingCheck)
 
     def takes(self, name: str) -> bool:
@@ -36,12 +38,17 @@ class Dialect:
             fields["seed"] = request.first_sample
             if request.samples > 1:
                 fields["n"] = request.samples
-            if self.needs_do_sample:
-                fields["generation_config"] = '{"do_sample": true}'
+            fields |= self.full_sampling
         if request.logprobs and self.takes("logprobs") and "logprobs" not in without:
             fields |= {"logprobs": True, "top_logprobs": ALTERNATIVES}
         # A server would apply stop strings to thinking too, so they wait until we know that there is none.
-        if request.stop and self.answers_directly and not room:
+        # llama.cpp guesses how many tokens the string took, and can take the answer's last one with them.
+        if (
+            request.stop
+            and self.answers_directly
+            and not room
+            and not (self.is_llama_cpp and request.logprobs)
+        ):
             fields["stop"] = request.stop[:MOST_STOPS]
         if request.tools:
             fields["tools"] = [{"type": "function", "function": dict(each)} for each in request.tools]
@@ -75,7 +82,9 @@ class Dialect:
             self.unopened_thinking = True
         # `transformers serve`, known by this suffix, ignores temperature unless it is also told to sample.
         if (reply.model or "").endswith("@main"):
-            self.needs_do_sample = True
+            self.full_sampling = {"generation_config": '{"do_sample": true}'}
+        if reply.timings:  # llama.cpp's defaults cut off unlikely tokens, so samples would agree too often.
+            self.is_llama_cpp, self.full_sampling = True, {"top_k": 0, "top_p": 1, "min_p": 0}
 
     def make_room(self, tokens: int) -> None:
         if tokens > self.thinking_room:

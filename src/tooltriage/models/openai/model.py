@@ -3,14 +3,17 @@
 import json
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 from tooltriage.core.concurrency import gather
-from tooltriage.core.errors import InputError
+from tooltriage.core.errors import ContextWindowError, InputError
+from tooltriage.core.prices import Prices
+from tooltriage.core.snapshots import same_model
 from tooltriage.core.usage import Usage
 from tooltriage.models.openai.dialect import CAP_FIELDS, FIRST_ROOM, MOST_ROOM, Dialect
 from tooltriage.models.openai.reading import ChatCompletion, read_choice
 from tooltriage.models.openai.rejection import Rejection
+from tooltriage.models.openai.truncation import lengthened, may_be_cut
 from tooltriage.models.protocol import Abilities, Completion, Reply, Request, chat_messages
 
 LEAST_ROOM = 256
@@ -53,7 +56,6 @@ class Negotiation:
             read_choice(choice, request.stop, unopened_thinking=dialect.unopened_thinking)
             for choice in reply.choices
         ]
-        knew_to_sample = "generation_config" in self._sent
         # Only success shows that the dropped fields were at fault.
         dialect.refused.update(self._dropped)
         dialect.learn(self._sent, reply, readings)
@@ -64,7 +66,8 @@ class Negotiation:
             self._dropped.add("stop")
             self._room = self._room if self._room_is_limited else dialect.thinking_room
             return []
-        if not knew_to_sample and "generation_config" in dialect.fields(request, self._room, self._dropped):
+        now = dialect.fields(request, self._room, self._dropped)
+        if any(name in now and name not in self._sent for name in dialect.full_sampling):
             return []
         starved = any(
             (reading.thought or reading.silent or reply.reasoning_tokens)
@@ -96,7 +99,7 @@ class OpenAIModel:
         concurrency: The most requests in flight, over all threads and event loops.
         retries: Further attempts after a failed connection, a rate limit or a server error.
         context_window: In tokens. Lets callers cut long passages before sending them.
-        prompt_price: Per million tokens. Without both prices, cost is None.
+        prompt_price: Per million tokens. By default the listed price, if there is one.
         completion_price: Per million tokens.
         max_tokens_field: The name to try first for the token cap.
         thinking_tokens: Room for thinking from the first request on, added to the cap.
@@ -120,7 +123,7 @@ class OpenAIModel:
         extra_body: Mapping[str, object] | None = None,
     ) -> None:
         # Imported here because it loads the HTTP client and pydantic.
-        from tooltriage.models.openai.endpoint import Endpoint
+        from tooltriage.models.openai.endpoint import OPENAI, Endpoint
 
         self._extra_body = dict(extra_body or {})
         if not name.strip():
@@ -129,26 +132,22 @@ class OpenAIModel:
             raise InputError(
                 "timeout and concurrency must be positive; retries and thinking_tokens, 0 or more."
             )
-        if (prompt_price is None) != (completion_price is None):
-            raise InputError("Give both prompt_price and completion_price, or neither.")
-        if not all(0 <= price < float("inf") for price in (prompt_price or 0, completion_price or 0)):
-            raise InputError("Prices must be numbers from 0 up.")
+        self._prices = Prices(prompt=prompt_price, completion=completion_price)
         if max_tokens_field not in (None, *CAP_FIELDS):
             raise InputError(f"max_tokens_field must be {' or '.join(CAP_FIELDS)}.")
         if reserved := sorted(RESERVED_FIELDS & self._extra_body.keys()):
             raise InputError(f"extra_body cannot set {', '.join(reserved)}: each request sets its own.")
 
         self._endpoint = Endpoint(
-            base_url, api_key, timeout=timeout, concurrency=concurrency, retries=retries
+            OPENAI, base_url, api_key, timeout=timeout, concurrency=concurrency, retries=retries
         )
-        usual_cap_field = "max_completion_tokens" if self._endpoint.is_openai else "max_tokens"
+        usual_cap_field = "max_completion_tokens" if self._endpoint.is_providers else "max_tokens"
         self._dialect = Dialect(max_tokens_field or usual_cap_field, thinking_tokens)
         self._model = name
         self._context_window = context_window
-        self._prompt_price = prompt_price
-        self._completion_price = completion_price
         self.name = f"openai:{name}"
         self.server = self._endpoint.public_url
+        self.account = self._endpoint.account
         self.cache_identity = json.dumps(
             [self.name, self._endpoint.public_url, max_tokens_field, thinking_tokens, self._extra_body],
             sort_keys=True,
@@ -167,13 +166,14 @@ class OpenAIModel:
             sampling_check=self._dialect.sampling_check,
         )
 
-    def price(self, prompt_tokens: int | None, completion_tokens: int | None) -> float | None:
+    def price(self, usage: Usage, answered_by: str | None, **cache_use: Any) -> float | None:
         """What these tokens cost, if the counts and the prices are known."""
-        if prompt_tokens is None or completion_tokens is None:
-            return None
-        if self._prompt_price is None or self._completion_price is None:
-            return None
-        return (prompt_tokens * self._prompt_price + completion_tokens * self._completion_price) / 1e6
+        # The name that was asked for may be a deployment's, or one that the server ignores.
+        name = answered_by if answered_by and not same_model(answered_by, self._model) else self._model
+        prompt, completion = usage.prompt_tokens, usage.completion_tokens
+        return self._prices.cost(
+            name, self.server, prompt_tokens=prompt, completion_tokens=completion, **cache_use
+        )
 
     async def generate(self, request: Request) -> Reply:
         replies = []
@@ -190,22 +190,49 @@ class OpenAIModel:
 
     async def _ask(self, request: Request) -> Reply:
         """At least one of the request's samples."""
-        required = {"model": self._model, "messages": chat_messages(request.messages)}
         negotiation = Negotiation(self._dialect, request)
         usage = Usage()
         while True:
-            outcome = await self._endpoint.post(required | negotiation.next_fields() | self._extra_body)
+            outcome = await self._post(request, negotiation.next_fields())
             if isinstance(outcome, Rejection):
                 if not negotiation.adapt_to(outcome):
                     raise self._endpoint.error(outcome, self._model)
                 continue
             usage += self._usage(outcome)
             if completions := negotiation.accept(outcome):
+                usage += await self._check_whole(request, outcome)
                 return Reply(tuple(completions[: request.samples]), usage, outcome.model)
+
+    async def _check_whole(self, request: Request, reply: ChatCompletion) -> Usage:
+        """Raises if the server read only part of the prompt. Gives what it took to find out."""
+        counted = reply.counts.prompt_tokens
+        if not counted or not may_be_cut(request, counted, is_ollama=reply.system_fingerprint == "fp_ollama"):
+            return Usage()
+        longer = lengthened(request)
+        proof = await self._post(longer, self._dialect.fields(longer, 0, set()))
+        if isinstance(proof, Rejection):
+            raise self._endpoint.error(proof, self._model)
+        if (proof.counts.prompt_tokens or 0) <= counted:
+            raise ContextWindowError(
+                f"The prompt does not fit the context window of {self._model}: {self.server} read only "
+                f"{counted:,} tokens of it. Raise the server's limit (OLLAMA_CONTEXT_LENGTH for Ollama)."
+            )
+        return self._usage(proof)
+
+    async def _post(self, request: Request, fields: dict[str, object]) -> ChatCompletion | Rejection:
+        from pydantic import TypeAdapter, ValidationError
+
+        body = {"model": self._model, "messages": chat_messages(request.messages)}
+        response = await self._endpoint.post(body | fields | self._extra_body)
+        try:
+            completion = TypeAdapter(ChatCompletion).validate_json(response.text)
+            if response.is_success and completion.is_well_formed:
+                return completion
+        except ValidationError:
+            pass
+        return Rejection.parse(response.status_code, response.text)
 
     def _usage(self, reply: ChatCompletion) -> Usage:
         prompt, completion = reply.counts.prompt_tokens, reply.counts.completion_tokens
-        cost = self.price(prompt, completion)
-        return Usage(
-            model_calls=len(reply.choices), prompt_tokens=prompt, completion_tokens=completion, cost=cost
-        )
+        usage = Usage(model_calls=len(reply.choices), prompt_tokens=prompt, completion_tokens=completion)
+        return replace(usage, cost=self.price(usage, reply.model))

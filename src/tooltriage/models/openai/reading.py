@@ -94,6 +94,8 @@ class ChatCompletion:
     choices: list[Choice]
     model: str | None = None
     usage: TokenCounts | None = None
+    system_fingerprint: object = None
+    timings: object = None
 
     @property
     def counts(self) -> TokenCounts:

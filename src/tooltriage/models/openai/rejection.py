@@ -27,8 +27,6 @@ WRONG_KEY = r"(invalid|incorrect|valid)[ _]api[ _]key|api key not valid"
 CAP_TOO_LARGE = r"max_(completion_)?tokens.{0,300}(too large|less than|at most|above_max)"
 CAP_REACHED = r"higher max_(completion_)?tokens"
 OUT_OF_RANGE = r"above_max|below_min"
-# llama.cpp's ways to speak of `n`.
-OTHER_WORDS_FOR_N = r"\bn_cmpl\b|one completion choice"
 # How vLLM and llama.cpp say that they were started without tool calling. llama.cpp says it with a 500.
 NO_TOOLS = r"enable-auto-tool-choice|requires --jinja"
 
@@ -81,15 +79,15 @@ class Rejection:
             return "tools"
         if self.status not in (400, 403, 422, 501) or self.wants_lower_cap or self.wants_higher_cap:
             return None
-        if self._says(UNKNOWN_MODEL) or self._says(OUT_OF_RANGE):
+        if self._says(UNKNOWN_MODEL) or self._says(WRONG_KEY) or self.is_out_of_quota:
             return None
-        if self.param in sent:
-            return self.param
-        message = re.sub(OTHER_WORDS_FOR_N, "n", self.message.lower())
         # A backslash counts as part of a word, or a quoted newline would read as `n`.
-        return next((word for word in re.findall(r"[\w\\/-]+", message) if word in sent), None)
+        words = [self.param, *re.findall(r"[\w\\/-]+", self.message.lower())]
+        named = [] if self._says(OUT_OF_RANGE) else [word for word in words if word in sent]
+        # Each server has its own words and limit for `n`, and nothing is lost by trying without it.
+        return named[0] if named else "n" if "n" in sent else None
 
-    def to_error(self, model: str, url: str, secrets: Collection[str]) -> TooltriageError:
+    def to_error(self, model: str, url: str, secrets: Collection[str], key_advice: str) -> TooltriageError:
         details = without_secrets(self.message, secrets).strip() or "no details"
         said = f"HTTP {self.status}: {one_line(details)}"
         if self.status < 300:
@@ -98,7 +96,7 @@ class Rejection:
             return OutageError(f"The quota or credit at {url} is used up ({said})")
         if self.status == 401 or self._says(WRONG_KEY):
             # Servers echo part of a wrong key, so their words are left out.
-            return InputError(f"{url} did not accept the API key (HTTP {self.status}). Check OPENAI_API_KEY.")
+            return InputError(f"{url} did not accept the API key (HTTP {self.status}). {key_advice}")
         if self.is_prompt_too_long:
             return ContextWindowError(f"The prompt does not fit the context window of {model} ({said})")
         if self.status in (408, 409, 429) or self.status >= 500:
@@ -106,7 +104,7 @@ class Rejection:
         if self._says(UNKNOWN_MODEL):
             return InputError(f"{url} has no model named {model!r} ({said})")
         if self.status == 403:
-            return InputError(f"{url} denied access to {model}. Check the API key ({said})")
+            return InputError(f"{url} denied access to {model} ({said}). {key_advice}")
         if self.status < 400 or self.status in (404, 405):
             return InputError(
                 f"Nothing serves {model!r} at {url}. Check the name, and the base URL, "
