@@ -57,7 +57,8 @@ class Gate:
         `shadow` is the setup of the log that the decision is for.
         """
         if shadow and not _covers(shadow, turn):
-            return Decision(route=AGENT, why="it offers other tools than the log's first turn", forced=True)
+            why = "it offers other tools than the log's first turn"
+            return Decision(route=AGENT, why=why, forced=True, turn=turn)
         context = self.new_context(bool(shadow))
         context = replace(
             context.about(turn.question) if turn.question else context, model=model or context.model
@@ -70,7 +71,9 @@ class Gate:
         except Exception as error:  # The user's own backend or signal may raise anything.
             decision = Decision(route=AGENT, why=f"deciding failed: {one_line(error)}", failed=True)
         meter = context.meter
-        return replace(decision, certified=pipeline.certified, usage=meter.usage, tokens=meter.tokens)
+        return replace(
+            decision, certified=pipeline.certified, usage=meter.usage, tokens=meter.tokens, turn=turn
+        )
 
 
 def own_tools(turn: Turn) -> list[str]:

@@ -1,10 +1,14 @@
 """Reading agents' messages and replies, in the shapes that they use: dicts, objects and pairs."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from math import inf
 from typing import Any, cast
 
+from tooltriage.core.outcomes import RouteOutcome
 from tooltriage.core.question import Question, Role, Said
+from tooltriage.core.turn import AGENT, Offer
 
 UNREADABLE = Said("unreadable")
 """What a draft would not see, such as an image."""
@@ -109,6 +113,33 @@ class AgentTurn:
     model_calls: int | None = None
     seconds: float | None = None
     cost: float | None = None
+    called: tuple[str, ...] | None = None
+    """The name of the tool in each call."""
+
+    def outcome(self, offered: Sequence[Offer]) -> RouteOutcome:
+        """A call without a name may have been to any tool. One that was not on offer may act."""
+        called = self.called if self.tool_calls or self.called else ()
+        is_named = called is not None and len(called) >= self.tool_calls
+        names = (called or ()) if is_named else [each.name for each in offered] or [AGENT]
+        used = [
+            tool
+            for name in names
+            for tool in [each for each in offered if each.name == name] or [Offer(name)]
+        ]
+        own = [not each.public for each in used]
+        return RouteOutcome(
+            score=1,
+            answer=self.answer,
+            tool_calls=self.tool_calls,
+            tool_calls_by_kind={AGENT: self.tool_calls} if self.tool_calls else {},
+            tools=Counter(names) if is_named else None,
+            own=any(own) if is_named or not any(own) else None,
+            acted=any(each.may_act for each in used),
+            tokens=self.tokens,
+            model_calls=self.model_calls,
+            seconds=None if self.seconds is None else round(self.seconds, 3),
+            cost=self.cost,
+        )
 
 
 def read_turn(returned: Any, seconds: float | None = None) -> AgentTurn:
@@ -129,8 +160,16 @@ def read_turn(returned: Any, seconds: float | None = None) -> AgentTurn:
         _tokens(usage) or _tokens(returned) or _tokens(field_of(returned, "usage_metadata")) or summed,
         _count(field_of(usage, "model_calls")),
         seconds,
-        cost if isinstance(cost, int | float) else None,
+        cost if isinstance(cost, int | float) and 0 <= cost < inf else None,
+        _called(added or [returned]),
     )
+
+
+def _called(messages: Sequence[Any]) -> tuple[str, ...]:
+    """Those calls that show their names."""
+    lists = filter(is_list, (field_of(each, "tool_calls") for each in messages))
+    names = (field_of(field_of(call, "function") or call, "name") for calls in lists for call in calls)
+    return tuple(name for name in names if isinstance(name, str))
 
 
 def answer_in(returned: Any) -> str:

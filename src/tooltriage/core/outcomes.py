@@ -36,9 +36,16 @@ class RouteOutcome(_Record):
     """The judge's chance that the answers agree. None if the score came from an exact comparison."""
     tool_calls: _Amount | None = None
     tool_calls_by_kind: dict[str, _Count] = Field(default_factory=dict)
+    tools: dict[str, _Count] | None = None
+    """How often an agent called each tool, by name."""
+    own: bool | None = None
+    """Whether an agent called a tool that is not public."""
+    acted: bool = False
+    """It may have changed something, so a route that did not scores 0, whatever its `score` says."""
     tokens: _Amount | None = None
     model_calls: _Amount | None = None
     seconds: _Amount | None = None
+    cost: _Amount | None = None
     answer: JsonValue = None
     exact_match: _Score | None = None
     f1: _Score | None = None
@@ -55,6 +62,7 @@ class Deciding(_Record):
     tool_calls: _Amount = 0
     model_calls: _Amount | None = None
     seconds: _Amount | None = None
+    cost: _Amount | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -71,6 +79,8 @@ class Outcome(_Record):
     format: int = OUTCOMES_FORMAT
     id: str | None = None
     question: str | None = None
+    earlier: list[str] = Field(default_factory=list)
+    """The user's latest messages before the question, which a gate reads too."""
     gold: JsonValue = None
     """The gold answers that a judge graded against, for the people who check it."""
     question_digest: str | None = None
@@ -82,7 +92,10 @@ class Outcome(_Record):
     setup: dict[str, JsonValue] = Field(default_factory=dict)
     signals: _Signals | None = None
     deciding: Deciding | None = None
+    judging_cost: _Amount | None = None
     forced_route: str | None = None
+    own_route: str | None = None
+    """It reaches the user's own tools or documents, so only a certified policy keeps a draft in its place."""
     routes: dict[str, RouteOutcome] = Field(min_length=1)
 
     @model_validator(mode="after")

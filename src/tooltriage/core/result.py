@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Literal
 
+from tooltriage.core.turn import Turn
 from tooltriage.core.usage import Usage
 
 RESULT_FORMAT = 1
@@ -79,6 +80,8 @@ class Decision(_Report):
     """As in `usage`, but estimated where the backend gives no count."""
     answered_by: tuple[str, ...] = field(default=(), repr=False)
     """The names that the server gave for the model."""
+    turn: Turn = field(default=Turn(None), repr=False, compare=False)
+    """What was decided on, where that was in front of an agent."""
 
     @property
     def skip(self) -> bool:

@@ -103,6 +103,7 @@ class TurnGate:
             said[-1].content,
             tool_calls=sum(len(each.calls) for each in loop),
             tokens=None if None in tokens else sum(filter(None, tokens)),
+            called=tuple(name for each in loop for name in each.calls),
         )
         # A turn that the gate could not take is logged with no question, so that savings are not overstated.
         recorder.observe(self._turn(step, step.messages[:start]), done)
