@@ -1,10 +1,14 @@
-"""Which kinds of help suit a turn, best first."""
+"""What a turn needs, and which kinds of help suit it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 
+from tooltriage.core.question import Question
 from tooltriage.core.turn import AGENT, Turn
-from tooltriage.decide.computing import surely_computes
-from tooltriage.decide.need import Need
+from tooltriage.decide.computing import looks_computed, may_compute, surely_computes
+from tooltriage.decide.draft import Draft
+from tooltriage.decide.need import Need, NeedCheck
+from tooltriage.models.context import Context
 
 NEEDS: Mapping[Need | None, str] = {
     "fresh": "fresh data",
@@ -18,6 +22,64 @@ NEEDS: Mapping[Need | None, str] = {
 """The needs that no model meets by itself, in words."""
 
 _LOOKING_UP = ("tool", AGENT, "retrieve")
+
+
+@dataclass
+class Needs:
+    """For one turn. The check runs once, and only when something turns on it."""
+
+    check: NeedCheck
+    turn: Turn
+    routes: Collection[str]
+    prefers_programs: bool
+    calibrating: bool
+    found: Need | None = None
+    is_checked: bool = False
+    check_failed: bool = False
+
+    @property
+    def _question(self) -> Question:
+        return self.turn.question or Question("")
+
+    async def exist(self, context: Context, draft: Draft | None = None) -> bool:
+        if self.found is None and not self.is_checked:
+            self.found = await self._find(context, draft)
+        return self.found in NEEDS or (self.found == "computing" and self.prefers_programs)
+
+    async def computing(self, context: Context) -> bool:
+        question = self._question
+        if surely_computes(question):
+            return True
+        if not (self.check.asks_model(context) and may_compute(question)):
+            return looks_computed(question)
+        await self.exist(context)
+        return looks_computed(question) if self.found == "unknown" else self.found == "computing"
+
+    async def next_help(self, context: Context, tried: Collection[str]) -> str | None:
+        computes = "program" in self.routes and (self.found == "computing" or await self.computing(context))
+        order = help_order(self.turn, self.found, computes=computes)
+        route = next((route for route in order if route in self.routes and route not in tried), None)
+        if (
+            route is None
+            and self.found == "action"
+            and self.check.asks_model(context)
+            and not self.is_checked
+        ):
+            # "Can you cancel an order after it has shipped?" has the sign, and documents may answer it.
+            self.found = "action" if await self._find(context) in ("action", "unknown") else "outside"
+            return await self.next_help(context, tried)
+        return route
+
+    async def _find(self, context: Context, draft: Draft | None = None) -> Need | None:
+        question = self._question
+        shown = draft.working + draft.text if draft and not (draft.flaw or question.choices) else None
+        need = await self.check.find(question, context, shown)
+        self.is_checked, self.check_failed = True, need == "unknown"
+        # A check that failed says nothing about the question, so it is no reason to leave it unmeasured.
+        is_moot = (question.table and need in ("fresh", "private")) or (
+            self.calibrating and need == "unknown"
+        )
+        return None if is_moot else need
 
 
 def help_order(turn: Turn, need: Need | None, *, computes: bool) -> Sequence[str]:

@@ -2,27 +2,23 @@
 
 import copy
 from collections.abc import Awaitable, Callable, Collection, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from tooltriage.core.answers import words
 from tooltriage.core.errors import (
     ContextWindowError,
-    LimitError,
     ModelError,
     NoAnswerError,
     NothingRelevantError,
     ToolOutageError,
 )
 from tooltriage.core.question import Question
-from tooltriage.core.refusals import reports_action
 from tooltriage.core.result import Answer, Decision
 from tooltriage.core.turn import AGENT, NOTHING_PUBLIC, Offer, Turn
 from tooltriage.core.usage import Usage
-from tooltriage.decide.computing import looks_computed, may_compute, surely_computes
-from tooltriage.decide.draft import CALLS_A_TOOL, REPORTS_ACTION, Draft, write_drafts
-from tooltriage.decide.helping import NEEDS, help_order
+from tooltriage.decide.computing import looks_computed, may_compute
+from tooltriage.decide.draft import Draft, write_drafts
+from tooltriage.decide.helping import NEEDS, Needs
 from tooltriage.decide.need import Need, NeedCheck
 from tooltriage.decide.policy import HELP, Policy
 from tooltriage.decide.route import Shortcut
@@ -33,10 +29,6 @@ from tooltriage.grading.judge import Judge
 from tooltriage.models.answering import read_answer
 from tooltriage.models.context import Context
 from tooltriage.tools.route import ToolRoute
-
-_NOT_DONE = "I could not do that. It needs an action, and no tool took it."
-_NOT_RUN = "I could not answer that. The model wrote a tool call that could not be run."
-_SUPPORTED = 0.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,18 +61,30 @@ class Pipeline:
 
     draft: Draft | None = field(default=None, init=False)
     signals: Scores | None = field(default=None, init=False)
-    need: Need | None = field(default=None, init=False)
+    needs: Needs = field(init=False)
     answer: Answer | None = field(default=None, init=False)
     """Set by `settle` where no help is needed."""
     drafting: Usage = field(default_factory=Usage, init=False)
     """What had been spent once the draft was written."""
-    check_failed: bool = field(default=False, init=False)
-    _tried: frozenset[str] = field(default=frozenset(), init=False)
+    tried: frozenset[str] = field(default=frozenset(), init=False)
     _why_help: str | None = field(default=None, init=False)
-    _need_is_checked: bool = field(default=False, init=False)
     _tools_are_declined: bool = field(default=False, init=False)
     _failed: bool = field(default=False, init=False)
     _made_tool: Callable[[], Awaitable[Answer]] | None = field(default=None, init=False)
+
+    def __post_init__(self) -> None:
+        # Calibration finds out for itself where a program pays.
+        prefers_programs = not (self.policy.fitted or self.policy.always or self.calibrating)
+        prefers_programs &= "program" in self.routes
+        self.needs = Needs(self.rules.need, self.turn, self.routes, prefers_programs, self.calibrating)
+
+    @property
+    def need(self) -> Need | None:
+        return self.needs.found
+
+    @property
+    def check_failed(self) -> bool:
+        return self.needs.check_failed
 
     @property
     def question(self) -> Question:
@@ -100,7 +104,7 @@ class Pipeline:
         if self.certified and not self.rules.snapshot.holds(self.context.answered_by):
             self.certified = False
             return await self.decide()
-        if self._tried <= {"toolbox"}:
+        if self.tried <= {"toolbox"}:
             self.context.record("decide", decision.why, route=decision.route, confidence=decision.confidence)
         return decision
 
@@ -115,7 +119,7 @@ class Pipeline:
             if isinstance(error, ToolOutageError) and self.context.scored:
                 raise
             self.context.note(str(error))
-            self._tried |= {"toolbox"}
+            self.tried |= {"toolbox"}
             return await self.decide()
         return replace(decision, answer=self.answer.text)
 
@@ -141,54 +145,21 @@ class Pipeline:
 
     def rule_out(self, *routes: str, error: Exception) -> None:
         """These came to no answer. Only finding nothing relevant leaves a confident draft standing."""
-        self._tried |= set(routes)
+        self.tried |= set(routes)
         if not isinstance(error, NothingRelevantError):
             self._why_help = self._why_help or f"{routes[0]} failed"
 
     def wanting_help(self, context: Context) -> "Pipeline":
         """A copy for trying one route as if the policy had chosen it."""
         fork = copy.copy(self)
+        fork.needs = copy.copy(self.needs)
         fork.context, fork.answer, fork._why_help = context, None, "the policy chose help"
         return fork
 
     async def may_keep_draft(self) -> bool:
         """In place of an answer that help gave."""
         is_fit = self.draft is not None and not (self.draft.flaw or self.context.ancestors)
-        return is_fit and not self._unskippable and not await self._has_need()
-
-    async def last_resort(self) -> Answer:
-        """The draft, marked as unsure, unless it would mislead."""
-        with suppress(LimitError):
-            if self.need != "action":
-                self.draft = self.draft or await self._write_draft()
-                await self._has_need(of_draft=False)
-        flaw = self.draft and self.draft.flaw
-        # "I Just Called" is an answer, but only the model can tell that nothing was to be done.
-        is_cleared = self._model_reads_needs and self._need_is_checked and self.need is None
-        may_be_action = not is_cleared or any(each.may_act for each in self.turn.tools)
-        if self.need == "action" or (flaw == REPORTS_ACTION and may_be_action):
-            return Answer(_NOT_DONE, "tool" if "tool" in self._tried else "reason", unsure=True)
-        text = _NOT_RUN if flaw == CALLS_A_TOOL else self.draft.text if self.draft else ""
-        return Answer(text, "reason", unsure=True)
-
-    async def vetted(self, answer: Answer) -> Answer:
-        """Help must not report an action that it did not take, nor credit the passages with a guess."""
-        if answer.acted or answer.route in (AGENT, "reason"):
-            return answer
-        support = answer.signals.get("support")
-        is_own_words = support is not None and support < _SUPPORTED and not self.question.choices
-        claims = reports_action(answer.text) and support != 1
-        if claims or is_own_words or (self.draft and self.draft.flaw == REPORTS_ACTION):
-            with suppress(LimitError):
-                await self._has_need(of_draft=False)
-            # A tool's result may well say that an order has been shipped.
-            if self.need == "action" or (claims and answer.route != "tool"):
-                return Answer(_NOT_DONE, answer.route, unsure=True)
-        draft_was_sure = self.policy.choose(self.signals or {}) == "reason" and self.draft
-        if is_own_words and draft_was_sure and words(answer.text) not in (["yes"], ["no"]):
-            self.context.note("The passages do not hold most of the answer's words.")
-            return replace(answer, unsure=True)
-        return answer
+        return is_fit and not self._unskippable and not await self.needs.exist(self.context, self.draft)
 
     def decision(self, route: str, why: str, **fields: Any) -> Decision:
         return Decision(
@@ -212,7 +183,7 @@ class Pipeline:
             return self.decision(AGENT, "only the agent can read the turn", forced=True)
         if turn.proposed is not None and not (turn.proposed and all(map(turn.is_public, turn.proposed))):
             return self.decision(AGENT, "the agent's model answers, or calls a tool of your own", forced=True)
-        self.need = self.need or self.rules.need.sign(question)
+        self.needs.found = self.need or self.rules.need.sign(question)
         if self.need in NEEDS and await self._next_help():
             return await self._get_help(f"it needs {NEEDS[self.need]}", forced=True)
         if await self._finds_made_tool():
@@ -221,13 +192,13 @@ class Pipeline:
         is_vouched = self.calibrating or self.policy.fitted or self.policy.always is not None
         if question.table and not (is_vouched and question.table.fits_in_prompt) and await self._next_help():
             return await self._get_help("a table is read by a program", forced=True)
-        if self.tool_route and "tool" not in self._tried and await self.tool_route.fits_closely(question):
+        if self.tool_route and "tool" not in self.tried and await self.tool_route.fits_closely(question):
             return self.decision("tool", "one of the tools fits it closely", forced=True)
         return await self._by_scope()
 
     async def _finds_made_tool(self) -> bool:
         shortcut = self.rules.shortcut
-        if shortcut is None or self._tried or self.question.steps or self.turn.proposed:
+        if shortcut is None or self.tried or self.question.steps or self.turn.proposed:
             return False
         # The model's word that a tool fits is not enough to withhold one of the user's own.
         verified_only = any(each.may_act or each.route == AGENT for each in self._unskippable)
@@ -236,7 +207,7 @@ class Pipeline:
 
     async def _by_scope(self) -> Decision | None:
         turn = self.turn
-        own = [each for each in self._unskippable if each.route == AGENT and AGENT not in self._tried]
+        own = [each for each in self._unskippable if each.route == AGENT and AGENT not in self.tried]
         if own and not (turn.watched and len(own) < len(turn.tools)):
             why = NOTHING_PUBLIC if self._saves_nothing else f"the tool {own[0].name} is not public"
             self._note_lost_saving()
@@ -279,18 +250,19 @@ class Pipeline:
         if self.draft and self.draft.flaw:
             route, why = HELP if route == "reason" else route, self.draft.flaw
         # A program is a split of its own, and keeps the figures that sub-questions would lose.
-        if route == "decompose" and self._prefers_programs and await self._computes():
+        if route == "decompose" and self.needs.prefers_programs and await self.needs.computing(self.context):
             route = HELP
-        if route != "reason" and (route not in self.routes or route in self._tried):
+        if route != "reason" and (route not in self.routes or route in self.tried):
             route = await self._next_help() or HELP
         if route != "tool" and await self._own_tool_is_wanted():
             return self._own_first("tool", why)
         if route == "reason" or self.calibrating:
-            must_search = "retrieve" not in self._tried and any(
+            must_search = "retrieve" not in self.tried and any(
                 each.route == "retrieve" for each in self._unskippable
             )
             # Documents that answer make the check needless, unless it is a program that is due.
-            if (self.need or not must_search or may_compute(self.question)) and await self._has_need():
+            is_due = self.need or not must_search or may_compute(self.question)
+            if is_due and await self.needs.exist(self.context, self.draft):
                 return await self._get_help(f"it needs {NEEDS.get(self.need, 'computing')}", forced=True)
             if must_search:
                 return self._own_first("retrieve", why)
@@ -302,10 +274,10 @@ class Pipeline:
         rules, context = self.rules, self.context
         self.signals = {}
         try:
-            self.draft = await self._write_draft()
+            draft = await self.drafted()
             if self.calibrating or self.policy.signals:
                 signals = rules.signals[:1] if context.ancestors else rules.signals
-                probe = Probe(self.draft, context, rules.thresholds.low, rules.thresholds.high, rules.judge)
+                probe = Probe(draft, context, rules.thresholds.low, rules.thresholds.high, rules.judge)
                 self.signals = await measure(signals, probe)
         except (ModelError, ContextWindowError) as error:
             if self.draft is None and not (self.policy.fitted or self.calibrating):
@@ -314,17 +286,19 @@ class Pipeline:
             context.note(str(error))
             self._failed = True
 
-    async def _write_draft(self) -> Draft:
+    async def drafted(self) -> Draft:
+        if self.draft:
+            return self.draft
         # The router's own tools are offered by their route, which can also run them.
         own = [each for each in self._unskippable if self.turn.watched]
         (draft,) = await write_drafts(self.question, self.context, self.turn.tools, own, logprobs=True)
-        self.drafting = self.context.meter.usage
+        self.draft, self.drafting = draft, self.context.meter.usage
         self.context.record("draft", draft.text, **({"working": draft.working} if draft.working else {}))
         return draft
 
     async def _own_tool_is_wanted(self) -> bool:
         own = [each.name for each in self._unskippable if each.route == "tool"]
-        if not (self.tool_route and own) or "tool" in self._tried or self._tools_are_declined:
+        if not (self.tool_route and own) or "tool" in self.tried or self._tools_are_declined:
             return False
         # Offered beside the others, they would draw the very calls that can be saved.
         has_others = self.calibrating or len(own) < len(self.tool_route.tools)
@@ -333,7 +307,7 @@ class Pipeline:
         return not self._tools_are_declined
 
     def _note_lost_saving(self) -> None:
-        if self._saves_nothing and not self._tried:
+        if self._saves_nothing and not self.tried:
             self.context.note(f"Your own sources are always tried: {NOTHING_PUBLIC}.")
 
     def _own_first(self, route: str, why: str) -> Decision:
@@ -344,11 +318,11 @@ class Pipeline:
     async def reason(self) -> Answer:
         """The model's own answer."""
         question, context = self.question, self.context
-        self.draft = self.draft or await self._write_draft()
+        draft = await self.drafted()
         if not self.rules.generate_then_read or looks_computed(question):
             if partly_read := question.table is not None and not question.table.fits_in_prompt:
                 context.note("The draft saw only the first rows of the table.")
-            return Answer(self.draft.text, "reason", unsure=partly_read)
+            return Answer(draft.text, "reason", unsure=partly_read)
         (passage,) = await context.generate("recall", {"question": question.text})
         context.record("recall", passage.text)
         fields = {"passages": f"[1] {passage.text}", "question": question.in_full}
@@ -357,51 +331,8 @@ class Pipeline:
             raise NoAnswerError("The answer was cut short.")
         return read_answer(reply, question, context, "reason", [each.name for each in self.turn.tools])
 
-    # The need check, and the help that meets a need.
-
-    @property
-    def _model_reads_needs(self) -> bool:
-        return self.rules.need.asks_model(self.context)
-
-    @property
-    def _prefers_programs(self) -> bool:
-        """Calibration finds out for itself where a program pays."""
-        return "program" in self.routes and not (self.policy.fitted or self.policy.always or self.calibrating)
-
-    async def _check_need(self, draft: Draft | None = None) -> Need | None:
-        shown = draft.working + draft.text if draft and not (draft.flaw or self.question.choices) else None
-        need = await self.rules.need.find(self.question, self.context, shown)
-        self._need_is_checked, self.check_failed = True, need == "unknown"
-        # A check that failed says nothing about the question, so it is no reason to leave it unmeasured.
-        is_moot = (self.question.table and need in ("fresh", "private")) or (
-            self.calibrating and need == "unknown"
-        )
-        return None if is_moot else need
-
-    async def _has_need(self, *, of_draft: bool = True) -> bool:
-        if self.need is None and not self._need_is_checked:
-            self.need = await self._check_need(self.draft if of_draft else None)
-        return self.need in NEEDS or (self.need == "computing" and self._prefers_programs)
-
-    async def _computes(self) -> bool:
-        question = self.question
-        if surely_computes(question):
-            return True
-        if not (self._model_reads_needs and may_compute(question)):
-            return looks_computed(question)
-        await self._has_need(of_draft=False)
-        return looks_computed(question) if self.need == "unknown" else self.need == "computing"
-
     async def _next_help(self) -> str | None:
-        computes = "program" in self.routes and (self.need == "computing" or await self._computes())
-        order = help_order(self.turn, self.need, computes=computes)
-        found = next((route for route in order if route in self.routes and route not in self._tried), None)
-        if found is None and self.need == "action" and self._model_reads_needs and not self._need_is_checked:
-            # "Can you cancel an order after it has shipped?" has the sign, and documents may answer it.
-            confirmed = await self._check_need()
-            self.need = "action" if confirmed in ("action", "unknown") else "outside"
-            return await self._next_help()
-        return found
+        return await self.needs.next_help(self.context, self.tried)
 
     async def _get_help(self, why: str, route: str | None = None, *, forced: bool = False) -> Decision:
         self._why_help = why

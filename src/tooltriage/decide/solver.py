@@ -22,6 +22,7 @@ from tooltriage.decide.decompose import decompose
 from tooltriage.decide.helping import NEEDS, help_order
 from tooltriage.decide.pipeline import Pipeline, Rules
 from tooltriage.decide.route import Route
+from tooltriage.decide.vetting import last_resort, vetted
 from tooltriage.grading.short import same_answer
 from tooltriage.models.context import Context
 from tooltriage.tools.route import ToolRoute
@@ -66,7 +67,7 @@ class Solver:
             if context.ancestors and pipeline.draft is None:
                 raise
             context.note(str(error))
-            answer = await pipeline.last_resort()
+            answer = await last_resort(pipeline)
         need = pipeline.need
         is_met = (
             answer.acted if need == "action" else answer.route in self.helps and answer.route != "program"
@@ -91,7 +92,7 @@ class Solver:
                 return Answer(str(error), error.route, unsure=True)
             if isinstance(error, LimitError) or (isinstance(error, ToolOutageError) and context.scored):
                 raise
-            answer = await pipeline.last_resort()
+            answer = await last_resort(pipeline)
             is_draft = (
                 isinstance(error, NothingRelevantError)
                 and pipeline.draft
@@ -99,7 +100,7 @@ class Solver:
             )
             context.note(f"{error} {_FROM_MEMORY}" if is_draft else str(error))
             return answer
-        answer, signals = await pipeline.vetted(answer), pipeline.signals or {}
+        answer, signals = await vetted(pipeline, answer), pipeline.signals or {}
         prefers_draft = not answer.acted and policy.keeps_draft(
             policy.choose(signals), signals, answer.signals
         )
@@ -112,7 +113,7 @@ class Solver:
         if pipeline.answer:
             return pipeline.answer
         pipeline.context.note(f"Answered without help: {decision.why}.")
-        return await pipeline.last_resort()
+        return await last_resort(pipeline)
 
     async def follow(self, pipeline: Pipeline, route: str) -> Answer:
         """A route's answer, or that of whatever the pipeline turns to next. Never an unsure draft."""
