@@ -127,7 +127,7 @@ def test_other_questions_and_other_files_are_not_mixed_in(output):
     with pytest.raises(InputError, match="other gold answers under the id '0'"):
         collect(router(), [QUESTIONS[0] | {"answers": ["Bob"]}], output, routes=["retrieve"])
     output.write_text("my notes")
-    with pytest.raises(InputError, match="line 1"):
+    with pytest.raises(InputError, match="not JSON Lines of outcomes"):
         collect(router(), QUESTIONS, output)
     assert output.read_text() == "my notes"
 

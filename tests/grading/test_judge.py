@@ -181,7 +181,7 @@ def test_rejudge_writes_new_scores_and_keeps_all_else(cli, server, old_log, tmp_
 
 def test_rejudge_overwrites_nothing_and_says_what_it_lacks(cli, server, old_log, tmp_path):
     before, new, flags = old_log.read_text(), tmp_path / "new", ("--model", "openai:m")
-    assert "exists already" in cli("rejudge", old_log, "-o", old_log, *flags).error()
+    assert "already reads" in cli("rejudge", old_log, "-o", old_log, *flags).error()
     assert old_log.read_text() == before
     old_log.write_text(before.replace('"answer"', '"text"'))
     assert '"answer" of each route' in cli("rejudge", old_log, "-o", new, *flags).error()

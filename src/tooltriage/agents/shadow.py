@@ -2,7 +2,6 @@
 
 import json
 import math
-import os
 import threading
 import uuid
 from collections.abc import Collection
@@ -13,7 +12,8 @@ from tooltriage.agents.gate import Setup, own_tools
 from tooltriage.agents.messages import AgentTurn
 from tooltriage.core.concurrency import call
 from tooltriage.core.errors import InputError
-from tooltriage.core.files import digest
+from tooltriage.core.files import check_outputs, digest
+from tooltriage.core.journal import OUTCOMES, append_line
 from tooltriage.core.outcomes import Deciding, Outcome, RouteOutcome
 from tooltriage.core.question import Question
 from tooltriage.core.result import Decision
@@ -21,8 +21,7 @@ from tooltriage.core.turn import AGENT, Turn
 from tooltriage.core.usage import Usage
 from tooltriage.decide.setup import changes_to_file, with_answerer
 from tooltriage.grading.judge import Judge, Judgement
-from tooltriage.readers.outcomes import read_outcomes
-from tooltriage.readers.text import read_json_lines
+from tooltriage.readers.outcomes import read_outcomes, stored_records
 
 DEFAULT_MAX_TOKENS = 1_000_000
 _CONVERSATIONS_KEPT = 10_000
@@ -53,13 +52,13 @@ class ShadowLog:
         self._lock = threading.Lock()
         self._groups: dict[str, str] = {}
         self._is_unpriced = False
+        check_outputs((self.path, OUTCOMES))
         self._append("")
-        self._drop_torn_line()
         earlier = read_outcomes(self.path)
         if earlier and (earlier[0].metric, earlier[0].baseline) != ("agreement", AGENT):
             raise InputError(f"{path} holds outcomes that are not a shadow log's. Choose another file.")
         self._setup = earlier[-1].setup if earlier else None
-        spent = [line.get("spent", {}) for _, line in read_json_lines(self.path) if isinstance(line, dict)]
+        spent = [line.get("spent", {}) for _, line in stored_records(self.path)]
         self.tokens: int = sum(each.get("tokens", 0) for each in spent)
         self.cost: float = sum(each.get("cost", 0.0) for each in spent)
 
@@ -141,7 +140,7 @@ class ShadowLog:
                 "agent_cost": turn.cost,
             },
         }
-        await call(self._append, json.dumps(json.loads(outcome.to_line()) | notes) + "\n")
+        await call(self._append, json.dumps(json.loads(outcome.to_line()) | notes))
         return outcome
 
     def conversation(self, question: Question, answer: str) -> str:
@@ -162,25 +161,8 @@ class ShadowLog:
             if not (usage.cost or failed) and usage.model_calls > usage.cached_calls:
                 self._is_unpriced = True
 
-    def _drop_torn_line(self) -> None:
-        """A kill or a full disk can leave the start of one of our lines."""
-        content = self.path.read_bytes()
-        last = content[content.rfind(b"\n") + 1 :]
-        if last.startswith(b'{"format": '):
-            try:
-                json.loads(last)
-            except ValueError:
-                os.truncate(self.path, len(content) - len(last))
-            else:
-                self._append("\n")
-
     def _append(self, line: str) -> None:
-        """One write to the end, so that several processes can share a file."""
-        try:
-            with open(self.path, "ab", 0, opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
-                file.write(line.encode())
-        except OSError as error:
-            raise InputError(f"Cannot write {self.path}: {error.strerror}.") from error
+        append_line(self.path, line, mode=0o600)
 
 
 def _deciding(decision: Decision) -> Deciding | None:

@@ -7,6 +7,7 @@ import typer
 
 from tooltriage.cli.output import JsonFlag, plain, print_json, stdout
 from tooltriage.core.errors import InputError
+from tooltriage.core.files import FileKind, check_outputs
 from tooltriage.decide.policy import Policy
 
 
@@ -42,9 +43,7 @@ def calibrate(
     """Fit the cheapest policy that keeps a promise about accuracy. Needs no model."""
     from tooltriage import calibration
 
-    for name, path in (("outcomes", outcomes), ("verdicts", checked)):
-        if path and output.resolve() == path.resolve():
-            raise InputError(f"Writing the policy to {output} would overwrite the {name}.")
+    check_outputs((output, FileKind("a policy", _is_policy)), inputs=[outcomes, checked])
     policy = calibration.calibrate(
         outcomes,
         baseline=baseline,
@@ -67,6 +66,13 @@ def calibrate(
     stdout.print(plain(policy.fit.summary, "bold"))
     stdout.print(plain(_describe(policy)))
     stdout.print(plain(f"Wrote {output}. To see what it saves, run `tooltriage report` on other questions."))
+
+
+def _is_policy(path: Path) -> bool:
+    try:
+        return bool(Policy.load(path).model_fields_set)
+    except InputError:
+        return False
 
 
 def _describe(policy: Policy) -> str:

@@ -18,6 +18,8 @@ from tooltriage.cli.options import (
 from tooltriage.cli.output import JsonFlag, plain, print_json, progress_bar, stdout
 from tooltriage.cli.reading import with_question_flags
 from tooltriage.cli.tree import describe_usage
+from tooltriage.core.files import check_outputs
+from tooltriage.core.journal import OUTCOMES
 from tooltriage.evaluation import collecting
 from tooltriage.readers.options import ReadOptions
 from tooltriage.readers.questions import read_questions
@@ -40,6 +42,7 @@ def collect(
     json: JsonFlag = False,
 ) -> None:
     """Run each route on each question, and write the outcomes that calibrate learns from."""
+    check_outputs((output, OUTCOMES), inputs=[data])
     examples = read_questions(data, reading)
     count = len(examples[:limit])
     router = cluster.place(options)

@@ -9,12 +9,16 @@ import typer
 
 from tooltriage.cli.output import JsonFlag, plain, print_json, print_table, stderr, stdout
 from tooltriage.cli.toolbox import open_toolbox, print_toolbox
-from tooltriage.core.errors import InputError
-from tooltriage.core.files import write_atomically
+from tooltriage.core.files import FileKind, check_outputs, starting, write_atomically
 from tooltriage.decide.policy import Policy
 
 if TYPE_CHECKING:
     from tooltriage.calibration import Report
+
+_PAGE = FileKind("a report", starting(r"\s*<!doctype html>.*<title>tooltriage: \w+ against cost"))
+_CURVES = FileKind("curves", starting(r"signal,helps_when,threshold,[\w,]*,fitted_rows\n"))
+_ROWS = FileKind("rows", starting(r"id,question,fitted,confidence,[\w,]*,baseline_answer\n"))
+_SAMPLE = FileKind("a new sample", reason="it may hold people's verdicts")
 
 
 def report(
@@ -45,8 +49,13 @@ def report(
     from tooltriage.evaluation.report import to_html
     from tooltriage.evaluation.report.exports import curves_csv, rows_csv, sample_csv
 
-    if to_check and to_check.exists():
-        raise InputError(f"Will not overwrite {to_check}, which may hold people's verdicts. Name a new file.")
+    check_outputs(
+        (output, _PAGE),
+        (curves, _CURVES),
+        (rows, _ROWS),
+        (to_check, _SAMPLE),
+        inputs=[outcomes, policy, checked],
+    )
     tools = open_toolbox(toolbox).report() if toolbox else None
     wanted: list[tuple[Path | None, Callable[[Report], str]]] = [
         (output, partial(to_html, toolbox=tools)),
@@ -55,12 +64,6 @@ def report(
         (to_check, partial(sample_csv, pairs=pairs or DEFAULT_PAIRS)),
     ]
     exports = [(path, render) for path, render in wanted if path]
-    taken = {path.resolve() for path in (outcomes, policy, checked) if path}
-    for path, _ in exports:
-        if path.resolve() in taken:
-            raise InputError(f"Will not overwrite {path}: this command already reads or writes it.")
-        taken.add(path.resolve())
-
     found = calibration.report(
         outcomes, Policy.load(policy) if policy else None, baseline=baseline, checked=checked
     )

@@ -8,14 +8,13 @@ from typing import Any
 
 from tooltriage.core.concurrency import map_limited, run_sync
 from tooltriage.core.errors import InputError
-from tooltriage.core.files import write_atomically, write_failure
+from tooltriage.core.files import FileKind, check_outputs, write_atomically, write_failure
 from tooltriage.core.outcomes import Outcome
 from tooltriage.core.question import Question
 from tooltriage.core.usage import Usage
 from tooltriage.evaluation.scoring import is_the_baselines
 from tooltriage.grading.judge import Judge, Judgement
-from tooltriage.readers.outcomes import locate_outcomes
-from tooltriage.readers.text import read_json_records
+from tooltriage.readers.outcomes import locate_outcomes, stored_records
 
 
 @dataclass(frozen=True)
@@ -42,11 +41,10 @@ class Rejudging:
         outcomes = list(locate_outcomes(source))
         if not outcomes:
             raise InputError(f"{source} holds no outcomes.")
-        if output.exists() and (output.is_dir() or output.stat().st_size):
-            raise InputError(f"{output} exists already. Choose a new file.")
+        check_outputs((output, FileKind("new scores", reason="it exists already")), inputs=[source])
         self._output = output
         # As they are stored, so that fields of the user's own are kept.
-        self._records: list[Any] = [record for _, _, record in read_json_records(source)]
+        self._records: list[Any] = [record for _, record in stored_records(source)]
         self.pairs = [
             pair
             for (where, outcome), record in zip(outcomes, self._records, strict=True)
