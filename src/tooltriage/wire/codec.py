@@ -47,6 +47,10 @@ class Codec(ABC):
     def events(self, document: Json) -> Iterator[Json]:
         """The stream that would have brought this whole reply."""
 
+    @abstractmethod
+    def shows_thinking(self, event: Json) -> bool:
+        """Whether an event of a stream brings reasoning that can be read."""
+
     def read_stream(self, events: Iterable[Json]) -> Reply:
         document: Json = {}
         for event in events:

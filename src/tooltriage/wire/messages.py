@@ -23,6 +23,7 @@ from tooltriage.wire.codec import (
 from tooltriage.wire.vocabulary import Call, Finish, Message, Reply, Request, Tokens, Tool
 
 THINKING = ("thinking", "redacted_thinking")
+_CLIENTS_KINDS = ("custom", "bash_", "text_editor_", "computer_", "memory_")
 _FINISHES: dict[str, Finish | None] = {
     "": None,
     "end_turn": "stop",
@@ -147,6 +148,9 @@ class Messages(Codec):
         elif kind == "error":
             document["error"] = event.get("error") or event
 
+    def shows_thinking(self, event: Json) -> bool:
+        return bool(text_at(event, "delta", "thinking"))
+
     def events(self, document: Json) -> Iterator[Json]:
         ending = {name: document.get(name) for name in ("stop_reason", "stop_sequence")}
         usage = object_at(document, "usage")
@@ -194,7 +198,7 @@ def _read_tool(tool: object) -> Tool:
         text_at(tool, "name") or kind,
         text_at(tool, "description"),
         object_at(tool, "input_schema"),
-        hosted=kind not in ("", "custom"),
+        hosted=bool(kind) and not kind.startswith(_CLIENTS_KINDS),
         sites=texts(at(tool, "allowed_domains")),
     )
 

@@ -32,6 +32,7 @@ _FREE_VALUES = {
     **dict.fromkeys(("conversation", "prompt", "background", "top_logprobs")),
 }
 _HOSTED = ("web_search", "file_search", "code_interpreter", "image_generation", "mcp", "tool_search")
+_CLIENTS_KINDS = ("function", "custom", "namespace", "computer", "local_shell", "apply_patch")
 _SILENT = ("reasoning", "mcp_list_tools", "tool_search_output")
 _FINISHES: dict[str, Finish | None] = {
     **dict.fromkeys(("", "queued", "in_progress")),
@@ -145,6 +146,9 @@ class Responses(Codec):
                 object_at(item) | {"content": [{"type": "output_text", "text": text}]}
             ]
 
+    def shows_thinking(self, event: Json) -> bool:
+        return text_at(event, "type").startswith("response.reasoning") and bool(event.get("delta"))
+
     def events(self, document: Json) -> Iterator[Json]:
         for number, (kind, fields) in enumerate(_events(document)):
             yield {"type": f"response.{kind}", "sequence_number": number, **fields}
@@ -180,7 +184,7 @@ def _read_tool(tool: object) -> Tool:
     if kind.startswith(WEB_SEARCH):
         return Tool(WEB_SEARCH, hosted=True, sites=texts(at(tool, "filters", "allowed_domains")))
     name = text_at(tool, "name") or text_at(tool, "server_label") or kind
-    hosted = kind not in ("function", "custom", "namespace")
+    hosted = not kind.startswith(_CLIENTS_KINDS)
     return Tool(name, text_at(tool, "description"), object_at(tool, "parameters"), hosted)
 
 

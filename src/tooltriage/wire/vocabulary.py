@@ -53,7 +53,7 @@ class Tool:
     description: str = ""
     parameters: Mapping[str, Any] = field(default_factory=dict)
     hosted: bool = False
-    """The provider defines it, and may run it within the request."""
+    """The provider may run it within the request."""
     sites: tuple[str, ...] = ()
     """Those that a hosted search is limited to."""
 

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from tooltriage.core.errors import InputError
 from tooltriage.integrations.listening import LOOPBACK
 from tooltriage.integrations.proxy.exchange import CREDENTIALS, Call, RefusedError, without
+from tooltriage.wire import MESSAGES
 
 KEY_HEADER = b"x-tooltriage-key"
 
@@ -40,8 +41,9 @@ class Access:
     def for_upstream(self, call: Call) -> Call:
         headers = [each for each in without(call.headers, KEY_HEADER) if not self._is_key(*each)]
         if self.upstream_key:
-            bearer = f"Bearer {self.upstream_key}".encode()
-            headers = [*without(headers, *CREDENTIALS), (b"authorization", bearer)]
+            key = self.upstream_key.encode()
+            shown = (b"x-api-key", key) if call.api is MESSAGES else (b"authorization", b"Bearer " + key)
+            headers = [*without(headers, *CREDENTIALS), shown]
         return replace(call, headers=headers)
 
     def _is_key(self, name: bytes, value: bytes) -> bool:

@@ -1,15 +1,13 @@
 """Work that follows a reply, and must neither delay nor break one."""
 
 import asyncio
-import logging
 from collections.abc import Awaitable, Callable
 
 from tooltriage.core.errors import TooltriageError
-from tooltriage.integrations.proxy.metrics import Metrics
+from tooltriage.integrations.proxy.metrics import Metrics, log
 
 _ROOM = 32_000_000
 _DRAIN_SECONDS = 60
-log = logging.getLogger("tooltriage")
 
 
 class Background:
@@ -24,7 +22,7 @@ class Background:
     def start(self, work: Callable[[], Awaitable[object]], size: int) -> None:
         """`size` is the bytes that the work holds on to. With too much waiting, it is dropped."""
         if sum(self._sizes.values()) + size > _ROOM:
-            self._metrics.count("background_lost", cause="backlog")
+            self._metrics.background_lost.labels("backlog").inc()
             return
         task = asyncio.create_task(self._run(work))
         self._sizes[task] = size
@@ -42,7 +40,7 @@ class Background:
             async with self._slots:
                 await work()
         except Exception as error:
-            self._metrics.count("background_lost", cause="error")
+            self._metrics.background_lost.labels("error").inc()
             log.warning("A turn was not logged or audited: %s", describe(error))
 
 

@@ -1,32 +1,38 @@
 """Putting one turn to the gate, with the model that is to decide it."""
 
 import asyncio
-import math
+import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from cachetools import LRUCache
 from pydantic import JsonValue
 
+from tooltriage.agents.audit import Audit
 from tooltriage.agents.gate import Gate, Setup
 from tooltriage.core.errors import InputError, OutageError, TooltriageError
 from tooltriage.core.result import Decision
 from tooltriage.core.snapshots import ANSWERED_BY, are_two_snapshots, same_model
-from tooltriage.core.turn import AGENT, Turn
+from tooltriage.core.turn import AGENT
 from tooltriage.core.usage import Usage
 from tooltriage.decide.setup import differences
 from tooltriage.grading.judge import Judge
 from tooltriage.integrations.proxy.drafting import Drafted, Drafter
+from tooltriage.integrations.proxy.economics import Bill
 from tooltriage.integrations.proxy.metrics import Metrics
-from tooltriage.integrations.proxy.recent import Recent
+from tooltriage.integrations.proxy.rewriting import REWRITERS
 from tooltriage.integrations.proxy.settings import Settings
-from tooltriage.integrations.proxy.turns import Chat
-from tooltriage.integrations.proxy.upstream import Breaker, Upstream
-from tooltriage.integrations.proxy.usage import Counts, added, as_counts, count
+from tooltriage.integrations.proxy.tap import added
+from tooltriage.integrations.proxy.turns import Asked
+from tooltriage.integrations.proxy.upstream import Upstream
 from tooltriage.models.openai.dialect import Dialect
 from tooltriage.models.protocol import Abilities, Model, Reply, Request
+from tooltriage.wire.codec import Json, at
+from tooltriage.wire.vocabulary import Tokens
 
 _MODELS_KEPT = 256
+_MADE_TOOL_SECONDS = 15
 
 
 @dataclass(frozen=True)
@@ -41,14 +47,26 @@ class UpstreamModel:
         raise TooltriageError("The upstream's model is reached only through a client's request.")
 
 
-@dataclass
-class Turnstile:
-    """A model that asks leave before its first call, so that turns settled without one need none."""
+@dataclass(frozen=True)
+class Terms:
+    """On which one turn may use the model."""
 
-    model: Model
     objection: Callable[[], str | None]
+    """Asked before the first call, so that turns settled without one need no leave."""
+    patience: float
+    """Seconds from then on."""
+    overtime: float = 0
+    """If longer, it takes the place of `patience` once the draft has come."""
+    affords: Callable[[list[Bill]], bool] = lambda bills: True
+
+
+@dataclass
+class _Turnstile:
+    model: Model
+    terms: Terms
+    clock: asyncio.Timeout
     stepped_aside: str | None = None
-    admitted: bool = False
+    admitted: float | None = None
     outage: bool = False
     usages: list[Usage] = field(default_factory=list)
 
@@ -61,156 +79,170 @@ class Turnstile:
         return self.model.abilities
 
     async def generate(self, request: Request) -> Reply:
-        if not self.admitted:
-            self.stepped_aside = self.objection()
+        if self.admitted is None:
+            self.stepped_aside = self.terms.objection()
             if self.stepped_aside:
                 raise TooltriageError(self.stepped_aside)
-            self.admitted = True
+            self.admitted = asyncio.get_running_loop().time()
+            self._allow(self.admitted + self.terms.patience)
         try:
             reply = await self.model.generate(request)
         except OutageError:
             self.outage = True
             raise
         self.usages.append(reply.usage)
+        self._allow(self.admitted + max(self.terms.patience, self.terms.overtime))
         return reply
+
+    def _allow(self, until: float) -> None:
+        if not self.clock.expired():
+            self.clock.reschedule(until)
 
 
 @dataclass(frozen=True)
 class Ruling:
     decision: Decision
-    spent: Counts = field(default_factory=dict)
+    spent: Json = field(default_factory=dict)
+    """As the API's `usage`."""
+    bills: list[Bill] = field(default_factory=list)
     drafted: Drafted | None = None
     """The upstream's own reply, where that is the decision's answer."""
     stepped_aside: str | None = None
-    requests: int = 0
-    """Made, or needed and found too costly."""
-    draft_tokens: int = 0
-    check_tokens: int = 0
-    """Of the requests that do not repeat the conversation."""
 
 
 class Decider:
+    """For one policy."""
+
     def __init__(self, gate: Gate, upstream: Upstream, settings: Settings, metrics: Metrics) -> None:
-        self.gate = gate
-        self.breaker = Breaker()
+        self.gate, self.audit = gate, Audit(settings.audit, gate.policy)
         self._upstream, self._settings, self._metrics = upstream, settings, metrics
         context = gate.new_context(False)
         self._prompts = context.prompts
         self._own = None if isinstance(context.model, UpstreamModel) else context.model
-        self._dialects: Recent[Dialect] = Recent(_MODELS_KEPT)
+        self._dialects = LRUCache[int, Dialect](_MODELS_KEPT)
+        if gate.policy.certified and not settings.shadow and (misfit := self._misfit()):
+            warnings.warn(f"The policy {misfit}, so its guarantee does not hold here.", stacklevel=2)
+            self.gate = replace(gate, is_certified=lambda: False)
 
     @property
     def is_free(self) -> bool:
         return self._own is not None and self._own.name.startswith("hf:")
 
-    def setup(self, model: str) -> dict[str, JsonValue]:
-        """What a shadow log records of the turns that ask for this model."""
+    @property
+    def fitted_model(self) -> str | None:
+        """The one that clients must ask for. None if the policy is for any."""
+        setup = self.gate.policy.setup
+        drafts_itself = "model" in setup and not (self._own or self._settings.deciding_model)
+        return proxied_model(setup) or (_bare(setup["model"]) if drafts_itself else None)
+
+    def setup(self, model: str, kind: str) -> dict[str, JsonValue]:
+        """What a shadow log records of the turns that ask for this model, of this kind of backend."""
         setup: dict[str, Any] = self.gate.setup
         upstream, judge = self._upstream.public_url, self.gate.rules.judge
         if isinstance(judge.model, UpstreamModel):
-            judge = judge.using(UpstreamModel(f"openai:{self._judging_model(model)}"))
+            judge = judge.using(UpstreamModel(f"{kind}:{self._judging_model(model)}"))
         return setup | {
-            "model": self._name(model),
+            "model": self._own.name if self._own else f"{kind}:{self._settings.deciding_model or model}",
             "server": setup["server"] if self._own else upstream,
             "judge": judge.setup,
             "collected": setup["collected"] | {"proxy": model, "upstream": upstream},
         }
 
-    def misfit(self) -> str | None:
-        """Why the policy's certificate does not cover this proxy, beyond what its router checks."""
-        fitted: dict[str, Any] = self.gate.policy.setup
-        if (model := proxied_model(fitted)) is None:
-            return "was not fitted to a proxy's shadow log"
-        servers = {"server": fitted.get("server"), "upstream": fitted["collected"].get("upstream")}
-        now = self.setup(model) | {"upstream": self._upstream.public_url}
-        change = next(differences({name: url for name, url in servers.items() if url}, now), None)
-        return change and f"was fitted for another server ({change})"
-
     def was_fitted_for(self, model: str) -> bool:
-        setup = self.gate.policy.setup
-        pairs = ((setup.get("model"), self._name(model)), (proxied_model(setup), model))
-        is_named_so = all(fitted is None or same_model(fitted, asked) for fitted, asked in pairs)
-        return is_named_so and not are_two_snapshots(setup.get(ANSWERED_BY), model)
-
-    def judge_for(self, chat: Chat) -> Judge:
-        """On the upstream, it asks with this client's key."""
-        judge = self.gate.rules.judge
-        if not isinstance(judge.model, UpstreamModel):
-            return judge
-        return judge.using(self._drafter(chat, self._judging_model(chat.model)))
+        setup, fitted = self.gate.policy.setup, self.fitted_model
+        return (fitted is None or same_model(fitted, model)) and not are_two_snapshots(
+            setup.get(ANSWERED_BY), model
+        )
 
     def check_policy(self) -> None:
         """Raises InputError if the policy fits no request, whichever model that asks for."""
-        setup = self.gate.policy.setup
-        fitted = str(setup.get("model"))
-        asked = proxied_model(setup) or fitted.removeprefix("openai:")
-        if not self.was_fitted_for(asked):
+        fitted = self.gate.policy.setup.get("model")
+        drafting = self._own.name if self._own else self._settings.deciding_model or self.fitted_model
+        if fitted is not None and not same_model(_bare(fitted), _bare(drafting)):
             raise InputError(
                 f"The policy was fitted to drafts of {fitted}, and this proxy would draft with another "
                 f"model, so it would never decide a turn. Give --model {fitted}, or calibrate again."
             )
 
+    def within_reach(self, asked: Asked) -> Asked:
+        """Without a question, if its answer must have a format that this decider cannot give it."""
+        writes_itself = self._own is not None or self.gate.rules.generate_then_read
+        is_beyond = asked.request.schema is not None and writes_itself and not asked.obstacle
+        return asked.unreadable("format") if is_beyond else asked
+
+    def judge_for(self, asked: Asked) -> Judge:
+        """On the upstream, it asks with this client's key."""
+        judge = self.gate.rules.judge
+        if not isinstance(judge.model, UpstreamModel):
+            return judge
+        return judge.using(self._drafter(asked, self._judging_model(asked.model)))
+
     async def decide(
-        self,
-        chat: Chat,
-        turn: Turn,
-        objection: Callable[[], str | None],
-        most_requests: float = math.inf,
-        shadow: Setup | None = None,
+        self, asked: Asked, terms: Terms, proposal: Json | None = None, shadow: Setup | None = None
     ) -> Ruling:
-        settings = self._settings
-        drafter = None if self._own else self._drafter(chat, settings.deciding_model, most_requests)
-        judge = self.judge_for(chat)
-        model = Turnstile(drafter or self.gate.new_context(False).model, objection)
+        gate, judge = self.gate, self.judge_for(asked)
+        if asked.request.schema is not None:  # A made tool's answer has no format.
+            gate = replace(gate, rules=replace(gate.rules, shortcut=None))
+        drafter = self._drafter(asked, self._settings.deciding_model or asked.model)
+        drafter.proposal, drafter.affords = proposal, terms.affords
+        clock = asyncio.timeout(max(terms.patience, _MADE_TOOL_SECONDS))
+        model = _Turnstile(self._own or drafter, terms, clock)
         try:
-            # In shadow mode nobody is waiting, and leaving slow turns out would skew the log.
-            async with asyncio.timeout(settings.timeout if shadow else settings.decide_timeout):
-                decision = await self.gate.decide(turn, model, judge, shadow=shadow)
+            async with clock:
+                decision = await gate.decide(asked.turn, model, judge, shadow=shadow)
         except TimeoutError:
-            model.outage = True
-            decision = Decision(
-                route=AGENT, why="deciding took too long", failed=True, tokens=round(chat.prompt_tokens)
-            )
+            model.outage, model.stepped_aside = True, "too_slow"
+            decision = Decision(route=AGENT, why="deciding took too long", failed=True, tokens=asked.prompt_tokens)
         if model.outage:
-            self.breaker.failed()
+            self._upstream.breaker.failed()
         elif model.usages:
-            self.breaker.succeeded()
+            self._upstream.breaker.succeeded()
 
-        spent = drafter.spent if drafter else as_counts(sum(model.usages, Usage()))
-        judged = judge.model.spent if isinstance(judge.model, Drafter) else {}
-        spent = added(spent, judged)
-        for kind in ("prompt", "completion"):
-            self._metrics.count("deciding_tokens", count(spent, f"{kind}_tokens") or 0, kind=kind)
-        keeps_draft = decision.answer and not (decision.forced or self.gate.rules.generate_then_read)
-        drafted = drafter.drafted if drafter and keeps_draft else None
-        return Ruling(
-            decision,
-            spent=spent,
-            drafted=drafted,
-            stepped_aside="too_costly" if drafter and drafter.unaffordable else model.stepped_aside,
-            requests=drafter.requests + drafter.unaffordable if drafter else len(model.usages),
-            draft_tokens=sum(usage.completion_tokens or 0 for usage in model.usages[:1]),
-            check_tokens=(drafter.check_tokens if drafter else 0) + (count(judged, "prompt_tokens") or 0),
-        )
+        spent, bills = drafter.spent, drafter.bills
+        if self._own and model.usages:
+            bills = [Bill(Tokens(each.prompt_tokens or 0, each.completion_tokens or 0)) for each in model.usages]
+            spent = asked.codec.write_usage(sum((bill.tokens for bill in bills), Tokens()))
+        if isinstance(judge.model, Drafter):
+            spent, bills = added(spent, judge.model.spent), bills + judge.model.bills
+        tokens = asked.codec.read_usage(spent) or Tokens()
+        self._metrics.deciding_tokens.labels("prompt").inc(tokens.prompt)
+        self._metrics.deciding_tokens.labels("completion").inc(tokens.completion)
+        keeps_draft = decision.answer and not (decision.forced or gate.rules.generate_then_read)
+        stepped_aside = "too_costly" if drafter.unaffordable else model.stepped_aside
+        return Ruling(decision, spent, bills, drafter.drafted if keeps_draft else None, stepped_aside)
 
-    def _name(self, model: str) -> str:
-        return self._own.name if self._own else f"openai:{self._settings.deciding_model or model}"
+    def _misfit(self) -> str | None:
+        """Why the policy's certificate does not cover this proxy, beyond what its router checks."""
+        fitted: dict[str, Any] = self.gate.policy.setup
+        if (model := proxied_model(fitted)) is None:
+            return "was not fitted to a proxy's shadow log"
+        servers = {"server": fitted.get("server"), "upstream": fitted["collected"].get("upstream")}
+        now = self.setup(model, kind_of(fitted)) | {"upstream": self._upstream.public_url}
+        change = next(differences({name: url for name, url in servers.items() if url}, now), None)
+        return change and f"was fitted for another server ({change})"
 
     def _judging_model(self, asked: str) -> str:
         return self._settings.judging_model or self._settings.deciding_model or asked
 
-    def _drafter(self, chat: Chat, model: str | None, most_requests: float = math.inf) -> Drafter:
-        model = model or chat.model
+    def _drafter(self, asked: Asked, model: str) -> Drafter:
         # Whether a model gives log-probabilities can depend on how hard it is asked to think.
-        key = hash((model, str(chat.body.get("reasoning_effort"))))
-        dialect = self._dialects.keep(key, Dialect("max_tokens"))
-        return Drafter(
-            self._upstream, chat, model, dialect, self._prompts, self._settings.prices, most_requests
-        )
+        effort = asked.body.get("reasoning_effort") or at(asked.body, "reasoning", "effort")
+        unlearnt = Dialect("max_tokens", refused=set(REWRITERS[asked.codec].lacks))
+        dialect = self._dialects.setdefault(hash((asked.codec.name, model, str(effort))), unlearnt)
+        tariff = self._settings.tariff(model, asked.prompt_tokens)
+        return Drafter(self._upstream, asked, model, dialect, self._prompts, tariff)
 
 
-def proxied_model(setup: dict[str, JsonValue]) -> str | None:
+def proxied_model(setup: Setup) -> str | None:
     """The model that the clients asked for, if a proxy's shadow log is where this setup comes from."""
-    collected = setup.get("collected")
-    model = collected.get("proxy") if isinstance(collected, dict) else None
+    model = at(dict(setup), "collected", "proxy")
     return model if isinstance(model, str) else None
+
+
+def kind_of(setup: Setup) -> str:
+    is_anthropic = str(at(dict(setup), "judge", "model")).startswith("anthropic:")
+    return "anthropic" if is_anthropic and not str(setup.get("model")).startswith("openai:") else "openai"
+
+
+def _bare(name: object) -> str:
+    return str(name).removeprefix("openai:").removeprefix("anthropic:")

@@ -1,5 +1,6 @@
 """Defaults that the settings share with the command line, which must not load the proxy to show them."""
 
 MAX_REQUEST_BYTES = 32_000_000
-DECIDE_TIMEOUT = 15
 MAX_DECIDING = 16
+STREAM_PATIENCE, STREAM_OVERTIME, WHOLE_PATIENCE = 1.4, 3.0, 4.0
+"""Seconds for deciding. Someone watches for a stream's first word; a whole reply is waited for anyway."""

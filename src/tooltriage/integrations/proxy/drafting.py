@@ -1,30 +1,44 @@
 """Asking the upstream for a draft, behind the client's own prefix and with the client's own key."""
 
-import math
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+import json
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 
 from pydantic import TypeAdapter, ValidationError
 
 from tooltriage.core.concurrency import gather
 from tooltriage.core.errors import LimitError, ModelError, OutageError
 from tooltriage.core.usage import Usage
-from tooltriage.integrations.proxy.economics import Prices
-from tooltriage.integrations.proxy.exchange import Headers, RefusedError, parse_object
-from tooltriage.integrations.proxy.turns import ACCOUNTING, SAMPLING, Chat
+from tooltriage.integrations.proxy.economics import Bill, Tariff
+from tooltriage.integrations.proxy.exchange import Headers, RefusedError
+from tooltriage.integrations.proxy.rewriting import (
+    OF_THE_CONVERSATION,
+    OF_TOOLS,
+    REWRITERS,
+    SAMPLING,
+    Rewriter,
+    tools_named,
+)
+from tooltriage.integrations.proxy.tap import added
+from tooltriage.integrations.proxy.turns import Asked
 from tooltriage.integrations.proxy.upstream import Upstream, is_trouble
-from tooltriage.integrations.proxy.usage import Counts, added
-from tooltriage.models.openai.dialect import CAP_FIELDS, Dialect
+from tooltriage.models.openai.dialect import Dialect
 from tooltriage.models.openai.reading import ChatCompletion, read_choice
 from tooltriage.models.openai.rejection import Rejection
 from tooltriage.models.prompt import Prompt, with_background
-from tooltriage.models.protocol import Abilities, Message, Reply, Request
+from tooltriage.models.protocol import Abilities, Completion, Message, Reply, Request, Token, tokens_between
+from tooltriage.models.thinking import CLOSE
+from tooltriage.wire import CHAT, MESSAGES
+from tooltriage.wire import vocabulary as wire
+from tooltriage.wire.codec import Json, object_at, parse_object, without
 
 DRAFTING = ("draft", "work")
 _ABOUT_THE_DRAFT = ("p_true", "verbalised", "recall", "read")
 LONGEST_DRAFT = 512
 _COMPLETION = TypeAdapter(ChatCompletion)
+_JSON_SCALAR = re.compile(r'("(?:[^"\\]|\\.)*")(\s*:)?|[^\s,:\[\]{}"]+')
+_BETWEEN_VALUES = "; "
 
 
 def conversation_prompt(request: Request, prompts: Mapping[str, Prompt]) -> str | None:
@@ -36,30 +50,45 @@ def conversation_prompt(request: Request, prompts: Mapping[str, Prompt]) -> str 
     )
 
 
-def sample_messages(chat: Chat, prompt: Prompt) -> list[dict[str, Any]]:
+def sample_text(asked: Asked, prompt: Prompt) -> str:
     """A sample only has to confirm the draft, and a short one is cheaper and easier to compare."""
-    messages = chat.messages
-    messages[chat.asked_at] = messages[chat.asked_at] | {
-        "content": f"{chat.question.text}\n\n{prompt.instructions}"
-    }
-    return messages
+    return f"{asked.question.text}\n\n{prompt.instructions}"
 
 
-def check_messages(chat: Chat, request: Request) -> list[dict[str, Any]]:
-    question = chat.question
+def check_text(asked: Asked, request: Request) -> str:
+    """The whole prompt as one message, less the conversation that it is to follow."""
+    question = asked.question
     (background,) = with_background("", [Message("user", "")], question.history, question.instructions)
-    system, *turns = request.messages
-    later = [{"role": turn.role, "content": turn.content.removeprefix(background.content)} for turn in turns]
-    later[0]["content"] = f"{system.content}\n\n{later[0]['content']}"
-    return [*chat.messages[: chat.asked_at], *later]
+    return "\n\n".join(each.content.removeprefix(background.content) for each in request.messages)
+
+
+def values_of(completion: Completion) -> Completion:
+    """A structured reply's values. Its keys and brackets are forced, so their certainty shows nothing."""
+    try:
+        json.loads(completion.text)
+    except (ValueError, RecursionError):
+        return replace(completion, text="", tokens=())
+    values, tokens = [], list[Token]()
+    for found in _JSON_SCALAR.finditer(completion.text):
+        if not found[2] and found[0] not in ("null", '""'):
+            quotes = bool(found[1])
+            values.append(" ".join(json.loads(found[0]).split()) if quotes else found[0])
+            own = tokens_between(completion.tokens, found.start() + quotes, found.end() - quotes)
+            tokens += [Token(_BETWEEN_VALUES, 0.0), *own] if tokens else own
+    return replace(completion, text=_BETWEEN_VALUES.join(values), tokens=tuple(tokens))
+
+
+def answer_of(asked: Asked, reply: wire.Reply) -> str:
+    """The agent's answer, in the form that a draft has. Empty if the reply did not end well."""
+    text = reply.text.rpartition(CLOSE)[2].strip() if reply.finish in ("stop", "refusal") else ""
+    return text if asked.request.schema is None else values_of(Completion(text)).text or text
 
 
 @dataclass(frozen=True)
 class Drafted:
     """The upstream's reply without public tools, which a skip hands on."""
 
-    text: str
-    completion: dict[str, Any]
+    document: Json
     headers: Headers
 
 
@@ -68,135 +97,175 @@ class Drafter:
     """The model for one turn. It keeps nothing for the next but what `dialect` learns of the server."""
 
     upstream: Upstream
-    chat: Chat
+    asked: Asked
     model: str
     dialect: Dialect
     prompts: Mapping[str, Prompt]
-    prices: Prices | None
-    most_requests: float = math.inf
+    tariff: Tariff
+    proposal: Json | None = None
+    """The agent's reply, whose calls the draft may replace."""
+    affords: Callable[[list[Bill]], bool] = lambda bills: True
+    """Whether a skip could pay for these, which follow the draft."""
     drafted: Drafted | None = None
-    requests: int = 0
-    """Those that repeat the conversation, less any turned away for a cause unrelated to the turn."""
-    check_tokens: int = 0
-    """Of the others."""
-    unaffordable: int = 0
-    spent: Counts = field(default_factory=dict)
+    unaffordable: bool = False
+    bills: list[Bill] = field(default_factory=list)
+    spent: Json = field(default_factory=dict)
+    """As the API's `usage`."""
 
     @property
     def name(self) -> str:
-        return f"openai:{self.model}"
+        return f"{self._rewriter.kind}:{self.model}"
 
     @property
     def abilities(self) -> Abilities:
         return Abilities(logprobs=self.dialect.takes("logprobs"), tool_calls=True)
 
+    @property
+    def _rewriter(self) -> Rewriter:
+        return REWRITERS[self.asked.codec]
+
     async def generate(self, request: Request) -> Reply:
         replies = []
-        afford = self._afford if conversation_prompt(request, self.prompts) else lambda requests: None
         if request.samples > 1 and self.dialect.takes("n"):
-            afford(1)
+            self._afford(request, 1)
             replies.append(await self._ask(request))
         missing = request.sample_indexes[len(replies[0].completions) if replies else 0 :]
-        afford(len(missing))
+        self._afford(request, len(missing))
         replies += await gather(self._ask(replace(request, samples=1, first_sample=at)) for at in missing)
         completions = tuple(completion for reply in replies for completion in reply.completions)
         return Reply(completions, sum((reply.usage for reply in replies), Usage()), replies[0].model)
 
-    def _afford(self, requests: int) -> None:
-        if requests and self.requests + requests > self.most_requests:
-            self.unaffordable = requests
+    def _afford(self, request: Request, requests: int) -> None:
+        if not (requests and self.drafted and conversation_prompt(request, self.prompts)):
+            return
+        prompt = self.bills[0].tokens.prompt
+        if not self.affords([*self.bills[1:], *[Bill(wire.Tokens(prompt), prompt, self.tariff)] * requests]):
+            self.unaffordable = True
             raise LimitError("Sampling would cost more than the tool loop.")
 
     async def _ask(self, request: Request) -> Reply:
-        usage, dropped = Usage(), set[str]()
+        usage, dropped, dialect = Usage(), set[str](), self.dialect
         prompt = conversation_prompt(request, self.prompts)
         is_draft = prompt in DRAFTING and request.temperature == 0
+        callable_tools = {each["name"] for each in request.tools}
+        switch = "allowed_tools" if callable_tools else "tool_choice"
         while True:
-            body, ours = self._body(request, prompt, is_draft, dropped)
-            self.requests += bool(prompt)
-            status, headers, content = await self._post(body)
+            # A reply may lack them by chance, and asking again costs nothing.
+            dialect.ignored.discard("logprobs")
+            room, keeps_tools = dialect.thinking_room, dialect.takes(switch) and switch not in dropped
+            body, ours = self._body(request, prompt, is_draft, dropped, keeps_tools)
+            status, headers, content = await self._post(body, ours, prompt)
             if not 200 <= status < 300:
-                refused = Rejection.parse(status, content.decode(errors="replace")).refused_field(ours)
-                self.requests -= bool(prompt) and (refused is not None or status not in (400, 422))
-                if refused is None or refused in dropped:
+                refused = _refused(status, content, ours, switch if prompt and keeps_tools else None)
+                if refused is None or refused in dropped or (refused == switch and self._must_keep_tools):
                     # Its words are left out, since they may echo the client's key.
                     kind = OutageError if is_trouble(status) else ModelError
                     raise kind(f"The upstream answered with HTTP {status}.")
                 dropped.add(refused)
                 continue
-            document, reply = _parse(content)
-            usage += self._charge(document, reply)
-            self.check_tokens += 0 if prompt else reply.counts.prompt_tokens or 0
-            unopened = self.dialect.unopened_thinking
+            document, reply = self._parse(content)
+            usage += self._usage(document, len(reply.choices))
+            unopened = dialect.unopened_thinking
             readings = [read_choice(each, request.stop, unopened_thinking=unopened) for each in reply.choices]
-            self.dialect.refused.update(dropped)
-            self.dialect.learn(ours | ({"tools": True} if request.tools else {}), reply, readings)
+            dialect.refused.update(dropped)
+            dialect.learn(ours | ({"tools": True} if request.tools else {}), reply, readings)
             completions = tuple(reading.completion for reading in readings[: request.samples])
-            if not request.tools and any(completion.calls for completion in completions):
-                if "tools" not in body:
-                    raise ModelError("The model called a tool that it was not offered.")
-                self.dialect.ignored.add("tool_choice")
+            if dialect.thinking_room > room and completions[0].finish == "length" and not completions[0].text:
+                continue  # Its thinking used up the cap.
+            called = {call.name for completion in completions for call in completion.calls}
+            if prompt and keeps_tools and called - callable_tools and not self._must_keep_tools:
+                dialect.ignored.add(switch)
                 continue
             if is_draft:
-                self.drafted = Drafted(completions[0].text, document, headers)
+                self.drafted = Drafted(self._rewriter.restored(self.asked, body, document), headers)
+            if prompt in DRAFTING and self.asked.request.schema is not None:
+                completions = tuple(map(values_of, completions))
             return Reply(completions, usage, reply.model)
 
+    @property
+    def _must_keep_tools(self) -> bool:
+        return self.asked.codec is MESSAGES
+
     def _body(
-        self, request: Request, prompt: str | None, is_draft: bool, dropped: set[str]
-    ) -> tuple[dict[str, Any], dict[str, Any]]:
+        self, request: Request, prompt: str | None, is_draft: bool, dropped: set[str], keeps_tools: bool
+    ) -> tuple[Json, Json]:
         """The request for the upstream, and the fields in it that are ours."""
-        body = self.chat.unstreamed
-        wanted = replace(
-            request, stop=(), tools=(), max_tokens=LONGEST_DRAFT if is_draft else request.max_tokens
-        )
-        ours: dict[str, Any] = self.dialect.fields(wanted, self.dialect.thinking_room, dropped)
+        asked, rewriter = self.asked, self._rewriter
+        cap = LONGEST_DRAFT if is_draft else request.max_tokens
+        wanted = replace(request, stop=(), tools=(), max_tokens=cap)
+        ours: Json = self.dialect.fields(wanted, self.dialect.thinking_room, dropped)
+        names = {each["name"] for each in request.tools}
         if prompt is None:
-            body = {name: body[name] for name in ACCOUNTING if name in body}
-            body["messages"] = [asdict(message) for message in request.messages]
-            return body | ours | {"model": self.model}, ours
-        if is_draft:  # It may become the answer, so it is sampled as the client asked.
+            said = tuple(wire.Message(each.role, each.content) for each in request.messages)
+            body = without(asked.unstreamed, *OF_THE_CONVERSATION)
+            body |= asked.codec.write_request(wire.Request(self.model, said))
+        elif keeps_tools:
+            body = rewriter.with_only(asked, names, self.proposal)
+        elif names:  # The only other way to switch tools off. This prefix is cached too, but on its own.
+            body = asked.unstreamed | {"tools": tools_named(asked, names)}
+        else:
+            body = without(asked.unstreamed, *OF_TOOLS)
+        if is_draft:  # It may become the answer, so it is sampled and stored as the client asked.
             ours.pop("temperature", None)
         else:  # With the client's seed or narrow sampling, samples would agree whatever the model knows.
-            body = {name: value for name, value in body.items() if name not in SAMPLING}
-            sample = prompt in DRAFTING
-            body["messages"] = (
-                sample_messages(self.chat, self.prompts[prompt])
-                if sample
-                else check_messages(self.chat, request)
-            )
-        for name in CAP_FIELDS:
-            if isinstance(cap := body.get(name), int):
-                body[name] = min([cap, *(ours.pop(each) for each in CAP_FIELDS if each in ours)])
-        if callable_tools := {each["name"] for each in request.tools}:
-            body["tools"] = [each for each in body["tools"] if each["function"]["name"] in callable_tools]
-        elif self.dialect.takes("tool_choice") and "tool_choice" not in dropped:
-            ours["tool_choice"] = "none"
-        else:  # The only other way to switch them off. This prefix is cached too, but on its own.
-            for name in ("tools", "tool_choice", "parallel_tool_calls"):
-                body.pop(name, None)
-        return body | ours | {"model": self.model}, ours
+            body = rewriter.unstored(without(body, *SAMPLING))
+            if prompt in DRAFTING:
+                body = rewriter.asking(body, sample_text(asked, self.prompts[prompt]))
+            elif prompt:
+                body = rewriter.asking(rewriter.unformatted(body), check_text(asked, request))
+        return rewriter.with_fields(body, ours) | {"model": self.model}, ours
 
-    async def _post(self, body: dict[str, Any]) -> tuple[int, Headers, bytes]:
+    async def _post(self, body: Json, ours: Json, prompt: str | None) -> tuple[int, Headers, bytes]:
+        """A request that is cancelled, or whose reply has no usage, is billed at what it may have used."""
+        asked, call = self.asked, self.asked.call.with_body(body)
+        size = asked.characters if prompt else len(call.body)
+        unshared = self._rewriter.unshared(asked, body) if prompt and self.model == asked.model else size
+        cap = ours.get("max_tokens") or ours.get("max_completion_tokens") or LONGEST_DRAFT
+        tokens: wire.Tokens | None = wire.Tokens(size // wire.CHARACTERS_A_TOKEN, cap)
         try:
-            return await self.upstream.fetch(self.chat.call.with_body(body))
+            status, headers, content = await self.upstream.fetch(call)
+            usage = object_at(parse_object(content), "usage")
+            tokens = (asked.codec.read_usage(usage) or tokens) if 200 <= status < 300 else None
+            self.spent = added(self.spent, usage)
+            return status, headers, content
         except RefusedError as error:
+            tokens = None
             raise OutageError(str(error)) from None
+        finally:
+            if tokens:
+                self.bills.append(Bill(tokens, round(tokens.prompt * max(1 - unshared / size, 0)), self.tariff))
 
-    def _charge(self, document: dict[str, Any], reply: ChatCompletion) -> Usage:
-        self.spent = added(self.spent, document.get("usage") or {})
+    def _parse(self, content: bytes) -> tuple[Json, ChatCompletion]:
+        """The reply, and the same as a chat completion, whose reading knows the servers' quirks."""
+        codec, document = self.asked.codec, parse_object(content) or {}
+        if codec is not CHAT:
+            read = codec.read_reply(document)
+            translated = CHAT.write_reply(replace(read, finish=read.finish or "error"))
+            translated["choices"][0]["message"]["reasoning"] = read.thought
+            content = json.dumps(translated).encode()
+        try:
+            if (reply := _COMPLETION.validate_json(content)).is_well_formed:
+                return document, reply
+        except ValidationError:
+            pass
+        raise OutageError("The upstream did not return a model's reply.")
+
+    def _usage(self, document: Json, samples: int) -> Usage:
+        tokens = self.asked.codec.read_usage(document.get("usage"))
+        if not (tokens and tokens.prompt):  # No prompt is free, so a zero means that it does not count.
+            return Usage(model_calls=samples, prompt_tokens=None, completion_tokens=None, cost=None)
+        cost = self.tariff.of(tokens) if self.tariff.is_money else None
         return Usage(
-            model_calls=len(reply.choices),
-            prompt_tokens=reply.counts.prompt_tokens,
-            completion_tokens=reply.counts.completion_tokens,
-            cost=self.prices.of(document.get("usage")) if self.prices else None,
+            model_calls=samples, prompt_tokens=tokens.prompt, completion_tokens=tokens.completion, cost=cost
         )
 
 
-def _parse(content: bytes) -> tuple[dict[str, Any], ChatCompletion]:
-    try:
-        reply = _COMPLETION.validate_json(content)
-        if reply.is_well_formed and (document := parse_object(content)):
-            return document, reply
-    except ValidationError:
-        pass
-    raise OutageError("The upstream did not return a chat completion.")
+def _refused(status: int, content: bytes, ours: Json, switch: str | None) -> str | None:
+    """Which of our additions the upstream does not take. `switch` is how tools were switched off."""
+    aliases = {"include": "logprobs"} if "logprobs" in ours else {}
+    aliases |= {"tool_choice": switch} if switch else {}
+    sent = [*(name for name in ours if name != "max_tokens" or b"max_completion_tokens" in content), *aliases]
+    named = Rejection.parse(status, content.decode(errors="replace")).refused_field(sent)
+    if named is None and switch == "allowed_tools" and status in (400, 422):
+        return switch  # Servers that do not know it complain in many ways.
+    return named and aliases.get(named, named)

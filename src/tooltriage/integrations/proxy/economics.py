@@ -1,157 +1,185 @@
-"""Whether deciding is expected to cost less than it saves.
+"""An account for deciding: it may spend what it has been seen to save, and a little for finding out.
 
-A skipped turn pays for the draft in place of the agent's first request, so it saves the rest of the tool
-loop. A turn that is forwarded after all has paid for one request too many. Samples are paid for either way,
-and so is a draft that judges a proposed call, since the agent's request has then been made.
+A draft that replaces a proposed call has saved that call for certain. One that came first has saved a call
+only if the agent would have made one, which shows in the turns where the agent speaks first. Those are all
+the turns while the account is empty, so it fills again as soon as they prove the savings.
 """
 
 from collections import deque
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from math import inf, isfinite
+from dataclasses import dataclass, field, replace
 from statistics import fmean
 
-from tooltriage.core.errors import InputError
-from tooltriage.integrations.proxy.usage import count
+from tooltriage.core.prices import Rates
+from tooltriage.wire.vocabulary import Tokens
 
-_WINDOW = 200
-_HOPE = 5
-"""Skips assumed at the start, so that a few early misses do not end the trial."""
-_DOUBT = 3
-"""How many observed loops the assumed one counts for."""
-_RETRY_EVERY = 50
-_FIRST_COMPARISONS = 8
-_TOLERATED_WASTE, _WIDEST_SPACING = 5, 10
-"""In tool loops' worth of money."""
-_LEAST_CACHED = 1024
-
-
-@dataclass(frozen=True, kw_only=True)
-class Prices:
-    """For a million tokens, and for one tool call. The defaults are typical of hosted models, in dollars."""
-
-    prompt: float = 2.5
-    cached: float = 1.25
-    completion: float = 10.0
-    tool_call: float = 0.005
-
-    def __post_init__(self) -> None:
-        if not all(isfinite(price) and price >= 0 for price in vars(self).values()):
-            raise InputError("Prices must be numbers from 0 up.")
-
-    def repeat(self, prompt_tokens: float) -> float:
-        """The price of sending a prompt again. Providers do not cache short ones."""
-        return prompt_tokens * (self.cached if prompt_tokens >= _LEAST_CACHED else self.prompt) / 1e6
-
-    def of(self, usage: object) -> float | None:
-        prompt, written = count(usage, "prompt_tokens"), count(usage, "completion_tokens")
-        if prompt is None or written is None:
-            return None
-        cached = min(count(usage, "prompt_tokens_details", "cached_tokens") or 0, prompt)
-        return ((prompt - cached) * self.prompt + cached * self.cached + written * self.completion) / 1e6
-
-
-@dataclass
-class Loop:
-    """What a forwarded turn took after its first request. It fills in as the client comes back."""
-
-    requests: int = 0
-    tool_calls: int = 0
-    tokens: float = 0
-    """Of the calls and their results."""
-
-
-_ASSUMED = Loop(requests=1, tool_calls=1, tokens=300)
+_TRIAL_SHARE = 0.005
+"""Of the traffic's cost, which may go on drafts that do not pay."""
+_FIRST_CENTS, _FIRST_DRAFTS, _FIRST_LOOPS = 2, 4, 2
+"""The account opens with the largest of these."""
+_MOST_OPENINGS = 5
+"""Old savings must not pay for much new waste."""
+_DOUBT = 2
+"""Turns without a call that are assumed before any is seen."""
+_UNWATCHED = 12
+_LATE_SHARE = 0.04
+_TOKENS_A_CENT = 4000
+_EACH_TOKEN = Rates(prompt=1e6, completion=1e6, cached=1e6, cache_write=1e6, hour_cache_write=1e6)
 
 
 @dataclass(frozen=True)
-class Attempt:
-    """What one decision took."""
+class Tariff:
+    """What things cost, in money or, where a model's price is unknown, in tokens."""
 
-    skipped: bool
-    draft_tokens: float
-    further_requests: int = 0
-    further_tokens: float = 0
-    check_tokens: float = 0
+    listed: Rates | None
+    tool_price: float
+    hosted_price: float
+
+    @property
+    def is_money(self) -> bool:
+        return self.listed is not None
+
+    @property
+    def cent(self) -> float:
+        return 0.01 if self.listed else _TOKENS_A_CENT
+
+    @property
+    def tool_call(self) -> float:
+        return self.tool_price * 100 * self.cent
+
+    @property
+    def hosted_call(self) -> float:
+        return self.hosted_price * 100 * self.cent
+
+    def of(self, tokens: Tokens) -> float:
+        return (self.listed or _EACH_TOKEN).cost(
+            tokens.prompt, tokens.completion, tokens.cache_read, tokens.cache_write, tokens.hour_cache_write
+        )
+
+
+@dataclass(frozen=True)
+class Bill:
+    """One request made to decide."""
+
+    tokens: Tokens
+    shared: int = 0
+    """Of its prompt, the prefix that the client's own request has too."""
+    tariff: Tariff | None = None
+    """That of its model."""
+
+
+@dataclass(frozen=True)
+class Round:
+    """One round of calls that a draft could have saved."""
+
+    calls: int
+    tokens: int
+    """Of the calls and their results."""
+    is_hosted: bool = False
 
 
 @dataclass
 class Ledger:
-    """Recent experience with one model and one set of tools."""
+    """For one model and one set of tools. `tariff` and `prompt` are those of the request at hand."""
 
-    prices: Prices
-    judges_proposals: bool = False
-    attempts: deque[Attempt] = field(default_factory=lambda: deque(maxlen=_WINDOW))
-    deferred: deque[Loop] = field(default_factory=lambda: deque(maxlen=_WINDOW))
-    """The loops of turns that were forwarded after a draft."""
-    undecided: deque[Loop] = field(default_factory=lambda: deque(maxlen=_WINDOW))
-    """The loops of turns that were forwarded without one, so of easy and hard turns alike."""
-    _declined: int = 0
-    _wasted: float = 0
+    tariff: Tariff
+    assumed: Round
+    prompt: int = 0
+    rounds: deque[Round] = field(default_factory=lambda: deque(maxlen=50))
+    late: deque[bool] = field(default_factory=lambda: deque(maxlen=200))
+    """For each turn, whether it waited beyond the budget and was then forwarded."""
+    _cached: deque[float] = field(default_factory=lambda: deque(maxlen=20))
+    _kept: deque[bool] = field(default_factory=lambda: deque(maxlen=200))
+    """Of the drafts that came first."""
+    _called: deque[bool] = field(default_factory=lambda: deque(maxlen=40))
+    """Of the turns where the agent spoke first."""
+    _settled: float = 0
+    _unproven: float = 0
+    _unwatched: int = 0
 
-    def record(self, attempt: Attempt, prompt_tokens: float) -> None:
-        self.attempts.append(attempt)
-        repeat = self.prices.repeat(prompt_tokens)
-        draft = self._draft(attempt.draft_tokens, repeat)
-        self._wasted += self._samples(attempt, repeat) + (0 if attempt.skipped else draft)
+    def arrive(self, tariff: Tariff, prompt: int) -> None:
+        self.tariff, self.prompt = tariff, prompt
+        self._settled += _TRIAL_SHARE * self.repeat
 
-    def pays(self, prompt_tokens: float) -> bool:
-        """Now and then it says yes against the estimate, which could otherwise never change."""
-        skip_rate = (sum(each.skipped for each in self.attempts) + _HOPE) / (len(self.attempts) + _HOPE)
-        repeat = self.prices.repeat(prompt_tokens)
-        draft = self._draft(_mean(each.draft_tokens for each in self.attempts), repeat)
-        samples = _mean(self._samples(each, repeat) for each in self.attempts)
-        if self.judges_proposals:
-            gain = skip_rate * self.most_saved(prompt_tokens) - draft
-        else:
-            gain = self._saving(skip_rate, repeat) - (1 - skip_rate) * draft
-        if gain >= samples:
-            return True
-        self._declined += 1
-        return self._declined % _RETRY_EVERY == 0 and self.most_saved(prompt_tokens) > samples
+    def note_cache(self, tokens: Tokens | None) -> None:
+        if tokens and tokens.prompt:
+            self._cached.append((tokens.cache_read + tokens.cache_write) / tokens.prompt)
 
-    def wants_comparison(self, prompt_tokens: float) -> bool:
-        """Skipping saves nothing where the agent would have called no tool, and only forwarding shows that.
+    def note_agent(self, called: bool) -> None:
+        self._called.append(called)
+        self._unwatched = 0
 
-        A turn held out may cost a tool loop, so turns are held out in step with the money wasted on drafts:
-        never while deciding costs nothing extra, and less often as evidence builds up.
+    def note_round(self, round_: Round) -> None:
+        self.rounds.append(round_)
+        self._settled += _TRIAL_SHARE * self._cost_of(round_)
+
+    def record(self, bills: list[Bill], *, kept: bool, first: bool) -> tuple[float, float]:
+        """Books one decision. Gives the calls and the net amount that it is thought to have saved."""
+        net = -sum(map(self.cost, bills))
+        calls = fmean(each.calls for each in self.rounds or [self.assumed]) if kept else 0
+        if first:
+            self._kept.append(kept)
+        if first and kept:  # It stands in for the agent's first request.
+            draft = bills[0].tokens if bills and bills[0].shared else Tokens(self.prompt)
+            net += self.cost(Bill(Tokens(draft.prompt, draft.completion), draft.prompt))
+            self._unproven += self.loop
+            self._unwatched += 1
+        self._settled += net + (self.loop if kept and not first else 0)
+        if self._balance(_DOUBT) > (most := _MOST_OPENINGS * self._opening):
+            self._settled, self._unproven = most, 0
+        share = self._eagerness(0) if first else 1
+        return share * calls, net + share * self.loop * kept
+
+    def may_draft(self, *, first: bool) -> bool:
+        """After a proposal the agent has been watched, so less doubt is due."""
+        return self._balance(_DOUBT if first else 0) + self._opening > 0
+
+    @property
+    def wants_comparison(self) -> bool:
+        return self._unwatched >= _UNWATCHED + len(self._called)
+
+    @property
+    def agent_is_frugal(self) -> bool:
+        return not self._eagerness(0)
+
+    @property
+    def may_run_late(self) -> bool:
+        return sum(self.late) <= _LATE_SHARE * len(self.late)
+
+    @property
+    def loop(self) -> float:
+        """What a skip saves if the agent would have called. Further rounds are left out, as a margin."""
+        return fmean(map(self._cost_of, [self.assumed, *self.rounds]))
+
+    @property
+    def repeat(self) -> float:
+        """The price of sending the prompt again."""
+        return self.cost(Bill(Tokens(self.prompt), self.prompt))
+
+    def cost(self, bill: Bill) -> float:
+        """Warming the cache for a shared prefix costs nothing extra, since the client's request would have."""
+        tokens = bill.tokens
+        read = max(tokens.cache_read, round(min(bill.shared, tokens.prompt) * max(self._cached, default=0)))
+        is_comparable = bill.tariff and bill.tariff.is_money and self.tariff.is_money
+        return (bill.tariff if bill.tariff and is_comparable else self.tariff).of(replace(tokens, cache_read=read))
+
+    def _cost_of(self, round_: Round) -> float:
+        reading = self.tariff.of(Tokens(round_.tokens))
+        if round_.is_hosted:
+            return reading + round_.calls * self.tariff.hosted_call
+        return reading + round_.calls * self.tariff.tool_call + self.repeat
+
+    @property
+    def _opening(self) -> float:
+        return max(_FIRST_CENTS * self.tariff.cent, _FIRST_DRAFTS * self.repeat, _FIRST_LOOPS * self.loop)
+
+    def _balance(self, doubt: int) -> float:
+        return self._settled + self._eagerness(doubt) * self._unproven
+
+    def _eagerness(self, doubt: int) -> float:
+        """The share of kept drafts that saved a call, if all turns without a call would have been kept.
+
+        Under a half it may be mere noise, and counts as none.
         """
-        spacing = min((1 + len(self.undecided)) / _FIRST_COMPARISONS, _WIDEST_SPACING)
-        loop = self.most_saved(prompt_tokens)
-        if self.judges_proposals or self._wasted <= (_TOLERATED_WASTE + spacing) * loop:
-            return False
-        self._wasted -= spacing * loop
-        return True
-
-    def most_saved(self, prompt_tokens: float) -> float:
-        """What a skip saves if the agent would have called tools."""
-        repeat = self.prices.repeat(prompt_tokens)
-        loops = [loop for loop in (*self.deferred, *self.undecided) if loop.requests]
-        return _mean(self._cost(loop, repeat) for loop in [*loops, *[_ASSUMED] * _DOUBT])
-
-    def most_requests(self, prompt_tokens: float) -> float:
-        """The draft, and as many further requests as a skip could pay for."""
-        repeat = self.prices.repeat(prompt_tokens)
-        return 1 + self.most_saved(prompt_tokens) / repeat if repeat else inf
-
-    def _saving(self, skip_rate: float, repeat: float) -> float:
-        """For the average turn: the loops that run without the gate, less those that still run with it."""
-        deferred = _mean(self._cost(loop, repeat) for loop in [*self.deferred, *[_ASSUMED] * _DOUBT])
-        assumed = skip_rate * max(deferred, self._cost(_ASSUMED, repeat))
-        observed = [self._cost(loop, repeat) - (1 - skip_rate) * deferred for loop in self.undecided]
-        return fmean([*observed, *[assumed] * _DOUBT])
-
-    def _draft(self, tokens: float, repeat: float) -> float:
-        return repeat + tokens * self.prices.completion / 1e6
-
-    def _samples(self, attempt: Attempt, repeat: float) -> float:
-        tokens = attempt.further_tokens * self.prices.completion + attempt.check_tokens * self.prices.prompt
-        return attempt.further_requests * repeat + tokens / 1e6
-
-    def _cost(self, loop: Loop, repeat: float) -> float:
-        calls = loop.tool_calls * self.prices.tool_call
-        return loop.requests * repeat + calls + loop.tokens * self.prices.prompt / 1e6
-
-
-def _mean(values: Iterable[float]) -> float:
-    return fmean(list(values) or [0])
+        idle = self._called.count(False) / (fmean(self._kept) if any(self._kept) else 1)
+        share = 1 - (idle + doubt) / (len(self._called) + doubt or 1)
+        return share if share >= 0.5 else 0

@@ -1,34 +1,27 @@
-"""A client's request, and the replies that the proxy writes itself."""
+"""A client's request, and the errors that the proxy gives itself."""
 
-import asyncio
 import hashlib
 import json
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any
+
+from tooltriage.wire import CHAT, CODECS, MESSAGES, Codec
 
 Headers = list[tuple[bytes, bytes]]
-Receive = Callable[[], Awaitable[Mapping[str, Any]]]
-Send = Callable[[dict[str, Any]], Awaitable[None]]
 
 CREDENTIALS = (b"authorization", b"api-key", b"x-api-key", b"x-goog-api-key")
 _HOP_BY_HOP = {
     *(b"connection", b"keep-alive", b"proxy-authenticate", b"proxy-authorization", b"proxy-connection"),
     *(b"te", b"trailer", b"transfer-encoding", b"upgrade"),
 }
-_UPLOAD_SECONDS = 120
 
 
 class RefusedError(Exception):
-    """Becomes an error reply in OpenAI's shape. The message must not quote the request."""
+    """Becomes an error reply in the shape of the client's API. The message must not quote the request."""
 
     def __init__(self, status: int, code: str, message: str) -> None:
         super().__init__(message)
         self.status, self.code = status, code
-
-    async def send_to(self, send: Send) -> None:
-        error = {"message": str(self), "type": "tooltriage_error", "param": None, "code": self.code}
-        await send_json(send, self.status, {"error": error})
 
 
 @dataclass(frozen=True, repr=False)  # It holds credentials.
@@ -41,6 +34,18 @@ class Call:
 
     def header(self, name: bytes) -> bytes | None:
         return next((value for key, value in self.headers if key == name), None)
+
+    @property
+    def codec(self) -> Codec | None:
+        """None unless it asks a model for a reply."""
+        if self.method != "POST" or b"/threads/" in self.path:  # A thread has /messages too.
+            return None
+        return next((each for each in CODECS if self.path.endswith(each.path.encode())), None)
+
+    @property
+    def api(self) -> Codec:
+        """Whose errors and keys the client knows, whatever the path."""
+        return self.codec or (MESSAGES if self.header(b"anthropic-version") else CHAT)
 
     @property
     def client(self) -> bytes:
@@ -66,40 +71,3 @@ def end_to_end(headers: Headers, *also_without: bytes) -> Headers:
     listed = (value.lower().split(b",") for name, value in headers if name.lower() == b"connection")
     dropped = _HOP_BY_HOP.union(also_without, (name.strip() for names in listed for name in names))
     return [(name, value) for name, value in headers if name.lower() not in dropped]
-
-
-async def read_body(call: Call, receive: Receive, limit: int) -> bytes | None:
-    """None if the client left."""
-    too_large = RefusedError(413, "request_too_large", f"The proxy takes requests of up to {limit} bytes.")
-    if int(call.header(b"content-length") or 0) > limit:
-        raise too_large
-    body = bytearray()
-    try:
-        async with asyncio.timeout(_UPLOAD_SECONDS):
-            while (message := await receive())["type"] == "http.request":
-                body += message.get("body", b"")
-                if len(body) > limit:
-                    raise too_large
-                if not message.get("more_body"):
-                    return bytes(body)
-    except TimeoutError:
-        raise RefusedError(408, "request_timeout", "The request's body did not arrive in time.") from None
-    return None
-
-
-async def send_whole(send: Send, status: int, kind: bytes, body: bytes, headers: Headers) -> None:
-    headers = [*headers, (b"content-type", kind), (b"content-length", b"%d" % len(body))]
-    await send({"type": "http.response.start", "status": status, "headers": headers})
-    await send({"type": "http.response.body", "body": body})
-
-
-async def send_json(send: Send, status: int, document: object) -> None:
-    await send_whole(send, status, b"application/json", json.dumps(document).encode(), [])
-
-
-def parse_object(text: bytes) -> dict[str, Any] | None:
-    try:
-        document = json.loads(text)
-    except (ValueError, RecursionError):
-        return None
-    return document if isinstance(document, dict) else None

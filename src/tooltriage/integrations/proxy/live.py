@@ -1,174 +1,226 @@
 """Live mode: answer a turn that needs no tools, unless deciding would cost too much or add to an overload."""
 
-import math
 import re
-from dataclasses import dataclass, replace
+import time
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
+from cachetools import LRUCache
+
+from tooltriage.core.errors import InputError, one_line
 from tooltriage.core.result import Decision
-from tooltriage.core.turn import AGENT, Turn
+from tooltriage.core.turn import AGENT, NOTHING_PUBLIC
+from tooltriage.integrations.proxy import defaults
 from tooltriage.integrations.proxy.auditing import Auditor
-from tooltriage.integrations.proxy.deciding import Decider, Ruling
-from tooltriage.integrations.proxy.economics import Attempt, Ledger, Loop, Prices
+from tooltriage.integrations.proxy.deciding import Decider, Ruling, Terms
+from tooltriage.integrations.proxy.economics import Bill, Ledger, Round
 from tooltriage.integrations.proxy.exchange import Headers, end_to_end
-from tooltriage.integrations.proxy.loops import Loops
-from tooltriage.integrations.proxy.metrics import Metrics
+from tooltriage.integrations.proxy.metrics import NOT_GATED, Metrics
 from tooltriage.integrations.proxy.plan import Answer, Forward
-from tooltriage.integrations.proxy.recent import Recent
 from tooltriage.integrations.proxy.settings import Settings
-from tooltriage.integrations.proxy.tap import Heard, Tap
-from tooltriage.integrations.proxy.turns import Chat
-from tooltriage.integrations.proxy.usage import Counts, added, as_counts, count
+from tooltriage.integrations.proxy.tap import Tap, added
+from tooltriage.integrations.proxy.turns import Asked
+from tooltriage.integrations.proxy.upstream import Breaker
+from tooltriage.wire.codec import Json, object_at
+from tooltriage.wire.vocabulary import CHARACTERS_A_TOKEN, Call, Reply, Tokens
 
-_WORKLOADS_KEPT, _LOOPS_KEPT = 256, 2000
-_WHY = {
-    "other_model": "the policy was not fitted for this model",
-    "busy": "too many turns are being decided",
-    "too_costly": "deciding would cost more than it can save",
+_WORKLOADS_KEPT = 256
+_ASSUMED = {False: Round(1, 1000), True: Round(1, 3000, is_hosted=True)}
+_WHY = NOT_GATED | {
     "comparison": "it is forwarded to see what the agent spends without the gate",
-    "breaker_open": "deciding is paused after repeated failures",
-    "failed": "deciding failed or took too long",
     "audit": "it is forwarded to audit the policy",
-    "drifted": "skipping has stopped, because audits show that the policy has drifted",
+    "nothing_public": NOTHING_PUBLIC,
 }
-
-
-@dataclass(frozen=True)
-class _Followed:
-    """A forwarded request, and the loop that it has led to so far."""
-
-    loop: Loop
-    rounds: int
-    tool_results: int
-    tokens: float
-    one_step: bool
 
 
 class Live:
     def __init__(
-        self, settings: Settings, decider: Decider, auditor: Auditor, audited: Loops, metrics: Metrics
+        self,
+        settings: Settings,
+        deciders: Sequence[Decider],
+        auditor: Auditor,
+        breaker: Breaker,
+        metrics: Metrics,
     ) -> None:
-        self._settings, self._decider, self._metrics = settings, decider, metrics
-        self._auditor, self._audited = auditor, audited
-        self._minds_cost = not (settings.always_decide or decider.is_free)
-        self._ledgers: Recent[Ledger] = Recent(_WORKLOADS_KEPT)
-        self._loops: Recent[_Followed] = Recent(_LOOPS_KEPT)
+        self._settings, self._deciders, self._auditor = settings, deciders, auditor
+        self._breaker, self._metrics = breaker, metrics
+        self._minds_cost = not (settings.always_decide or deciders[0].is_free)
+        self._ledgers = LRUCache[int, Ledger](_WORKLOADS_KEPT)
         self._deciding = 0
+        for number, decider in enumerate(deciders):
+            decider.check_policy()
+            model = decider.fitted_model
+            if any(model is None or earlier.was_fitted_for(model) for earlier in deciders[:number]):
+                raise InputError(f"Two policies apply to {model or 'one model'}. Give one for each model.")
 
-    async def plan(self, chat: Chat) -> Forward | Answer:
-        if chat.tool_results:
-            self._follow_step(chat)
-            # A turn under audit must run as it would without the gate.
-            if tap := self._audited.tap_for_step(chat):
-                return Forward(tap=tap)
-        if chat.turn.question is None:
+    async def plan(self, asked: Asked) -> Forward | Answer:
+        # A turn under audit must run as it would without the gate.
+        if asked.is_step and (listeners := self._auditor.loops.follow_step(asked)):
+            return Forward(listeners=listeners)
+        decider = next((each for each in self._deciders if each.was_fitted_for(asked.model)), None)
+        asked = decider.within_reach(asked) if decider else asked
+        if asked.obstacle:
+            self._metrics.not_gated(asked.codec.name, asked.obstacle, asked.request.binding or "")
             return Forward()
-        has_drifted = self._auditor.audit.drifted
-        if has_drifted or not self._decider.was_fitted_for(chat.model):
-            cause = "drifted" if has_drifted else "other_model"
-            return Forward(self._report(Ruling(Decision(route=AGENT, why="")), cause))
-        return await self._plan(chat, chat.turn, {})
+        if decider is None or decider.audit.drifted:
+            unasked = Ruling(Decision(route=AGENT, why=""))
+            return Forward(self._report(asked, unasked, "drifted" if decider else "other_model"))
+        ledger = self._ledger(asked)
+        ruling = await self._decide(asked, decider, ledger, None)
+        if ruling.decision.awaits_proposal or ruling.stepped_aside == "agent_first":
+            return Forward(judge=partial(self._judge, asked, decider, ledger))
+        return self._act(asked, decider, ledger, ruling, None)
 
-    async def _judge(self, chat: Chat, heard: Heard) -> Forward | Answer:
-        return await self._plan(chat, replace(chat.turn, proposed=heard.proposal), heard.usage or {})
+    async def _judge(self, asked: Asked, decider: Decider, ledger: Ledger, tap: Tap) -> Forward | Answer:
+        public = [each.name for each in asked.turn.tools if each.public]
+        proposed = await tap.proposal(public, self._settings.patience(streamed=True))
+        asked = replace(asked, turn=replace(asked.turn, proposed=proposed))
+        ruling = await self._decide(asked, decider, ledger, tap.document)
+        plan = self._act(asked, decider, ledger, ruling, tap.document)
+        if isinstance(plan, Answer):
+            self._learn(asked, ledger, True, tap.reply)
+        return plan
 
-    async def _plan(self, chat: Chat, turn: Turn, proposing: Counts) -> Forward | Answer:
-        """`proposing` is what the reply that a draft would replace has used."""
-        judges = turn.proposed is not None
-        workload = hash((chat.model, judges, *(tool.name for tool in turn.tools)))
-        ledger = self._ledgers.keep(workload, Ledger(self._settings.prices or Prices(), judges))
-        ruling = await self._decide(chat, turn, ledger)
-        if ruling.decision.awaits_proposal:
-            return Forward(judge=partial(self._judge, chat))
-        self._learn(chat, ruling, ledger)
-        return self._act(chat, ruling, proposing, judges)
+    def _ledger(self, asked: Asked) -> Ledger:
+        names = (tool.name for tool in asked.turn.tools)
+        workload = hash((asked.codec.name, asked.model, asked.request.stream, *names))
+        tariff = self._settings.tariff(asked.model, asked.prompt_tokens)
+        ledger = self._ledgers.setdefault(workload, Ledger(tariff, _ASSUMED[asked.has_hosted_tools]))
+        ledger.arrive(tariff, asked.prompt_tokens)
+        starts = [at for at, each in enumerate(asked.loop) if each.calls]
+        if starts and self._could_be_saved(asked, (latest := asked.loop[starts[-1] :])[0].calls):
+            size = sum(len(each.said.content) for each in latest)
+            ledger.note_round(Round(len(latest[0].calls), size // CHARACTERS_A_TOKEN))
+        return ledger
 
-    def _follow_step(self, chat: Chat) -> None:
-        if followed := self._loops.get(chat.turn_id):
-            followed.loop.requests = max(chat.rounds - followed.rounds, 0)
-            followed.loop.tool_calls = max(chat.tool_results - followed.tool_results, 0)
-            followed.loop.tokens = max(chat.loop_tokens - followed.tokens, 0)
-            if followed.one_step:
-                self._loops.take(chat.turn_id)
+    @staticmethod
+    def _could_be_saved(asked: Asked, calls: Sequence[Call]) -> bool:
+        harmless = {each.name for each in asked.turn.tools if not each.may_act}
+        return bool(calls) and all(call.name in harmless for call in calls)
 
-    async def _decide(self, chat: Chat, turn: Turn, ledger: Ledger) -> Ruling:
+    def _learn(self, asked: Asked, ledger: Ledger, spoke_first: bool, reply: Reply) -> None:
+        ledger.note_cache(reply.tokens)
+        if spoke_first and not asked.is_step:
+            ledger.note_agent(bool(reply.calls))
+        if self._could_be_saved(asked, hosted := [call for call in reply.calls if call.hosted]):
+            tokens = reply.tokens or Tokens()
+            read = max(tokens.prompt - max(asked.prompt_tokens, tokens.cache_read), 0)
+            ledger.note_round(Round(len(hosted), read, is_hosted=True))
+
+    async def _decide(self, asked: Asked, decider: Decider, ledger: Ledger, proposal: Json | None) -> Ruling:
         admitted = False
 
         def objection() -> str | None:
             nonlocal admitted
-            if (cause := self._objection(chat, ledger)) is None:
+            if (cause := self._objection(asked, decider, ledger)) is None:
                 admitted = True
                 self._deciding += 1
             return cause
 
-        most_requests = ledger.most_requests(chat.prompt_tokens) if self._minds_cost else math.inf
+        settings, started = self._settings, time.monotonic()
+        patience = settings.patience(streamed=asked.request.stream)
+        # Once a draft is in, the wait mostly ends in a saved tool loop, which is time gained.
+        overtime = defaults.STREAM_OVERTIME if ledger.may_run_late and not settings.decide_timeout else 0
+        terms = Terms(objection, patience, overtime)
+        if self._minds_cost:
+            terms = replace(terms, affords=partial(_affords, ledger))
         try:
-            return await self._decider.decide(chat, turn, objection, most_requests)
+            ruling = await decider.decide(asked, terms, proposal)
         finally:
             self._deciding -= admitted
+        if admitted:
+            waited = time.monotonic() - started
+            ledger.late.append(overtime > patience and waited > patience + 0.1 and not ruling.decision.skip)
+            self._metrics.added_seconds.labels(ruling.decision.route).observe(waited)
+        return ruling
 
-    def _objection(self, chat: Chat, ledger: Ledger) -> str | None:
+    def _objection(self, asked: Asked, decider: Decider, ledger: Ledger) -> str | None:
         if self._deciding >= self._settings.max_deciding:
             return "busy"
-        if self._minds_cost and not ledger.pays(chat.prompt_tokens):
-            return "too_costly"
-        if self._minds_cost and ledger.wants_comparison(chat.prompt_tokens):
-            return "comparison"
-        return None if self._decider.breaker.admits() else "breaker_open"
+        if self._minds_cost:
+            first = asked.turn.proposed is None
+            pays = ledger.may_draft(first=first)
+            # A hosted search cannot be held, and a certificate is for drafts that come first.
+            can_hold = not (asked.has_hosted_tools or decider.gate.certified)
+            if first and can_hold and (ledger.wants_comparison or ledger.agent_is_frugal or not pays):
+                return "agent_first"
+            if not pays or (first and ledger.wants_comparison):
+                return "comparison" if pays else "too_costly"
+        return None if self._breaker.admits() else "breaker_open"
 
-    def _learn(self, chat: Chat, ruling: Ruling, ledger: Ledger) -> None:
+    def _act(
+        self, asked: Asked, decider: Decider, ledger: Ledger, ruling: Ruling, proposal: Json | None
+    ) -> Forward | Answer:
         decision = ruling.decision
-        if not chat.tool_results:
-            self._loops.take(chat.turn_id)
-        if ruling.requests and decision.route != "toolbox":
-            further = max((count(ruling.spent, "completion_tokens") or 0) - ruling.draft_tokens, 0)
-            attempt = Attempt(
-                decision.skip, ruling.draft_tokens, ruling.requests - 1, further, ruling.check_tokens
-            )
-            ledger.record(attempt, chat.prompt_tokens)
-            loops = None if decision.skip else ledger.deferred
-        else:
-            loops = ledger.undecided if ruling.stepped_aside in ("too_costly", "comparison") else None
-        if loops is not None:
-            loops.append(Loop())
-            start = (chat.rounds, chat.tool_results, chat.loop_tokens)
-            self._loops.put(chat.turn_id, _Followed(loops[-1], *start, ledger.judges_proposals))
-
-    def _act(self, chat: Chat, ruling: Ruling, proposing: Counts, judges: bool) -> Forward | Answer:
-        decision = ruling.decision
-        if chat.tool_results and decision.forced and decision.draft is None:
-            return Forward()  # A step that passes is no turn to count or to report.
-        audited = self._auditor.audit.wants(decision.skip)
-        if not decision.skip or decision.answer is None:
-            cause = "failed" if decision.failed else "screened" if decision.forced else "unsure"
-            tap = Tap(ruling.spent) if any(ruling.spent.values()) else None
-            return Forward(self._report(ruling, ruling.stepped_aside or cause), tap)
-        if audited and self._settings.side_effect_free:
-            tap = Tap(ruling.spent, self._auditor.follow(chat, decision.answer))
-            return Forward(self._report(ruling, "audit"), tap)
-        if audited and judges:
-            self._metrics.count("audits", result="needs_tools")
-        elif audited and not self._decider.breaker.is_open:
-            self._auditor.replay(chat, decision.answer)
-        headers = self._report(ruling, "answered")
-        usage = added(proposing, ruling.spent or as_counts(decision.usage))
+        spoke_first = proposal is not None or ruling.stepped_aside in ("too_costly", "comparison")
+        learn = partial(self._learn, asked, ledger, spoke_first and not (proposal is None and ruling.bills))
+        if asked.is_step and decision.forced and decision.draft is None:
+            return Forward(listeners=(learn,))  # A step that passes is no turn to count or to report.
+        audited = decider.audit.wants(decision.skip)
+        is_skipped = decision.skip and decision.answer is not None
+        is_followed = audited and self._settings.side_effect_free
+        self._book(asked, ledger, ruling, is_skipped and not is_followed)
+        if not is_skipped or decision.answer is None:
+            return Forward(self._report(asked, ruling, _cause(asked, ruling)), ruling.spent, (learn,))
+        if is_followed:
+            follow = self._auditor.follow(asked, decider, decision.answer)
+            return Forward(self._report(asked, ruling, "audit"), ruling.spent, (learn, follow))
+        if audited and proposal is not None:
+            self._metrics.audits.labels("needs_tools").inc()
+        elif audited and not self._breaker.is_open:
+            self._auditor.replay(asked, decider, decision.answer)
+        headers = self._report(asked, ruling, "answered")
+        usage = {"usage": added(object_at(proposal, "usage"), ruling.spent) or asked.codec.write_usage(Tokens())}
         if ruling.drafted is None:
-            return Answer({"choices": [{"message": {"content": decision.answer}}]}, usage, headers)
+            document = asked.codec.write_reply(Reply(decision.answer, model=asked.model))
+            return Answer(document | usage, headers, is_upstreams=False)
         theirs = end_to_end(ruling.drafted.headers, b"content-length", b"content-type", b"etag")
-        return Answer(ruling.drafted.completion, usage, theirs + headers)
+        return Answer(ruling.drafted.document | usage, theirs + headers, is_upstreams=True)
 
-    def _report(self, ruling: Ruling, cause: str) -> Headers:
+    def _book(self, asked: Asked, ledger: Ledger, ruling: Ruling, kept: bool) -> None:
+        if not (ruling.bills or kept):
+            return
+        for bill in ruling.bills:
+            ledger.note_cache(bill.tokens if bill.shared else None)
+        proposed = asked.turn.proposed
+        calls, saved = ledger.record(ruling.bills, kept=kept, first=proposed is None)
+        if kept:
+            evidence = "seen" if proposed else "estimated"
+            self._metrics.calls_saved.labels(evidence).inc(len(proposed) if proposed else calls)
+        (self._metrics.money_saved if ledger.tariff.is_money else self._metrics.tokens_saved).inc(saved)
+
+    def _report(self, asked: Asked, ruling: Ruling, cause: str) -> Headers:
         """Counts the turn, and gives the headers that tell the client about it."""
-        decision = ruling.decision
+        decision, api = ruling.decision, asked.codec.name
         route = decision.route if cause == "answered" else AGENT
-        self._metrics.count("turns", route=route, cause=cause)
+        self._metrics.turns.labels(api, route, cause).inc()
+        if cause in NOT_GATED:
+            self._metrics.not_gated(api, cause, one_line(asked.model, 80) if cause == "other_model" else "")
+        spent = asked.codec.read_usage(ruling.spent)
         values = {
             "route": route,
             # It may quote an error.
             "why": re.sub(r"[^!-~]+", " ", _WHY.get(cause, decision.why))[:200].strip(),
             "confidence": None if decision.confidence is None else f"{decision.confidence:.4f}",
-            "deciding-tokens": count(ruling.spent, "total_tokens"),
+            "deciding-tokens": spent and spent.total,
         }
         return [
             (f"x-tooltriage-{name}".encode(), str(value).encode()) for name, value in values.items() if value
         ]
+
+
+def _affords(ledger: Ledger, bills: list[Bill]) -> bool:
+    return sum(map(ledger.cost, bills)) <= ledger.loop
+
+
+def _cause(asked: Asked, ruling: Ruling) -> str:
+    """Of a turn that goes to the agent."""
+    decision = ruling.decision
+    if ruling.stepped_aside or decision.failed:
+        return ruling.stepped_aside or "failed"
+    if decision.why == NOTHING_PUBLIC:
+        return "nothing_public"
+    if asked.turn.proposed == () and any(t.hosted and asked.turn.is_public(t.name) for t in asked.request.tools):
+        return "hosted_search"
+    return "screened" if decision.forced else "unsure"

@@ -5,12 +5,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
+from cachetools import LRUCache
+
 from tooltriage.agents.messages import AgentTurn
-from tooltriage.integrations.proxy.economics import Prices
-from tooltriage.integrations.proxy.recent import Recent
-from tooltriage.integrations.proxy.tap import Heard, Tap
-from tooltriage.integrations.proxy.turns import Chat
-from tooltriage.integrations.proxy.usage import Counts, added, count
+from tooltriage.integrations.proxy.drafting import answer_of
+from tooltriage.integrations.proxy.settings import Settings
+from tooltriage.integrations.proxy.tap import Listener
+from tooltriage.integrations.proxy.turns import Asked
+from tooltriage.wire.vocabulary import Reply, Tokens
 
 ROOM = 32_000_000
 """Bytes of the requests that opened them. Loops that clients abandon are pushed out by newer ones."""
@@ -18,57 +20,61 @@ ROOM = 32_000_000
 
 @dataclass(repr=False)
 class _Open:
-    opening: Chat
+    size: int
     on_end: Callable[[AgentTurn], None]
     started: float = field(default_factory=time.monotonic)
+    called: list[str] = field(default_factory=list)
     requests: int = 0
-    usage: Counts | None = field(default_factory=dict)
-    """None once a reply has come without it."""
+    tokens: Tokens | None = field(default_factory=Tokens)
+    """None once a reply has come without them."""
+    cost: float = 0
 
 
 class Loops:
-    def __init__(self, prices: Prices | None) -> None:
-        self._prices = prices
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
         # A list, because one client may be asking the same thing several times at once.
-        self._waiting: Recent[list[_Open]] = Recent(ROOM)
+        self._waiting = LRUCache[tuple[str, int], list[_Open]](
+            ROOM, lambda loops: min(sum(loop.size for loop in loops), ROOM)
+        )
 
     def __len__(self) -> int:
         return len(self._waiting)
 
-    def follow(self, chat: Chat, on_end: Callable[[AgentTurn], None]) -> Callable[[Heard], None]:
-        """What to tell of the reply to a turn's first request."""
-        return partial(self._advance, chat, _Open(chat, on_end))
+    def follow(self, asked: Asked, on_end: Callable[[AgentTurn], None]) -> Listener:
+        """For the reply to a turn's first request."""
+        return partial(self._advance, asked, _Open(asked.size, on_end))
 
-    def tap_for_step(self, chat: Chat) -> Tap | None:
+    def follow_step(self, asked: Asked) -> tuple[Listener, ...]:
         """The loop stays waiting until a reply comes, so that the client can retry a step that fails."""
-        key = (chat.turn_id, chat.rounds)
+        key = (asked.turn_id, asked.rounds)
 
-        def on_reply(heard: Heard) -> None:
-            if loops := self._waiting.take(key):
-                loop = loops.pop()
-                self._wait(key, loops)
-                self._advance(chat, loop, heard)
+        def on_reply(reply: Reply) -> None:
+            if loops := self._waiting.pop(key, None):
+                if loops[:-1]:
+                    self._waiting[key] = loops[:-1]
+                self._advance(asked, loops[-1], reply)
 
-        return Tap(on_reply=on_reply) if key in self._waiting else None
+        return (on_reply,) if key in self._waiting else ()
 
-    def _advance(self, chat: Chat, loop: _Open, heard: Heard) -> None:
+    def _advance(self, asked: Asked, loop: _Open, reply: Reply) -> None:
+        tariff = self._settings.tariff(asked.model, asked.prompt_tokens)
         loop.requests += 1
-        loop.usage = None if loop.usage is None or heard.usage is None else added(loop.usage, heard.usage)
-        if heard.calls:
-            key = (chat.turn_id, chat.rounds + 1)
-            self._wait(key, [*(self._waiting.take(key) or ()), loop])
-        elif heard.answer:
-            prompt, written = count(loop.usage, "prompt_tokens"), count(loop.usage, "completion_tokens")
+        loop.called += (call.name for call in reply.calls)
+        loop.tokens = loop.tokens + reply.tokens if loop.tokens and reply.tokens else None
+        loop.cost += tariff.of(reply.tokens or Tokens())
+        loop.cost += tariff.hosted_call * sum(call.hosted for call in reply.calls)
+        if reply.finish == "calls":
+            key = (asked.turn_id, asked.rounds + 1)
+            self._waiting[key] = [*self._waiting.pop(key, []), loop]
+        elif answer := answer_of(asked, reply):
             turn = AgentTurn(
-                answer=heard.answer,
-                tool_calls=chat.tool_results,
-                tokens=None if prompt is None or written is None else prompt + written,
+                answer=answer,
+                tool_calls=len(loop.called),
+                tokens=loop.tokens.total if loop.tokens else None,
                 model_calls=loop.requests,
                 seconds=time.monotonic() - loop.started,
-                cost=self._prices.of(loop.usage) if self._prices else None,
+                cost=loop.cost if loop.tokens and tariff.is_money else None,
+                called=tuple(loop.called),
             )
             loop.on_end(turn)
-
-    def _wait(self, key: tuple[str, int], loops: list[_Open]) -> None:
-        if loops:
-            self._waiting.put(key, loops, sum(loop.opening.size for loop in loops))

@@ -1,14 +1,18 @@
 """How a proxy is set up."""
 
 from dataclasses import dataclass, field
+from math import isfinite
 from pathlib import Path
 
 from tooltriage.agents.shadow import DEFAULT_MAX_TOKENS
 from tooltriage.core.errors import InputError
+from tooltriage.core.prices import Prices
 from tooltriage.integrations.proxy import defaults
 from tooltriage.integrations.proxy.access import Access
-from tooltriage.integrations.proxy.economics import Prices
+from tooltriage.integrations.proxy.economics import Tariff
 from tooltriage.integrations.proxy.upstream import parse_url
+
+_TOOL_PRICE, _HOSTED_PRICE = 0.005, 0.01
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,13 +23,14 @@ class Settings:
     """Seconds that the upstream may stay silent."""
     max_request_bytes: int = defaults.MAX_REQUEST_BYTES
 
-    decide_timeout: float = defaults.DECIDE_TIMEOUT
+    decide_timeout: float | None = None
     max_deciding: int = defaults.MAX_DECIDING
     deciding_model: str | None = None
     """A model of the upstream that decides in place of each request's own."""
     judging_model: str | None = None
     """One that judges in place of the model that decides."""
-    prices: Prices | None = None
+    prices: Prices = field(default_factory=Prices)
+    tool_price: float | None = None
     always_decide: bool = False
 
     shadow: Path | None = None
@@ -36,9 +41,19 @@ class Settings:
 
     def __post_init__(self) -> None:
         parse_url(self.upstream)
-        if not (self.timeout > 0 and self.decide_timeout > 0):
+        if not (self.timeout > 0 and (self.decide_timeout is None or self.decide_timeout > 0)):
             raise InputError("--timeout and --decide-timeout must be above 0.")
+        if self.tool_price is not None and not (isfinite(self.tool_price) and self.tool_price >= 0):
+            raise InputError("Prices must be numbers from 0 up.")
         if self.shadow and self.audit:
             raise InputError("--audit checks skipped turns, and --shadow skips none. Give one of them.")
-        if self.shadow_max_cost is not None and self.prices is None:
-            raise InputError("--shadow-max-cost needs --prompt-price and --completion-price.")
+
+    def tariff(self, model: str, prompt_tokens: int) -> Tariff:
+        rates = self.prices.rates(model, self.upstream, prompt_tokens=prompt_tokens)
+        if self.tool_price is not None:
+            return Tariff(rates, self.tool_price, self.tool_price)
+        hosted = (rates and rates.web_search) or _HOSTED_PRICE
+        return Tariff(rates, _TOOL_PRICE if self.prices.prompt is None else 0, hosted)
+
+    def patience(self, *, streamed: bool) -> float:
+        return self.decide_timeout or (defaults.STREAM_PATIENCE if streamed else defaults.WHOLE_PATIENCE)

@@ -1,75 +1,124 @@
 """Shadow mode: forward everything, and decide each turn once its tool loop has ended."""
 
-from functools import lru_cache, partial
+import glob
+import re
+from functools import partial
+from math import inf
+from pathlib import Path
 
 from tooltriage.agents.messages import AgentTurn
 from tooltriage.agents.shadow import ShadowLog
 from tooltriage.core.errors import InputError, OutageError
+from tooltriage.core.snapshots import same_model
 from tooltriage.core.turn import NOTHING_PUBLIC
-from tooltriage.integrations.proxy.background import Background, log
-from tooltriage.integrations.proxy.deciding import Decider, proxied_model
+from tooltriage.integrations.proxy.background import Background
+from tooltriage.integrations.proxy.deciding import Decider, Terms, kind_of, proxied_model
 from tooltriage.integrations.proxy.loops import Loops
 from tooltriage.integrations.proxy.metrics import Metrics
 from tooltriage.integrations.proxy.plan import Forward
-from tooltriage.integrations.proxy.tap import Tap
-from tooltriage.integrations.proxy.turns import Chat
+from tooltriage.integrations.proxy.rewriting import REWRITERS
+from tooltriage.integrations.proxy.settings import Settings
+from tooltriage.integrations.proxy.turns import Asked
+from tooltriage.integrations.proxy.upstream import Breaker
 from tooltriage.readers.outcomes import read_outcomes
+
+_MOST_LOGS = 32
 
 
 class Shadow:
-    def __init__(
-        self, outcomes: ShadowLog, decider: Decider, loops: Loops, background: Background, metrics: Metrics
-    ) -> None:
-        self._outcomes, self._decider, self._loops = outcomes, decider, loops
-        self._background, self._metrics = background, metrics
-        self._warn = lru_cache(maxsize=16)(log.warning)
-        for earlier in read_outcomes(outcomes.path)[:1]:
-            if (model := proxied_model(earlier.setup)) is None:
-                raise InputError(f"{outcomes.path} is not a proxy's shadow log. Choose another file.")
-            outcomes.check(decider.setup(model))
+    """The first model's log is the file that was named. Each other model's stands beside it."""
 
-    async def plan(self, chat: Chat) -> Forward:
-        if chat.tool_results:
-            return Forward(tap=self._loops.tap_for_step(chat))
+    def __init__(
+        self,
+        path: Path,
+        settings: Settings,
+        decider: Decider,
+        loops: Loops,
+        background: Background,
+        breaker: Breaker,
+        metrics: Metrics,
+    ) -> None:
+        self._settings, self._decider, self._loops = settings, decider, loops
+        self._background, self._breaker, self._metrics = background, breaker, metrics
+        self._logs: dict[str, ShadowLog] = {}
+        self._first = self._open(path)
+        # What the other logs have spent counts toward the caps.
+        for other in path.parent.glob(f"{glob.escape(path.stem)}@*{glob.escape(path.suffix)}"):
+            self._open(other)
+
+    async def plan(self, asked: Asked) -> Forward:
+        if asked.is_step:
+            return Forward(listeners=self._loops.follow_step(asked))
+        asked = self._decider.within_reach(asked)
+        if asked.obstacle:
+            self._metrics.not_gated(asked.codec.name, asked.obstacle, asked.request.binding or "")
         # Turns that cannot be decided are logged too, or the share that can be saved would look larger.
-        if not (chat.body.get("tools") and self._has_budget()):
+        if asked.obstacle in ("no_tools", "malformed") or not self._has_budget():
             return Forward()
 
         def on_end(turn: AgentTurn) -> None:
-            self._background.start(partial(self._record, chat, turn), chat.size)
+            self._background.start(partial(self._record, asked, turn), asked.size)
 
-        return Forward(tap=Tap(on_reply=self._loops.follow(chat, on_end)))
+        return Forward(listeners=(self._loops.follow(asked, on_end),))
 
-    async def _record(self, chat: Chat, turn: AgentTurn) -> None:
+    def _open(self, path: Path) -> ShadowLog:
+        log = ShadowLog(path, self._settings.shadow_max_tokens, self._settings.shadow_max_cost)
+        for earlier in read_outcomes(log.path)[:1]:
+            if (model := proxied_model(earlier.setup)) is None:
+                raise InputError(f"{log.path} is not a proxy's shadow log. Choose another file.")
+            log.check(self._decider.setup(model, kind_of(earlier.setup)))
+            self._logs[model] = log
+        return log
+
+    def _log_for(self, model: str) -> ShadowLog:
+        if log := next((log for name, log in self._logs.items() if same_model(name, model)), None):
+            return log
+        if len(self._logs) >= _MOST_LOGS:
+            raise InputError(f"there are logs for {_MOST_LOGS} models already")
+        log, path = self._first, self._first.path
+        if log in self._logs.values():
+            name = re.sub(r"[^\w.-]+", "_", model, flags=re.ASCII)[:100]
+            log = self._open(path.with_stem(f"{path.stem}@{name}"))
+            self._metrics.warn(f"Shadow mode logs another model to {log.path}.")
+        return self._logs.setdefault(model, log)
+
+    async def _record(self, asked: Asked, turn: AgentTurn) -> None:
         if not self._has_budget():
             return
+        decider = self._decider
         try:
-            setup = self._outcomes.check(self._decider.setup(chat.model), chat.turn)
-        except InputError:
-            self._leave_out("other_setup", "a log holds one model and one toolbox")
+            log = self._log_for(asked.model)
+            setup = log.check(decider.setup(asked.model, REWRITERS[asked.codec].kind), asked.turn)
+        except InputError as error:
+            self._leave_out("other_setup", str(error))
             return
-        breaker = self._decider.breaker
-        ruling = await self._decider.decide(
-            chat, chat.turn, lambda: None if breaker.admits() else "breaker_open", shadow=setup
-        )
-        if ruling.decision.why == NOTHING_PUBLIC:
-            self._warn("Shadow mode finds nothing to skip: %s, or as --read-only NAME.", NOTHING_PUBLIC)
-        judge = self._decider.judge_for(chat)
+        # Nobody is waiting, and leaving slow turns out would skew the log.
+        terms = Terms(lambda: None if self._breaker.admits() else "breaker_open", self._settings.timeout)
+        decision = (await decider.decide(asked, terms, shadow=setup)).decision
+        if decision.why == NOTHING_PUBLIC:
+            self._metrics.not_gated(asked.codec.name, "nothing_public")
         try:
-            logged = await self._outcomes.record(chat.question, ruling.decision, turn, judge, setup=setup)
+            logged = await log.record(asked.question, decision, turn, decider.judge_for(asked), setup=setup)
         except (InputError, OutageError) as error:
             self._leave_out("failed" if isinstance(error, OutageError) else "other_setup", str(error))
             return
         if logged:
-            self._metrics.count("shadow_turns", result="logged")
+            self._metrics.shadow_turns.labels("logged").inc()
         else:
-            self._leave_out("failed", ruling.decision.why)
+            self._leave_out("failed", decision.why)
 
     def _has_budget(self) -> bool:
-        if why := self._outcomes.why_stopped:
+        """The caps are for all the logs together."""
+        logs, settings = {self._first, *self._logs.values()}, self._settings
+        why = next(filter(None, (log.why_stopped for log in logs)), None)
+        most_cost = inf if settings.shadow_max_cost is None else settings.shadow_max_cost
+        tokens, cost = sum(log.tokens for log in logs), sum(log.cost for log in logs)
+        if tokens >= settings.shadow_max_tokens or cost >= most_cost:
+            why = "it has reached its spending cap"
+        if why:
             self._leave_out("over_budget", why)
         return why is None
 
     def _leave_out(self, cause: str, why: str) -> None:
-        self._metrics.count("shadow_turns", result=cause)
-        self._warn("Shadow mode is leaving turns out, as /metrics counts: %s", why)
+        self._metrics.shadow_turns.labels(cause).inc()
+        self._metrics.warn(f"Shadow mode is leaving turns out, as /metrics counts: {why}")

@@ -1,132 +1,132 @@
 """Reading a forwarded reply as it goes by, streamed or not, and adding the cost of deciding to its usage."""
 
 import json
-from collections.abc import AsyncIterator, Callable, Collection
-from dataclasses import dataclass, field
+import time
+from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
 from typing import Any
 
-from tooltriage.agents.messages import content_text, field_of
-from tooltriage.integrations.proxy.exchange import parse_object
-from tooltriage.integrations.proxy.usage import Counts, added
-from tooltriage.models.openai.reading import CLOSE, ENDINGS
+import httpx2
+
+from tooltriage.wire import Codec
+from tooltriage.wire.codec import Json, object_at, parse_object
+from tooltriage.wire.vocabulary import Reply
+
+Listener = Callable[[Reply], None]
+_Piece = tuple[bytes, list[tuple[str, Json]]]
+"""Bytes as they came, and each document in them, as text and as read."""
 
 _MOST_HELD = 8_000_000
-_LONGEST_TEXT = 100_000
+_EVENT_STREAM = httpx2.Headers({"content-type": "text/event-stream"})
+_LAST_EVENTS = ("message_stop", "response.completed", "response.incomplete", "response.failed")
 
 
-@dataclass
-class Heard:
-    """One reply of the upstream."""
-
-    text: str = ""
-    calls: dict[object, str] = field(default_factory=dict)
-    """The name of each tool that it calls, as far as that has come."""
-    finish: str | None = None
-    usage: Counts | None = None
-
-    @property
-    def answer(self) -> str:
-        """Empty if the reply did not end well."""
-        return self.text.rpartition(CLOSE)[2].strip() if str(self.finish).lower() in ENDINGS else ""
-
-    @property
-    def proposal(self) -> tuple[str, ...]:
-        """The tools that a whole reply calls."""
-        return tuple(self.calls.values()) if self.finish in ("tool_calls", "stop") else ()
-
-    def read(self, document: dict[str, Any]) -> None:
-        """Takes a whole completion, or the next chunk of one."""
-        if isinstance(document.get("usage"), dict):
-            self.usage = document["usage"]
-        choices = document.get("choices")
-        if not (isinstance(choices, list) and choices and isinstance(choice := choices[0], dict)):
-            return
-        if isinstance(choice.get("finish_reason"), str):
-            self.finish = choice["finish_reason"]
-        if isinstance(message := choice.get("message") or choice.get("delta"), dict):
-            calls = message.get("tool_calls")
-            for at, call in enumerate(calls if isinstance(calls, list) else ()):
-                self._read_call(call, field_of(call, "index") if "delta" in choice else at)
-            content = message.get("content") or message.get("refusal")
-            parts = content if isinstance(content, list) else [content]
-            if len(self.text) < _LONGEST_TEXT:
-                self.text += "".join(content_text(part) or "" for part in parts)
-
-    def _read_call(self, call: object, index: object) -> None:
-        """A name may come in pieces. Where a server gives two calls one index, theirs run together."""
-        key, name = str(index), field_of(field_of(call, "function"), "name")
-        self.calls[key] = self.calls.get(key, "") + (name if isinstance(name, str) else "")
-
-
-async def hold(
-    chunks: AsyncIterator[bytes], public: Collection[str], *, streamed: bool
-) -> tuple[Heard, AsyncIterator[bytes]]:
-    """Reads a reply for as long as it may turn out to call only public tools, and gives it back whole."""
-    heard, held, read = Heard(), bytearray(), 0
-    async for chunk in chunks:
-        held += chunk
-        if streamed and (end := held.rfind(b"\n", read) + 1):
-            for line in held[read:end].split(b"\n"):
-                heard.read(parse_object(bytes(line).removeprefix(b"data:")) or {})
-            read = end
-        calls_own = any(not any(name.startswith(call) for name in public) for call in heard.calls.values())
-        if calls_own or heard.text.strip() or len(held) > _MOST_HELD:
-            heard.finish = None
-            break
-    else:
-        heard.read(parse_object(bytes(held[read:]).removeprefix(b"data:")) or {})
-
-    async def whole() -> AsyncIterator[bytes]:
-        yield bytes(held)
-        async for chunk in chunks:
-            yield chunk
-
-    return heard, whole()
-
-
-@dataclass
 class Tap:
     """Whatever it cannot read goes on as it came."""
 
-    deciding: Counts = field(default_factory=dict)
-    on_reply: Callable[[Heard], None] | None = None
-    """Called before the reply's last bytes leave, since the client may answer them at once."""
-    _heard: Heard = field(default_factory=Heard)
+    def __init__(self, codec: Codec, response: httpx2.Response) -> None:
+        self.document: Json = {}
+        self._codec, self._response = codec, response
+        self._is_stream = "event-stream" in response.headers.get("content-type", "")
+        self._pieces = self._read()
+        self._held: list[_Piece] = []
 
-    async def through(self, chunks: AsyncIterator[bytes], *, streamed: bool) -> AsyncIterator[bytes]:
-        held = bytearray()
+    @property
+    def reply(self) -> Reply:
+        return self._codec.read_reply(self.document)
+
+    async def proposal(self, public: Collection[str], patience: float) -> tuple[str, ...]:
+        """Holds the reply for as long as it may turn out to call only public tools, and gives its calls.
+
+        Thinking that the user could be reading is held for `patience` seconds.
+        """
+        size, thinking_since = 0, None
+        async for piece in self._pieces:
+            self._held.append(piece)
+            size += len(piece[0])
+            if any(self._codec.shows_thinking(event) for _, event in piece[1]):
+                thinking_since = thinking_since or time.monotonic()
+                if time.monotonic() - thinking_since > patience:
+                    return ()
+            reply = self.reply
+            # A name may still be coming in pieces.
+            is_own = (c.hosted or not any(name.startswith(c.name) for name in public) for c in reply.calls)
+            if any(is_own) or (self._is_stream and reply.text.strip()) or size > _MOST_HELD:
+                return ()
+        return tuple(call.name for call in self.reply.calls) if self.reply.finish == "calls" else ()
+
+    async def through(self, deciding: Json, listeners: Sequence[Listener]) -> AsyncIterator[bytes]:
+        """Listeners hear of the reply before its last bytes leave, since the client may answer at once."""
+        waiting = list(listeners)
+
+        def tell() -> None:
+            while waiting and (reply := self.reply).finish not in (None, "error"):
+                waiting.pop()(reply)
+
+        def passed(raw: bytes, documents: list[tuple[str, Json]]) -> bytes:
+            for text, document in documents:
+                if not self._is_stream or text == "[DONE]" or document.get("type") in _LAST_EVENTS:
+                    tell()
+                if deciding and (charged := _charged(document, deciding)):
+                    raw = raw.replace(text.encode(), json.dumps(charged).encode())
+            return raw
+
+        if self._held:
+            yield b"".join(passed(*piece) for piece in self._held)
+        async for piece in self._pieces:
+            yield passed(*piece)
+        tell()
+
+    async def _read(self) -> AsyncIterator[_Piece]:
+        """An event source alone would lose the bytes, and the comments that keep a connection alive."""
+        pending, chunks = bytearray(), self._response.aiter_raw()
         async for chunk in chunks:
-            held += chunk
-            if streamed and b"\n" in chunk:
-                *lines, held = held.split(b"\n")
-                yield b"".join(self._line(bytes(line)) + b"\n" for line in lines)
-            if len(held) > _MOST_HELD:
-                yield bytes(held)
+            pending += chunk
+            if self._is_stream and b"\n" in chunk and (end := _end_of_events(pending)):
+                yield self._piece(bytes(pending[:end]))
+                del pending[:end]
+            if len(pending) > _MOST_HELD:
+                self.document = {}
+                yield bytes(pending), []
                 async for rest in chunks:
-                    yield rest
+                    yield rest, []
                 return
-        last = self._line(bytes(held)) if streamed else self._document(bytes(held))
-        self._finish()
-        yield last
+        if pending:
+            yield self._piece(bytes(pending))
 
-    def _line(self, line: bytes) -> bytes:
-        data = line.removeprefix(b"data:").strip()
-        if not (line.startswith(b"data:") and data):
-            return line
-        if data == b"[DONE]":
-            self._finish()
-            return line
-        return line.replace(data, self._document(data))
+    def _piece(self, raw: bytes) -> _Piece:
+        if not self._is_stream:
+            self.document = parse_object(raw) or {}
+            return raw, [(raw.decode(errors="replace"), self.document)]
+        part = httpx2.Response(200, headers=_EVENT_STREAM, content=raw, request=self._response.request)
+        events = [(each.data, parse_object(each.data) or {}) for each in httpx2.EventSource(part, None)]
+        for _, event in events:
+            self._codec.join(self.document, event)
+        return raw, events
 
-    def _document(self, text: bytes) -> bytes:
-        if (document := parse_object(text)) is None:
-            return text
-        self._heard.read(document)
-        if not (self.deciding and isinstance(document.get("usage"), dict)):
-            return text
-        return json.dumps(document | {"usage": added(document["usage"], self.deciding)}).encode()
 
-    def _finish(self) -> None:
-        if self.on_reply and self._heard.finish:
-            tell, self.on_reply = self.on_reply, None
-            tell(self._heard)
+def _end_of_events(data: bytearray) -> int:
+    return max(at + len(gap) if (at := data.rfind(gap)) >= 0 else 0 for gap in (b"\n\n", b"\n\r\n"))
+
+
+def _charged(document: Json, deciding: Json) -> Json | None:
+    """With the cost of deciding in its usage, if it has one."""
+    if usage := object_at(document, "usage"):
+        if document.get("type") == "message_delta":  # A count that it leaves out stands as it was.
+            deciding = {name: value for name, value in deciding.items() if usage.get(name) is not None}
+        return document | {"usage": added(usage, deciding)}
+    inner = next((name for name in ("response", "message") if object_at(document, name, "usage")), None)
+    return None if inner is None else document | {inner: _charged(document[inner], deciding)}
+
+
+def added(usage: Mapping[str, Any], more: Mapping[str, Any]) -> Json:
+    """Sums every number, so that a provider's own details stay true as well."""
+    total = dict(usage)
+    for name, value in more.items():
+        own = total.get(name)
+        if own is None:
+            total[name] = value
+        elif isinstance(own, dict) and isinstance(value, dict):
+            total[name] = added(own, value)
+        elif type(own) in (int, float) and type(value) in (int, float):
+            total[name] = own + value
+    return total

@@ -3,9 +3,8 @@
 import re
 import time
 import urllib.request
-from collections import deque
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from functools import lru_cache
 from urllib.parse import unquote_to_bytes
 
@@ -15,8 +14,10 @@ from tooltriage.core.errors import InputError
 from tooltriage.core.http import CONNECT_TIMEOUT, http_url, public_url
 from tooltriage.integrations.proxy.access import is_loopback
 from tooltriage.integrations.proxy.exchange import Call, Headers, RefusedError, end_to_end, without
+from tooltriage.wire import CODECS
 
-_MOST_IDLE = 256
+_ENDPOINT = re.compile(f"({'|'.join(each.path for each in CODECS)})?/*$")
+_MOST_IDLE = 64
 _LARGEST_FETCH = 8_000_000
 _IDLE_SECONDS = 4  # Many servers close a connection after five, which would race with its reuse.
 FAILURES = 5
@@ -24,20 +25,17 @@ PAUSE_SECONDS = 30.0
 
 
 class Upstream:
-    """It uses transports, not a client, so no cookie, redirect or retry carries from one call to the next.
-
-    Each holds one connection: a shared pool scans all of its connections on every request.
-    """
+    """It uses a transport, not a client, so no cookie, redirect or retry carries from one call to the next."""
 
     def __init__(self, url: str, timeout: float) -> None:
         self._url = parse_url(url)
-        self._base = self._url.raw_path.rstrip(b"/").removesuffix(b"/chat/completions")
-        self.public_url = public_url(self._url).rstrip("/").removesuffix("/chat/completions")
+        self._base = _ENDPOINT.sub("", self._url.raw_path.decode()).encode()
+        self.public_url = _ENDPOINT.sub("", public_url(self._url))
+        self.breaker = Breaker()
         self._timeout = httpx2.Timeout(timeout, connect=min(timeout, CONNECT_TIMEOUT)).as_dict()
-        self._tls = httpx2.create_ssl_context()
-        self._via = _environment_proxy(self._url)
         self._with_target = lru_cache(maxsize=32)(self._url.copy_with)  # Parsing a URL is slow.
-        self._idle: deque[httpx2.AsyncHTTPTransport] = deque()
+        limits = httpx2.Limits(max_keepalive_connections=_MOST_IDLE, keepalive_expiry=_IDLE_SECONDS)
+        self._transport = httpx2.AsyncHTTPTransport(limits=limits, proxy=_environment_proxy(self._url))
 
     @asynccontextmanager
     async def open(self, call: Call) -> AsyncIterator[httpx2.Response]:
@@ -49,23 +47,16 @@ class Upstream:
             content=call.body,
             extensions={"timeout": self._timeout},
         )
-        transport = self._idle.pop() if self._idle else self._connect()
+        # An error's own words may quote the request, key and all.
         try:
-            response = await transport.handle_async_request(request)
-            yield response
-            await response.aclose()
-        except BaseException as error:
-            await transport.aclose()
-            # The error's own words may quote the request, key and all.
-            if isinstance(error, httpx2.TimeoutException):
-                raise RefusedError(504, "upstream_timeout", "The upstream did not answer in time.") from None
-            if isinstance(error, httpx2.RequestError):
-                message = f"No valid reply came from the upstream ({type(error).__name__})."
-                raise RefusedError(502, "upstream_failed", message) from None
-            raise
-        self._idle.append(transport)
-        if len(self._idle) > _MOST_IDLE:
-            await self._idle.popleft().aclose()
+            async with aclosing(await self._transport.handle_async_request(request)) as response:
+                response.request = request
+                yield response
+        except httpx2.TimeoutException:
+            raise RefusedError(504, "upstream_timeout", "The upstream did not answer in time.") from None
+        except httpx2.RequestError as error:
+            message = f"No valid reply came from the upstream ({type(error).__name__})."
+            raise RefusedError(502, "upstream_failed", message) from None
 
     async def fetch(self, call: Call) -> tuple[int, Headers, bytes]:
         """The status, headers and body of a reply that the proxy itself wants."""
@@ -78,12 +69,7 @@ class Upstream:
         return response.status_code, without(response.headers.raw, b"content-encoding"), bytes(content)
 
     async def close(self) -> None:
-        while self._idle:
-            await self._idle.pop().aclose()
-
-    def _connect(self) -> httpx2.AsyncHTTPTransport:
-        limits = httpx2.Limits(max_connections=1, keepalive_expiry=_IDLE_SECONDS)
-        return httpx2.AsyncHTTPTransport(verify=self._tls, limits=limits, proxy=self._via)
+        await self._transport.aclose()
 
     def _url_for(self, call: Call) -> httpx2.URL:
         """The proxy's /v1 stands for the upstream's base path. Only the path is ever replaced."""
@@ -92,7 +78,7 @@ class Upstream:
             raise bad
         if self._base and call.path.startswith(b"/v1/"):
             path = self._base + call.path.removeprefix(b"/v1")
-        elif call.path == b"/chat/completions":
+        elif call.path in (b"/chat/completions", b"/responses"):
             path = self._base + call.path
         else:
             path = self._base.removesuffix(b"/v1") + call.path
