@@ -129,7 +129,8 @@ def main():
     retriever = Retriever.from_path(folder / "corpus.jsonl", embedder=None, public=True)
     ours = load_model(arguments.model, cache=False, precision="int8")
     with serving(arguments.gguf, "-t", threads, "-np", ROWS, "--kv-unified", "-c", 8192) as url:
-        plain = {"chat_template_kwargs": {"enable_thinking": False}}
+        # Hot samples from every token would hold broken characters, which the server fails on.
+        plain = {"chat_template_kwargs": {"enable_thinking": False}, "top_k": 40}
         theirs = load_model("openai:q8", cache=False, base_url=url, timeout=3600, extra_body=plain)
         figures = asyncio.run(measure({"ours": ours, "llama_cpp": theirs}, retriever, questions, deadline))
     about = {"model": ours.name, "threads": threads, "build": build(arguments.gguf)}

@@ -84,6 +84,9 @@ def test_a_refused_field_is_dropped_and_remembered(server, openai_model, name):
         ("max_tokens", error(400, "'max_tokens' is not supported. Use 'max_completion_tokens' instead.")),
         ("n", error(400, "n: must be 1")),
         ("n", error(400, "Only one completion choice is allowed")),
+        ("n", Response(400, [{"error": {"message": "Multiple candidates is not enabled for this model"}}])),
+        ("n", error(400, "It has a candidateCount value of 9 but the supported range is from 1 to 8.")),
+        ("n", error(400, "Too many.", param="n", code="integer_above_max_value")),
         ("logprobs", error(403, "You are not allowed to request logprobs from this model")),
         ("seed", Response(422, {"detail": [{"loc": ["body", "seed"], "msg": "Extra", "input": {"n": 3}}]})),
         ("seed", Response(400, [{"error": {"message": 'Bad JSON:\\n Unknown name "seed"'}}])),
@@ -149,6 +152,13 @@ def test_stop_strings_are_withdrawn_when_the_server_stops_in_leading_whitespace(
     replies = [ask(openai_model, stop=("\n",)) for _ in range(3)]
     assert [reply.completions[0].text for reply in replies] == ["Paris"] * 3
     assert server.sent("stop") == [None, ["\n"], None, None]
+
+
+def test_llama_cpp_is_told_to_sample_from_every_token_and_not_to_stop_a_scored_reply(server, openai_model):
+    server.script(completion(choice(tokens=["Paris"]), timings={}))
+    ask(openai_model, temperature=1)
+    ask(openai_model, logprobs=True, stop=("\n",))
+    assert (server.sent("min_p"), server.sent("stop")) == ([None, 0, None], [None] * 3)
 
 
 def test_extra_body_is_sent_and_never_dropped(server):

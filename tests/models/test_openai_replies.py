@@ -95,6 +95,24 @@ def test_thinking_that_eats_the_cap_gets_room_from_then_on(server, openai_model,
     assert server.sent("stop") == [None] * 3
 
 
+def test_thinking_that_shows_only_in_the_total_gets_room_and_is_paid_for(server):
+    def gemini(body):
+        thought = min(body["max_tokens"] - 1, 3000)
+        usage = {"prompt_tokens": 10, "completion_tokens": 1, "total_tokens": 11 + thought}
+        return completion(choice() if thought == 3000 else choice("Pa", "length"), usage=usage)
+
+    server.respond = gemini
+    reply = ask(OpenAIModel("gemini-2.5-flash", base_url=server.url))
+    assert (reply.completions, reply.usage.completion_tokens) == ((Completion("Paris"),), 64 + 2112 + 3001)
+    assert reply.usage.cost == pytest.approx((30 * 0.3 + 5177 * 2.5) / 1e6)
+
+
+def test_the_model_that_answers_sets_the_price(server):
+    server.script(completion(model="gpt-4o-2024-08-06"), completion(model="own.gguf"))
+    costs = [ask(OpenAIModel(name, base_url=server.url)).usage.cost for name in ("deployment", "gpt-4o")]
+    assert costs == [pytest.approx(45e-6), None]
+
+
 def test_an_empty_reply_is_not_remembered_as_thinking(server, openai_model):
     server.script(completion(choice("", "length")), completion(choice("")), completion())
     ask(openai_model)

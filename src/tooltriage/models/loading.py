@@ -10,7 +10,7 @@ DEFAULT_MODEL = "hf:HuggingFaceTB/SmolLM3-3B"
 
 
 def load_model(name: str = DEFAULT_MODEL, *, cache: bool = True, **options: Any) -> Model:
-    """Load `hf:NAME_OR_FOLDER` in this process, or connect to `openai:NAME`.
+    """Load `hf:NAME_OR_FOLDER` in this process, or connect to `openai:NAME` or `anthropic:NAME`.
 
     `options` go to the backend. With `cache`, replies are kept on disk and replayed.
     """
@@ -28,6 +28,10 @@ def load_model(name: str = DEFAULT_MODEL, *, cache: bool = True, **options: Any)
         from tooltriage.models.openai import OpenAIModel
 
         model = OpenAIModel(rest, **options)
+    elif kind == "anthropic" and rest:
+        from tooltriage.models.anthropic import AnthropicModel
+
+        model = AnthropicModel(rest, **options)
     else:
-        raise InputError(f"Unknown model {name!r}. Write hf:NAME_OR_FOLDER or openai:NAME.")
+        raise InputError(f"Unknown model {name!r}. Write hf:NAME_OR_FOLDER, openai:NAME or anthropic:NAME.")
     return CachedModel(model) if cache else model

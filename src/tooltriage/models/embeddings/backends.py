@@ -14,7 +14,8 @@ from tooltriage.core.files import cache_dir, digest
 from tooltriage.core.store import DiskStore
 from tooltriage.models.embeddings.protocol import Embedder, Floats
 from tooltriage.models.huggingface import no_progress_bars
-from tooltriage.models.openai.endpoint import OPENAI, Endpoint
+from tooltriage.models.openai.endpoint import Endpoint
+from tooltriage.models.openai.provider import OPENAI
 from tooltriage.models.openai.rejection import Rejection
 
 _MOST_TOKENS = 512

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Set
 from dataclasses import dataclass, field
 
-from tooltriage.models.openai.reading import ChatCompletion, Reading
+from tooltriage.models.openai.reading import BROKEN, Reading, Served
 from tooltriage.models.protocol import Request, SamplingCheck
 
 CAP_FIELDS = ("max_tokens", "max_completion_tokens")
@@ -59,31 +59,31 @@ class Dialect:
             fields[best] = request.max_tokens + room
         return fields
 
-    def learn(self, sent: dict[str, object], reply: ChatCompletion, readings: list[Reading]) -> None:
+    def learn(self, sent: dict[str, object], reply: Served, readings: list[Reading]) -> None:
         """A 200 does not prove that a field was honoured, so look for its effect."""
         if "n" in sent and len(reply.choices) == 1:
             self.ignored.add("n")
         answers = [r.completion for r in readings if r.completion.text and r.completion.finish != "refusal"]
         # Some servers give none beside tools, and do for plain requests.
         plain = "tools" not in sent and not any(reading.completion.calls for reading in readings)
-        if "logprobs" in sent and plain and answers and not any(choice.tokens for choice in reply.choices):
+        scorable = any(each.text.strip(BROKEN) for each in answers)  # llama.cpp scores no part of a letter.
+        if "logprobs" in sent and plain and scorable and not any(each.logprobs for each in reply.choices):
             self.ignored.add("logprobs")
-        written = (reply.counts.completion_tokens or 0) - reply.reasoning_tokens
         for name in CAP_FIELDS:
             # One over the cap can be the end-of-text token.
-            if isinstance(cap := sent.get(name), int) and written > (cap + 1) * len(reply.choices):
+            if isinstance(cap := sent.get(name), int) and reply.visible_tokens > (cap + 1) * len(reply.choices):
                 self.ignored.add(name)
 
         if reply.reasoning_tokens or any(reading.thought for reading in readings):
             self.make_room(self.thinking_room or FIRST_ROOM)
-        elif any(choice.finish_reason == "stop" for choice in reply.choices) and answers:
+        elif any(choice.finish == "stop" for choice in reply.choices) and answers:
             self.answers_directly = True
         if any(reading.unopened_thinking for reading in readings):
             self.unopened_thinking = True
         # `transformers serve`, known by this suffix, ignores temperature unless it is also told to sample.
         if (reply.model or "").endswith("@main"):
             self.full_sampling = {"generation_config": '{"do_sample": true}'}
-        if reply.timings:  # llama.cpp's defaults cut off unlikely tokens, so samples would agree too often.
+        if reply.is_llama_cpp:  # Its defaults cut off unlikely tokens, so samples would agree too often.
             self.is_llama_cpp, self.full_sampling = True, {"top_k": 0, "top_p": 1, "min_p": 0}
 
     def make_room(self, tokens: int) -> None:

@@ -3,64 +3,14 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 
 import httpx2
 
 from tooltriage.core.errors import InputError, TooltriageError
 from tooltriage.core.files import digest
 from tooltriage.core.http import HttpClient, http_url, is_this_machine, is_transient, public_url
+from tooltriage.models.openai.provider import Provider
 from tooltriage.models.openai.rejection import Rejection
-
-
-@dataclass(frozen=True)
-class Provider:
-    name: str
-    url: httpx2.URL
-    path: str
-    own_key: str
-    """Matches the keys that it issues. People also keep other servers' keys in its variable."""
-    key_header: str = "Authorization"
-    key_prefix: str = "Bearer "
-    headers: Mapping[str, str] = field(default_factory=dict)
-
-    @property
-    def key_variable(self) -> str:
-        return f"{self.name.upper()}_API_KEY"
-
-    @property
-    def url_variable(self) -> str:
-        return f"{self.name.upper()}_BASE_URL"
-
-    def withholds(self, key: str, url: httpx2.URL) -> str | None:
-        """Why the environment's key must not go to this server, if so."""
-        if is_this_machine(url.host):
-            return None
-        if url.scheme != "https":
-            return "it is never sent over plain HTTP to another machine"
-        home = http_url(os.environ.get(self.url_variable, ""))
-        if url.host in (self.url.host, home and home.host) or url.host.endswith(f".{self.url.host}"):
-            return None
-        if home:
-            return f"it is for the server in {self.url_variable}"
-        return f"it is a key of {self.name}'s" if re.match(self.own_key, key) else None
-
-
-OPENAI = Provider(
-    "OpenAI",
-    httpx2.URL("https://api.openai.com/v1"),
-    "/chat/completions",
-    "sk-((proj|svcacct|admin)-|.*T3BlbkFJ)",  # The last is "OpenAI" in base 64.
-)
-ANTHROPIC = Provider(
-    "Anthropic",
-    httpx2.URL("https://api.anthropic.com"),
-    "/v1/messages",
-    "sk-ant-",
-    key_header="x-api-key",
-    key_prefix="",
-    headers={"anthropic-version": "2023-06-01"},
-)
 
 
 class Endpoint:
@@ -74,19 +24,19 @@ class Endpoint:
         concurrency: int,
         retries: int,
     ) -> None:
-        base = http_url(base_url or os.environ.get(provider.url_variable) or str(provider.url))
+        base = http_url(base_url or os.environ.get(provider.url_variable) or provider.url)
         if not base:
             raise InputError("The base URL must look like http://HOST:PORT/v1 or https://HOST/v1.")
         variable = provider.key_variable
         key = (os.environ.get(variable, "") if api_key is None else api_key).strip()
         self._key_advice = f"Check {variable}." if api_key is None else "Check the key that you gave."
-        self.is_providers = base.host == provider.url.host
+        self.is_providers = base.host == httpx2.URL(provider.url).host
         if self.is_providers and not key:
             raise InputError(
                 f"{provider.name} needs a key: set {variable}, or give the base URL of another server."
             )
         # No error yet, since many servers need no key.
-        if api_key is None and key and (reason := provider.withholds(key, base)):
+        if api_key is None and key and (reason := _withheld(provider, key, base)):
             key = ""
             self._key_advice = (
                 f"{variable} was not sent, as {reason}. "
@@ -96,8 +46,8 @@ class Endpoint:
             raise InputError("The API key holds a line break or a character that is not ASCII.")
 
         path = base.path.rstrip("/").removesuffix(provider.path)
-        # Anthropic's base URL has no /v1, but people write one.
-        path = path.removesuffix(provider.path.rpartition("/v1/")[1].rstrip("/"))
+        if provider.path.startswith("/v1/"):  # Its base URL has no /v1, but people write one.
+            path = path.removesuffix("/v1")
         self.public_url = public_url(base.copy_with(path=path)).rstrip("/")
         self._url = base.copy_with(path=path + provider.path)
         self.account = digest([key, base.userinfo.decode(), base.query.decode()])
@@ -122,8 +72,19 @@ class Endpoint:
         return rejection.to_error(model, self.public_url, self._secrets, self._key_advice)
 
 
+def _withheld(provider: Provider, key: str, url: httpx2.URL) -> str | None:
+    """Why the environment's key must not go to this server, if so."""
+    if is_this_machine(url.host):
+        return None
+    if url.scheme != "https":
+        return "it is never sent over plain HTTP to another machine"
+    home = http_url(os.environ.get(provider.url_variable, ""))
+    if f".{url.host}".endswith(f".{httpx2.URL(provider.url).host}") or (home and home.host == url.host):
+        return None
+    if home:
+        return f"it is for the server in {provider.url_variable}"
+    return f"it is a key of {provider.name}'s" if re.match(provider.own_key, key) else None
+
+
 def _should_retry(response: httpx2.Response) -> bool:
-    if not is_transient(response):
-        return False
-    rejection = Rejection.parse(response.status_code, response.text)
-    return not (rejection.is_out_of_quota or rejection.is_prompt_too_long)
+    return is_transient(response) and not Rejection.parse(response.status_code, response.text).is_lasting

@@ -1,4 +1,4 @@
-"""The Model protocol over Chat Completions."""
+"""The Model protocol over Chat Completions, and over APIs that differ from it only in their codec."""
 
 import json
 from collections.abc import Mapping
@@ -11,10 +11,12 @@ from tooltriage.core.prices import Prices
 from tooltriage.core.snapshots import same_model
 from tooltriage.core.usage import Usage
 from tooltriage.models.openai.dialect import CAP_FIELDS, FIRST_ROOM, MOST_ROOM, Dialect
-from tooltriage.models.openai.reading import ChatCompletion, read_choice
+from tooltriage.models.openai.provider import OPENAI
+from tooltriage.models.openai.reading import Served, read_choice
 from tooltriage.models.openai.rejection import Rejection
 from tooltriage.models.openai.truncation import lengthened, may_be_cut
 from tooltriage.models.protocol import Abilities, Completion, Reply, Request, chat_messages
+from tooltriage.wire import CHAT, Codec
 
 LEAST_ROOM = 256
 RESERVED_FIELDS = {"model", "messages", "stream", "n", "seed", "stop", "temperature", "logprobs", *CAP_FIELDS}
@@ -49,7 +51,7 @@ class Negotiation:
             return True
         return rejection.wants_higher_cap and self._widen()
 
-    def accept(self, reply: ChatCompletion) -> list[Completion]:
+    def accept(self, reply: Served) -> list[Completion]:
         """The reply's completions, or none if the request must be sent again."""
         dialect, request = self._dialect, self._request
         readings = [
@@ -69,10 +71,11 @@ class Negotiation:
         now = dialect.fields(request, self._room, self._dropped)
         if any(name in now and name not in self._sent for name in dialect.full_sampling):
             return []
+        is_short = reply.reasoning_tokens and reply.visible_tokens < request.max_tokens * len(readings)
         starved = any(
             (reading.thought or reading.silent or reply.reasoning_tokens)
             and reading.completion.finish == "length"
-            and not (reading.completion.text and self._room)
+            and not (reading.completion.text and self._room and not is_short)
             for reading in readings
         )
         if starved and self._widen():
@@ -106,6 +109,9 @@ class OpenAIModel:
         extra_body: Further fields for every request, such as `{"reasoning_effort": "none"}`.
     """
 
+    _provider = OPENAI
+    _codec: Codec = CHAT
+
     def __init__(
         self,
         name: str,
@@ -122,12 +128,13 @@ class OpenAIModel:
         thinking_tokens: int = 0,
         extra_body: Mapping[str, object] | None = None,
     ) -> None:
-        # Imported here because it loads the HTTP client and pydantic.
-        from tooltriage.models.openai.endpoint import OPENAI, Endpoint
+        # Imported here because it loads the HTTP client.
+        from tooltriage.models.openai.endpoint import Endpoint
 
         self._extra_body = dict(extra_body or {})
+        kind = self._provider.name.lower()
         if not name.strip():
-            raise InputError("The model name is empty. Give one as openai:NAME.")
+            raise InputError(f"The model name is empty. Give one as {kind}:NAME.")
         if timeout <= 0 or concurrency < 1 or retries < 0 or thinking_tokens < 0:
             raise InputError(
                 "timeout and concurrency must be positive; retries and thinking_tokens, 0 or more."
@@ -139,13 +146,13 @@ class OpenAIModel:
             raise InputError(f"extra_body cannot set {', '.join(reserved)}: each request sets its own.")
 
         self._endpoint = Endpoint(
-            OPENAI, base_url, api_key, timeout=timeout, concurrency=concurrency, retries=retries
+            self._provider, base_url, api_key, timeout=timeout, concurrency=concurrency, retries=retries
         )
         usual_cap_field = "max_completion_tokens" if self._endpoint.is_providers else "max_tokens"
         self._dialect = Dialect(max_tokens_field or usual_cap_field, thinking_tokens)
         self._model = name
         self._context_window = context_window
-        self.name = f"openai:{name}"
+        self.name = f"{kind}:{name}"
         self.server = self._endpoint.public_url
         self.account = self._endpoint.account
         self.cache_identity = json.dumps(
@@ -154,7 +161,7 @@ class OpenAIModel:
         )
 
     def __repr__(self) -> str:
-        return f"OpenAIModel({self._model!r}, base_url={self._endpoint.public_url!r})"
+        return f"{type(self).__name__}({self._model!r}, base_url={self._endpoint.public_url!r})"
 
     @property
     def abilities(self) -> Abilities:
@@ -203,36 +210,33 @@ class OpenAIModel:
                 usage += await self._check_whole(request, outcome)
                 return Reply(tuple(completions[: request.samples]), usage, outcome.model)
 
-    async def _check_whole(self, request: Request, reply: ChatCompletion) -> Usage:
+    async def _check_whole(self, request: Request, reply: Served) -> Usage:
         """Raises if the server read only part of the prompt. Gives what it took to find out."""
-        counted = reply.counts.prompt_tokens
-        if not counted or not may_be_cut(request, counted, is_ollama=reply.system_fingerprint == "fp_ollama"):
+        counted = reply.tokens and reply.tokens.prompt
+        if not counted or not may_be_cut(request, counted, is_ollama=reply.is_ollama):
             return Usage()
         longer = lengthened(request)
         proof = await self._post(longer, self._dialect.fields(longer, 0, set()))
         if isinstance(proof, Rejection):
             raise self._endpoint.error(proof, self._model)
-        if (proof.counts.prompt_tokens or 0) <= counted:
+        if proof.tokens and proof.tokens.prompt <= counted:
             raise ContextWindowError(
                 f"The prompt does not fit the context window of {self._model}: {self.server} read only "
                 f"{counted:,} tokens of it. Raise the server's limit (OLLAMA_CONTEXT_LENGTH for Ollama)."
             )
         return self._usage(proof)
 
-    async def _post(self, request: Request, fields: dict[str, object]) -> ChatCompletion | Rejection:
-        from pydantic import TypeAdapter, ValidationError
+    async def _post(self, request: Request, fields: dict[str, object]) -> Served | Rejection:
+        response = await self._endpoint.post(self._body(request, fields) | self._extra_body)
+        served = Served.parse(self._codec, response.text) if response.is_success else None
+        return served or Rejection.parse(response.status_code, response.text)
 
-        body = {"model": self._model, "messages": chat_messages(request.messages)}
-        response = await self._endpoint.post(body | fields | self._extra_body)
-        try:
-            completion = TypeAdapter(ChatCompletion).validate_json(response.text)
-            if response.is_success and completion.is_well_formed:
-                return completion
-        except ValidationError:
-            pass
-        return Rejection.parse(response.status_code, response.text)
+    def _body(self, request: Request, fields: dict[str, object]) -> dict[str, object]:
+        return {"model": self._model, "messages": chat_messages(request.messages), **fields}
 
-    def _usage(self, reply: ChatCompletion) -> Usage:
-        prompt, completion = reply.counts.prompt_tokens, reply.counts.completion_tokens
-        usage = Usage(model_calls=len(reply.choices), prompt_tokens=prompt, completion_tokens=completion)
-        return replace(usage, cost=self.price(usage, reply.model))
+    def _usage(self, reply: Served) -> Usage:
+        if not (tokens := reply.tokens):
+            return Usage(model_calls=len(reply.choices), prompt_tokens=None, completion_tokens=None, cost=None)
+        usage = Usage(model_calls=len(reply.choices), prompt_tokens=tokens.prompt, completion_tokens=tokens.completion)
+        cost = self.price(usage, reply.model, cached_tokens=tokens.cache_read, cache_write_tokens=tokens.cache_write)
+        return replace(usage, cost=cost)

@@ -1,122 +1,66 @@
-"""The parts of a chat completion that we read, and from those its visible text and tokens."""
+"""A server's reply as the visible text and tokens of each of its samples."""
 
 import codecs
-import json
+import math
 import re
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 from tooltriage.models.protocol import Completion, Token, ToolCall, cut_at_stop, tokens_between
-from tooltriage.models.thinking import CLOSE, split_thinking
+from tooltriage.models.thinking import split_thinking
+from tooltriage.wire import CHAT, Codec
+from tooltriage.wire.codec import at, list_at, object_at, parse_object, text_at
+from tooltriage.wire.vocabulary import Reply, Tokens
 
-__all__ = ["CLOSE", "ENDINGS", "Reading", "read_choice"]
-
-ENDINGS = ("stop", "stop_sequence", "end_turn", "eos", "eos_token", "complete")
 PLACEHOLDER_LOGPROB = -9999.0
 END_MARKER = re.compile(r"<\|.+\|>|</s>|<eos>|<end_of_turn>")
+BROKEN = "\N{REPLACEMENT CHARACTER}"
+
+Entry = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
-class Logprob:
-    token: str
-    logprob: float | None = None
-    bytes: list[int] | None = None
-    top_logprobs: "list[Logprob] | None" = None
+class Served:
+    """One response, with a reply for each sample."""
 
+    choices: tuple[Reply, ...]
+    tokens: Tokens | None
+    is_llama_cpp: bool = False
+    is_ollama: bool = False
 
-@dataclass(frozen=True)
-class Logprobs:
-    content: list[Logprob] | None = None
-
-
-@dataclass(frozen=True)
-class Part:
-    type: str = "text"
-    text: str = ""
-
-
-@dataclass(frozen=True)
-class Function:
-    name: str | None = None
-    arguments: object = None
-
-
-@dataclass(frozen=True)
-class Call:
-    function: Function | None = None
-
-
-@dataclass(frozen=True)
-class ChatMessage:
-    content: str | list[Part] | None = None
-    refusal: str | None = None
-    reasoning: object = None
-    reasoning_content: object = None
-    tool_calls: list[Call] | None = None
+    @classmethod
+    def parse(cls, codec: Codec, body: str | bytes) -> "Served | None":
+        """None if it holds no reply. A gateway whose provider fails half way still says 200."""
+        document = parse_object(body) or {}
+        if codec is CHAT:
+            listed = [object_at(each) for each in list_at(document, "choices")]
+            choices = [codec.read_reply(document | {"choices": [each | {"index": 0}]}) for each in listed]
+            is_whole = all(object_at(each, "message") or c.finish == "refusal" for each, c in zip(listed, choices, strict=True))
+        else:
+            choices = [codec.read_reply(document)]
+            is_whole = choices[0].finish is not None
+        if not (choices and is_whole) or any(each.finish == "error" for each in choices):
+            return None
+        tokens, is_llama_cpp = choices[0].tokens, "timings" in document
+        if tokens and not tokens.prompt:  # No prompt is free, so the server does not count.
+            tokens = None
+        if tokens and is_llama_cpp:  # It counts the first sample only.
+            lengths = [len(each.text) or 1 for each in choices]
+            tokens = replace(tokens, completion=round(tokens.completion * sum(lengths) / lengths[0]))
+        return cls(tuple(choices), tokens, is_llama_cpp, document.get("system_fingerprint") == "fp_ollama")
 
     @property
-    def text(self) -> str:
-        if isinstance(self.content, list):
-            return "".join(part.text for part in self.content if part.type == "text")
-        return self.content or ""
-
-    @property
-    def has_reasoning(self) -> bool:
-        parts = self.content if isinstance(self.content, list) else []
-        return bool(self.reasoning or self.reasoning_content) or any(part.type != "text" for part in parts)
-
-
-@dataclass(frozen=True)
-class Choice:
-    message: ChatMessage | None = None
-    logprobs: Logprobs | None = None
-    finish_reason: str | None = None
-
-    @property
-    def tokens(self) -> list[Logprob]:
-        return (self.logprobs and self.logprobs.content) or []
-
-
-@dataclass(frozen=True)
-class TokenDetails:
-    reasoning_tokens: int | None = None
-
-
-@dataclass(frozen=True)
-class TokenCounts:
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
-    completion_tokens_details: TokenDetails | None = None
-
-
-@dataclass(frozen=True)
-class ChatCompletion:
-    choices: list[Choice]
-    model: str | None = None
-    usage: TokenCounts | None = None
-    system_fingerprint: object = None
-    timings: object = None
-
-    @property
-    def counts(self) -> TokenCounts:
-        # No prompt is free, so a zero there means that the server does not count.
-        if not self.usage or self.usage.prompt_tokens == 0:
-            return TokenCounts()
-        counts = (self.usage.prompt_tokens, self.usage.completion_tokens)
-        return self.usage if all(0 <= (count or 0) < 10**12 for count in counts) else TokenCounts()
+    def model(self) -> str | None:
+        return self.choices[0].model or None
 
     @property
     def reasoning_tokens(self) -> int:
-        details = self.counts.completion_tokens_details
-        return (details and details.reasoning_tokens) or 0
+        return self.tokens.reasoning if self.tokens else 0
 
     @property
-    def is_well_formed(self) -> bool:
-        """A gateway whose provider fails half way through still says 200, with the text so far."""
-        return bool(self.choices) and all(
-            (choice.message or choice.finish_reason == "content_filter") and choice.finish_reason != "error"
-            for choice in self.choices
-        )
+    def visible_tokens(self) -> int:
+        return self.tokens.completion - self.tokens.reasoning if self.tokens else 0
 
 
 @dataclass(frozen=True)
@@ -130,40 +74,27 @@ class Reading:
     """There was no content at all. At the token cap, that suggests thinking which the server hides."""
 
 
-def read_choice(choice: Choice, stop: tuple[str, ...], *, unopened_thinking: bool) -> Reading:
-    message = choice.message or ChatMessage()
-    if message.refusal or choice.finish_reason == "content_filter":
-        return Reading(Completion((message.refusal or message.text).strip(), finish="refusal"))
+def read_choice(choice: Reply, stop: tuple[str, ...], *, unopened_thinking: bool) -> Reading:
+    if choice.finish == "refusal":
+        return Reading(Completion(choice.text.strip(), finish="refusal"))
 
-    calls = _calls(message)
-    # Servers have many names for a reply that they broke off, and few for one that ended.
-    capped = (choice.finish_reason or "stop").lower() not in (*ENDINGS, *["tool_calls"] * bool(calls))
-    split = split_thinking(message.text)
+    calls = tuple(ToolCall(call.name, call.arguments or "{}") for call in choice.calls)
+    capped = choice.finish == "length"
+    split = split_thinking(choice.text)
     unclosed = split.unclosed or (unopened_thinking and capped and not split.closed)
-    thought = split.closed or unclosed or message.has_reasoning
+    thought = split.closed or unclosed or choice.thought
     visible = "" if unclosed else split.answer.removesuffix("<|return|>")
 
     text, stopped = cut_at_stop(visible, stop)
     text = text.rstrip()
     finish: Literal["stop", "length"] = "length" if capped and not stopped else "stop"
-    tokens = _tokens_of(text, visible.rstrip(), choice.tokens, thought)
-    return Reading(
-        Completion(text, tokens, finish, calls), thought, split.unopened, not (message.text or calls)
-    )
+    tokens = _tokens_of(text, visible.rstrip(), choice.logprobs, thought)
+    return Reading(Completion(text, tokens, finish, calls), thought, split.unopened, not (choice.text or calls))
 
 
-def _calls(message: ChatMessage) -> tuple[ToolCall, ...]:
-    """Some servers give the arguments as an object, where the contract says text."""
-    functions = (call.function for call in message.tool_calls or () if call.function)
-    return tuple(
-        ToolCall(f.name or "", f.arguments if isinstance(f.arguments, str) else json.dumps(f.arguments or {}))
-        for f in functions
-    )
-
-
-def _tokens_of(text: str, visible: str, entries: list[Logprob], thought: bool) -> tuple[Token, ...]:
+def _tokens_of(text: str, visible: str, entries: Sequence[Entry], thought: bool) -> tuple[Token, ...]:
     """The tokens that spell `text`, which `visible` starts with. Better none than the wrong ones."""
-    if entries and END_MARKER.fullmatch(entries[-1].token) and not visible.endswith(entries[-1].token):
+    if entries and END_MARKER.fullmatch(last := text_at(entries[-1], "token")) and not visible.endswith(last):
         entries = entries[:-1]
     pieces = _spell(entries)
     spelled = "".join(pieces)
@@ -172,25 +103,37 @@ def _tokens_of(text: str, visible: str, entries: list[Logprob], thought: bool) -
     if start < 0 or not text:
         return ()
     tokens = [
-        Token(piece, _logprob(entry), _alternatives(entry))
+        Token(piece, math.nan if _is_half_scored(entry) else _logprob(entry), _alternatives(entry))
         for entry, piece in zip(entries, pieces, strict=True)
     ]
-    return tokens_between(tokens, start, start + len(text))
+    kept = tokens_between(tokens, start, start + len(text))
+    return () if any(math.isnan(each.logprob or 0) for each in kept) else kept
 
 
-def _spell(entries: list[Logprob]) -> list[str]:
+def _is_half_scored(entry: Entry) -> bool:
+    """llama.cpp joins the tokens of one letter, and gives only the last one's probability."""
+    word = text_at(entry, "token")
+    return any(map(str.isalnum, word)) and any(
+        "id" in entry and at(top, "id") == entry["id"] and text_at(top, "token").startswith(BROKEN)
+        for top in list_at(entry, "top_logprobs")
+    )
+
+
+def _spell(entries: Sequence[Entry]) -> list[str]:
     """Each token's text. A character that spans tokens goes to the last of them."""
     decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
+    raw = (bytes(each % 256 for each in list_at(entry, "bytes") if type(each) is int) for entry in entries)
     return [
-        decoder.decode(bytes(byte % 256 for byte in entry.bytes)) if entry.bytes else entry.token
-        for entry in entries
+        decoder.decode(some) if some else text_at(entry, "token") for entry, some in zip(entries, raw, strict=True)
     ]
 
 
-def _logprob(entry: Logprob) -> float | None:
-    return entry.logprob if entry.logprob is not None and entry.logprob > PLACEHOLDER_LOGPROB else None
+def _logprob(entry: object) -> float | None:
+    value = at(entry, "logprob")
+    return float(min(value, 0)) if type(value) in (int, float) and value > PLACEHOLDER_LOGPROB else None
 
 
-def _alternatives(entry: Logprob) -> tuple[tuple[str, float], ...]:
-    known = [(top.token, value) for top in entry.top_logprobs or () if (value := _logprob(top)) is not None]
+def _alternatives(entry: Entry) -> tuple[tuple[str, float], ...]:
+    tops = list_at(entry, "top_logprobs")
+    known = [(text_at(top, "token"), value) for top in tops if (value := _logprob(top)) is not None]
     return tuple(sorted(known, key=lambda pair: -pair[1]))

@@ -17,18 +17,20 @@ from tooltriage.core.errors import (
 
 QUOTA = r"insufficient_quota|credit balance is too low"
 PROMPT_TOO_LONG = (
-    r"context[ _](length|size|window)|maximum model length|(prompt|input) is too long|max.model.len"
+    r"context[ _](length|size|window|limit)|maximum model length|(prompt|input) is too long|max.model.len"
 )
 UNKNOWN_MODEL = (
     r"model_not_found|(invalid|unknown|no such) model\b|server is pinned to"
     r"|\bmodel\b( \S+)? (is |was )?(not found|does not exist)|not a valid model"
 )
 WRONG_KEY = r"(invalid|incorrect|valid)[ _]api[ _]key|api key not valid"
-CAP_TOO_LARGE = r"max_(completion_)?tokens.{0,300}(too large|less than|at most|above_max)"
+CAP_TOO_LARGE = r"max_(completion_)?tokens.{0,300}(too large|less than|at most|above_max|maximum allowed)"
 CAP_REACHED = r"higher max_(completion_)?tokens"
 OUT_OF_RANGE = r"above_max|below_min"
 # How vLLM and llama.cpp say that they were started without tool calling. llama.cpp says it with a 500.
 NO_TOOLS = r"enable-auto-tool-choice|requires --jinja"
+# llama.cpp's 500 for a reply of its own model, such as one with half a character.
+UNREADABLE_REPLY = r"failed to parse (input|tool call)"
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,11 @@ class Rejection:
         return self.status == 413 or (self.status != 429 and self._says(PROMPT_TOO_LONG))
 
     @property
+    def is_lasting(self) -> bool:
+        """Whatever its status, the same request would fail again."""
+        return self.is_out_of_quota or self.is_prompt_too_long or self._says(UNREADABLE_REPLY)
+
+    @property
     def wants_lower_cap(self) -> bool:
         return self.is_prompt_too_long or self._says(CAP_TOO_LARGE)
 
@@ -99,7 +106,7 @@ class Rejection:
             return InputError(f"{url} did not accept the API key (HTTP {self.status}). {key_advice}")
         if self.is_prompt_too_long:
             return ContextWindowError(f"The prompt does not fit the context window of {model} ({said})")
-        if self.status in (408, 409, 429) or self.status >= 500:
+        if (self.status in (408, 409, 429) or self.status >= 500) and not self.is_lasting:
             return OutageError(f"{url} is unavailable for now ({said})")
         if self._says(UNKNOWN_MODEL):
             return InputError(f"{url} has no model named {model!r} ({said})")
