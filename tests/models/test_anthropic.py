@@ -14,7 +14,9 @@ TOOLS = ({"name": "search", "description": "Search.", "parameters": {"type": "ob
 def message(*blocks, reason="end_turn", **usage):
     content = [{"type": "text", "text": each} if isinstance(each, str) else each for each in blocks]
     usage = {"input_tokens": 10, "output_tokens": 2, **usage}
-    return Response(200, {"model": f"{NAME}-20251001", "content": content, "stop_reason": reason, "usage": usage})
+    return Response(
+        200, {"model": f"{NAME}-20251001", "content": content, "stop_reason": reason, "usage": usage}
+    )
 
 
 def failure(status, kind, words):
@@ -37,7 +39,9 @@ def test_a_request_is_what_the_sdk_would_send(server, model):
     asyncio.run(model.generate(Request(said, logprobs=True, stop=("\n",))))
     assert server.bodies[1] == server.bodies[0] | {"temperature": 0}
     assert server.paths == ["/v1/messages"] * 2
-    assert all(server.headers[0][each] == server.headers[1][each] for each in ("x-api-key", "anthropic-version"))
+    assert all(
+        server.headers[0][each] == server.headers[1][each] for each in ("x-api-key", "anthropic-version")
+    )
 
 
 def test_samples_are_separate_requests_and_a_refused_temperature_is_dropped(server, model):

@@ -49,7 +49,9 @@ def test_the_answer_has_all_its_probabilities_also_before_a_stop_string(url):
     for stop in ((), ("is",), ("ris",)):
         [answer] = ask(model, FRANCE, logprobs=True, stop=stop).completions
         assert answer.text and "".join(token.text for token in answer.tokens) == answer.text
-        assert all(0 < math.exp(token.logprob) <= 1 and len(token.alternatives) == 5 for token in answer.tokens)
+        assert all(
+            0 < math.exp(token.logprob) <= 1 and len(token.alternatives) == 5 for token in answer.tokens
+        )
 
 
 def test_a_character_with_only_its_last_byte_scored_gives_no_confidence(url):
@@ -77,7 +79,9 @@ def test_a_reply_that_the_server_cannot_parse_is_no_outage(url):
 def test_a_call_and_its_result(url, kind):
     model = connect(url, kind)
     [called] = ask(model, OSLO, tools=(WEATHER,), logprobs=True).completions
-    assert [(call.name, json.loads(call.arguments)) for call in called.calls] == [("weather", {"city": "Oslo"})]
+    assert [(call.name, json.loads(call.arguments)) for call in called.calls] == [
+        ("weather", {"city": "Oslo"})
+    ]
     assert (called.finish, model.abilities.logprobs) == ("stop", kind == "openai")
     turns = (Message("user", OSLO), Message("assistant", "", called.calls), Message("tool", "It snows."))
     assert asyncio.run(model.generate(Request(turns, max_tokens=2, tools=(WEATHER,)))).usage.tokens
@@ -92,8 +96,15 @@ def test_a_prompt_past_the_context_window(url, kind):
 @pytest.mark.parametrize("stream", [False, True])
 def test_the_proxy_hands_on_a_call_and_never_its_markup(url, stream):
     """Under `tool_choice: none`, llama.cpp still shows the tools, and gives a call as the reply's text."""
-    proxy = Running(url, public=["weather"], need="scripts:no_need", low=0, high=0, always_decide=True, decide_timeout=300)
-    request = {"model": "any", "messages": [{"role": "user", "content": OSLO}], "temperature": 0, "timeout": 300}
+    proxy = Running(
+        url, public=["weather"], need="scripts:no_need", low=0, high=0, always_decide=True, decide_timeout=300
+    )
+    request = {
+        "model": "any",
+        "messages": [{"role": "user", "content": OSLO}],
+        "temperature": 0,
+        "timeout": 300,
+    }
     request["tools"] = [{"type": "function", "function": WEATHER}]
     try:
         if stream:
@@ -109,7 +120,15 @@ def test_the_proxy_hands_on_a_call_and_never_its_markup(url, stream):
 
 @pytest.mark.parametrize("stream", [False, True])
 def test_the_proxy_keeps_a_draft_by_its_probabilities(url, stream):
-    proxy = Running(url, need="scripts:no_need", confidence=["probability"], low=0.1, high=0.1, always_decide=True, decide_timeout=300)
+    proxy = Running(
+        url,
+        need="scripts:no_need",
+        confidence=["probability"],
+        low=0.1,
+        high=0.1,
+        always_decide=True,
+        decide_timeout=300,
+    )
     try:
         answer, calls, _ = run_agent(proxy.client, FRANCE, stream=stream, temperature=0, timeout=300)
     finally:

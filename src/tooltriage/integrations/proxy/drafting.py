@@ -5,8 +5,6 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
-
 from tooltriage.core.concurrency import gather
 from tooltriage.core.errors import LimitError, ModelError, OutageError
 from tooltriage.core.usage import Usage
@@ -16,15 +14,15 @@ from tooltriage.integrations.proxy.turns import ACCOUNTING, SAMPLING, Chat
 from tooltriage.integrations.proxy.upstream import Upstream, is_trouble
 from tooltriage.integrations.proxy.usage import Counts, added
 from tooltriage.models.openai.dialect import CAP_FIELDS, Dialect
-from tooltriage.models.openai.reading import ChatCompletion, read_choice
+from tooltriage.models.openai.reading import Served, read_choice
 from tooltriage.models.openai.rejection import Rejection
 from tooltriage.models.prompt import Prompt, with_background
 from tooltriage.models.protocol import Abilities, Message, Reply, Request
+from tooltriage.wire import CHAT
 
 DRAFTING = ("draft", "work")
 _ABOUT_THE_DRAFT = ("p_true", "verbalised", "recall", "read")
 LONGEST_DRAFT = 512
-_COMPLETION = TypeAdapter(ChatCompletion)
 
 
 def conversation_prompt(request: Request, prompts: Mapping[str, Prompt]) -> str | None:
@@ -126,7 +124,7 @@ class Drafter:
                 continue
             document, reply = _parse(content)
             usage += self._charge(document, reply)
-            self.check_tokens += 0 if prompt else reply.counts.prompt_tokens or 0
+            self.check_tokens += reply.tokens.prompt if reply.tokens and not prompt else 0
             unopened = self.dialect.unopened_thinking
             readings = [read_choice(each, request.stop, unopened_thinking=unopened) for each in reply.choices]
             self.dialect.refused.update(dropped)
@@ -182,21 +180,17 @@ class Drafter:
         except RefusedError as error:
             raise OutageError(str(error)) from None
 
-    def _charge(self, document: dict[str, Any], reply: ChatCompletion) -> Usage:
+    def _charge(self, document: dict[str, Any], reply: Served) -> Usage:
         self.spent = added(self.spent, document.get("usage") or {})
         return Usage(
             model_calls=len(reply.choices),
-            prompt_tokens=reply.counts.prompt_tokens,
-            completion_tokens=reply.counts.completion_tokens,
+            prompt_tokens=reply.tokens.prompt if reply.tokens else None,
+            completion_tokens=reply.tokens.completion if reply.tokens else None,
             cost=self.prices.of(document.get("usage")) if self.prices else None,
         )
 
 
-def _parse(content: bytes) -> tuple[dict[str, Any], ChatCompletion]:
-    try:
-        reply = _COMPLETION.validate_json(content)
-        if reply.is_well_formed and (document := parse_object(content)):
-            return document, reply
-    except ValidationError:
-        pass
+def _parse(content: bytes) -> tuple[dict[str, Any], Served]:
+    if (reply := Served.parse(CHAT, content)) and (document := parse_object(content)):
+        return document, reply
     raise OutageError("The upstream did not return a chat completion.")

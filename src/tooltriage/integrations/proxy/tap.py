@@ -8,7 +8,9 @@ from typing import Any
 from tooltriage.agents.messages import content_text, field_of
 from tooltriage.integrations.proxy.exchange import parse_object
 from tooltriage.integrations.proxy.usage import Counts, added
-from tooltriage.models.openai.reading import CLOSE, ENDINGS
+from tooltriage.models.thinking import CLOSE
+
+ENDINGS = ("stop", "stop_sequence", "end_turn", "eos", "eos_token", "complete")
 
 _MOST_HELD = 8_000_000
 _LONGEST_TEXT = 100_000

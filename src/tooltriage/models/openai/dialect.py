@@ -71,7 +71,9 @@ class Dialect:
             self.ignored.add("logprobs")
         for name in CAP_FIELDS:
             # One over the cap can be the end-of-text token.
-            if isinstance(cap := sent.get(name), int) and reply.visible_tokens > (cap + 1) * len(reply.choices):
+            if isinstance(cap := sent.get(name), int) and reply.visible_tokens > (cap + 1) * len(
+                reply.choices
+            ):
                 self.ignored.add(name)
 
         if reply.reasoning_tokens or any(reading.thought for reading in readings):

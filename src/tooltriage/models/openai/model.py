@@ -236,7 +236,13 @@ class OpenAIModel:
 
     def _usage(self, reply: Served) -> Usage:
         if not (tokens := reply.tokens):
-            return Usage(model_calls=len(reply.choices), prompt_tokens=None, completion_tokens=None, cost=None)
-        usage = Usage(model_calls=len(reply.choices), prompt_tokens=tokens.prompt, completion_tokens=tokens.completion)
-        cost = self.price(usage, reply.model, cached_tokens=tokens.cache_read, cache_write_tokens=tokens.cache_write)
+            return Usage(
+                model_calls=len(reply.choices), prompt_tokens=None, completion_tokens=None, cost=None
+            )
+        usage = Usage(
+            model_calls=len(reply.choices), prompt_tokens=tokens.prompt, completion_tokens=tokens.completion
+        )
+        cost = self.price(
+            usage, reply.model, cached_tokens=tokens.cache_read, cache_write_tokens=tokens.cache_write
+        )
         return replace(usage, cost=cost)

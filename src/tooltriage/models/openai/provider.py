@@ -23,6 +23,7 @@ class Provider:
     def url_variable(self) -> str:
         return f"{self.name.upper()}_BASE_URL"
 
+
 OPENAI = Provider(
     "OpenAI",
     "https://api.openai.com/v1",
@@ -38,5 +39,3 @@ ANTHROPIC = Provider(
     key_prefix="",
     headers={"anthropic-version": "2023-06-01"},
 )
-
-

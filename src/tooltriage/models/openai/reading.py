@@ -36,7 +36,10 @@ class Served:
         if codec is CHAT:
             listed = [object_at(each) for each in list_at(document, "choices")]
             choices = [codec.read_reply(document | {"choices": [each | {"index": 0}]}) for each in listed]
-            is_whole = all(object_at(each, "message") or c.finish == "refusal" for each, c in zip(listed, choices, strict=True))
+            is_whole = all(
+                object_at(each, "message") or c.finish == "refusal"
+                for each, c in zip(listed, choices, strict=True)
+            )
         else:
             choices = [codec.read_reply(document)]
             is_whole = choices[0].finish is not None
@@ -89,7 +92,9 @@ def read_choice(choice: Reply, stop: tuple[str, ...], *, unopened_thinking: bool
     text = text.rstrip()
     finish: Literal["stop", "length"] = "length" if capped and not stopped else "stop"
     tokens = _tokens_of(text, visible.rstrip(), choice.logprobs, thought)
-    return Reading(Completion(text, tokens, finish, calls), thought, split.unopened, not (choice.text or calls))
+    return Reading(
+        Completion(text, tokens, finish, calls), thought, split.unopened, not (choice.text or calls)
+    )
 
 
 def _tokens_of(text: str, visible: str, entries: Sequence[Entry], thought: bool) -> tuple[Token, ...]:
@@ -124,7 +129,8 @@ def _spell(entries: Sequence[Entry]) -> list[str]:
     decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
     raw = (bytes(each % 256 for each in list_at(entry, "bytes") if type(each) is int) for entry in entries)
     return [
-        decoder.decode(some) if some else text_at(entry, "token") for entry, some in zip(entries, raw, strict=True)
+        decoder.decode(some) if some else text_at(entry, "token")
+        for entry, some in zip(entries, raw, strict=True)
     ]
 
 
