@@ -1,4 +1,5 @@
 import asyncio
+import uuid
 
 import pytest
 from chat_server import Response, ask
@@ -40,7 +41,7 @@ def test_a_request_is_what_the_sdk_would_send(server, model):
     assert server.bodies[1] == server.bodies[0] | {"temperature": 0}
     assert server.paths == ["/v1/messages"] * 2
     assert all(
-        server.headers[0][each] == server.headers[1][each] for each in ("x-api-key", "anthropic-version")
+        server.headers[0][each] == server.headers[1][each] for each in ("Authorization", "anthropic-version")
     )
 
 
@@ -90,6 +91,8 @@ def test_failures(server, model, response, kind, words):
         ask(model)
 
 
-def test_a_router_decides_without_probabilities(model):
-    result = Router(model, retriever=lambda query: ["Lyon."], need=lambda text: 0)
-    assert result.decide("What is the capital of France?").confidence > 0.5
+def test_a_router_decides_without_probabilities(server, model):
+    server.respond = lambda body: message("Paris" if "France" in str(body) else uuid.uuid4().hex)
+    result = Router(model, need=lambda text: 0).ask("What is the capital of France?")
+    assert (result.answer, result.route, result.confidence) == ("Paris", "reason", 1)
+    assert result.usage.model_calls > 1 and result.usage.cost > 0

@@ -52,10 +52,7 @@ class Endpoint:
         self._url = base.copy_with(path=path + provider.path)
         self.account = digest([key, base.userinfo.decode(), base.query.decode()])
         """Tells apart the users and deployments behind one public URL."""
-        self._headers = {
-            **provider.headers,
-            **({provider.key_header: provider.key_prefix + key} if key else {}),
-        }
+        self._headers = dict(provider.headers) | ({"Authorization": f"Bearer {key}"} if key else {})
         self._secrets = (key, base.password, *base.params.values())
         self._http = HttpClient(
             timeout=timeout,

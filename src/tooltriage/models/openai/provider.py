@@ -1,4 +1,4 @@
-"""Where each API's maker serves it, and how it takes a key."""
+"""Where each API's maker serves it, and what its keys look like."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -11,8 +11,6 @@ class Provider:
     path: str
     own_key: str
     """Matches the keys that it issues. People also keep other servers' keys in its variable."""
-    key_header: str = "Authorization"
-    key_prefix: str = "Bearer "
     headers: Mapping[str, str] = field(default_factory=dict)
 
     @property
@@ -35,7 +33,5 @@ ANTHROPIC = Provider(
     "https://api.anthropic.com",
     "/v1/messages",
     "sk-ant-",
-    key_header="x-api-key",
-    key_prefix="",
-    headers={"anthropic-version": "2023-06-01"},
+    headers={"anthropic-version": "2026-10-21"},
 )
