@@ -9,22 +9,24 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tooltriage import Router
+from tooltriage import Policy
 from tooltriage.agents.shadow import DEFAULT_MAX_TOKENS
 from tooltriage.cli.flags import option
 from tooltriage.cli.model_options import with_options, without_none
 from tooltriage.cli.options import RouterOptions
 from tooltriage.cli.output import JsonFlag, plain, print_json, stderr
 from tooltriage.core.errors import InputError, MissingExtraError
+from tooltriage.core.prices import Prices
 from tooltriage.core.turn import PUBLIC_NAMES
 from tooltriage.integrations.listening import LOOPBACK, listen
 from tooltriage.integrations.proxy import defaults
-from tooltriage.models import Model
+from tooltriage.models import Model, load_model
 
 if TYPE_CHECKING:
-    from tooltriage.integrations.proxy.economics import Prices
+    from tooltriage.integrations.proxy.app import Proxy
     from tooltriage.integrations.proxy.settings import Settings
 
+_load_once = functools.cache(functools.partial(load_model, cache=False))
 _model, _server, _deciding, _shadow = (
     functools.partial(option, panel) for panel in ("Model", "Server", "Deciding", "Shadow mode and audit")
 )
@@ -35,13 +37,17 @@ class ServeOptions(RouterOptions):
     model: Annotated[
         str,
         _model(
-            "Decide with this model, not each request's own: hf:NAME, or openai:NAME on the upstream.",
+            "Decide with this model, not each request's own: hf:NAME, or openai: or anthropic:NAME of the upstream.",
             show_default=False,
         ),
     ] = ""
-    base_url: Annotated[str | None, _model("The server of an openai: model, if not the upstream.")] = None
+    base_url: Annotated[str | None, _model("The server of that model, if not the upstream.")] = None
     cache: Annotated[bool, _model("The proxy never replays a reply.", hidden=True)] = False
     agent: Annotated[str | None, _model("The proxy's agents are its clients.", hidden=True)] = None
+
+    policy: Annotated[  # type: ignore[assignment]
+        list[Path] | None, option("Routing", "A policy file from calibrate. Repeat it, once for each model.")
+    ] = None
 
     host: Annotated[str, _server("The address to listen on. Any but loopback needs --key.")] = LOOPBACK
     key: Annotated[
@@ -54,13 +60,18 @@ class ServeOptions(RouterOptions):
         defaults.MAX_REQUEST_BYTES
     )
 
-    decide_timeout: Annotated[float, _deciding("Seconds to decide; then the turn is forwarded.")] = (
-        defaults.DECIDE_TIMEOUT
-    )
+    decide_timeout: Annotated[
+        float | None,
+        _deciding(
+            f"Seconds to decide; then the turn is forwarded. By default {defaults.WHOLE_PATIENCE:g}, "
+            f"or {defaults.STREAM_PATIENCE:g} for a stream."
+        ),
+    ] = None
     max_deciding: Annotated[int, _deciding("Turns decided at once; more are forwarded.", min=1)] = (
         defaults.MAX_DECIDING
     )
     cached_price: Annotated[float | None, _deciding("The price of a million cached prompt tokens.")] = None
+    cache_write_price: Annotated[float | None, _deciding("The same for tokens written to the cache.")] = None
     tool_price: Annotated[float | None, _deciding("What one tool call costs, or is worth avoiding.")] = None
     always_decide: Annotated[
         bool, _deciding("Decide even where that costs more than it saves.", "--always-decide")
@@ -79,10 +90,19 @@ class ServeOptions(RouterOptions):
         bool, _shadow("None of the clients' tools changes anything.", "--side-effect-free")
     ] = False
 
-    def build(self) -> Router:
+    def proxy(self, settings: "Settings") -> "Proxy":
+        from tooltriage.integrations.proxy.app import Proxy
+
         if self.agent:
             raise InputError("The proxy's agents are its clients, so it takes no --agent.")
-        return super().build()
+        if self.shadow and len(self.policy or ()) > 1:
+            raise InputError("--shadow takes one --policy at most.")
+        singles = [replace(self, policy=[path]) for path in self.policy or ()] or [self]
+        return Proxy([each.build()._gate for each in singles], settings)
+
+    def _policy(self) -> Policy:
+        routing = {name: getattr(self, name) for name in ("low", "high", "alpha", "beta")}
+        return RouterOptions(policy=self.policy[0] if self.policy else None, **routing)._policy()
 
     def _check_declarations(self, tools: object) -> None:
         """They speak of the clients' tools, which show only in requests."""
@@ -97,11 +117,10 @@ class ServeOptions(RouterOptions):
             setup = self._policy().setup
             name = self.model or str(setup.get("model", "the request's own"))
             return UpstreamModel(name, setup.get("server"))
-        # Prices and the timeout are the upstream's, and clients must never share a cached reply.
-        own = replace(self, cache=False)
-        if not self.base_url:
-            own = replace(own, timeout=None, prompt_price=None, completion_price=None)
-        return RouterOptions.load_model(own)
+        if self.model.startswith("hf:") and not self.base_url:
+            return _load_once(self.model)  # Every policy has a router of its own.
+        # Clients must never share a cached reply.
+        return RouterOptions.load_model(replace(self, cache=False))
 
     def load_judge(self) -> Model | None:
         from tooltriage.integrations.proxy.deciding import UpstreamModel
@@ -116,35 +135,29 @@ class ServeOptions(RouterOptions):
 
         if self.shadow_log and not self.shadow:
             raise InputError("--shadow-log goes with --shadow.")
+        if (self.prompt_price is None) != (self.completion_price is None):
+            raise InputError("Give both --prompt-price and --completion-price, or neither.")
+        prices = Prices(
+            prompt=self.prompt_price,
+            completion=self.completion_price,
+            cached=self.cached_price,
+            cache_write=self.cache_write_price,
+        )
         same = """max_request_bytes decide_timeout max_deciding always_decide shadow_max_tokens
-        shadow_max_cost audit side_effect_free timeout"""
+        shadow_max_cost audit side_effect_free timeout tool_price"""
         return Settings(
             upstream=upstream,
             access=Access(self.host, self.key, self.upstream_key),
             deciding_model=self._on_upstream(self.model),
             judging_model=self._on_upstream(self.judge or ""),
-            prices=self._prices(),
+            prices=prices,
             shadow=(self.shadow_log or Path("shadow.jsonl")) if self.shadow else None,
             **without_none({name: getattr(self, name) for name in same.split()}),
         )
 
     def _on_upstream(self, model: str) -> str | None:
         kind, _, name = model.partition(":")
-        return name if kind == "openai" and name and not self.base_url else None
-
-    def _prices(self) -> "Prices | None":
-        from tooltriage.integrations.proxy.economics import Prices
-
-        if self.prompt_price is not None and self.completion_price is not None:
-            return Prices(
-                prompt=self.prompt_price,
-                cached=self.prompt_price if self.cached_price is None else self.cached_price,
-                completion=self.completion_price,
-                tool_call=self.tool_price or 0,
-            )
-        if (self.prompt_price, self.completion_price, self.cached_price) != (None, None, None):
-            raise InputError("Give both --prompt-price and --completion-price, or no price for tokens.")
-        return None if self.tool_price is None else Prices(tool_call=self.tool_price)
+        return name if kind in ("openai", "anthropic") and name and not self.base_url else None
 
 
 @with_options(ServeOptions)
@@ -154,18 +167,19 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8787,
     json: JsonFlag = False,
 ) -> None:
-    """Stand in front of an OpenAI-compatible server, and answer the turns that need no tools."""
-    if not find_spec("uvicorn"):
+    """Stand in front of an OpenAI or Anthropic API, and answer the turns that need no tools."""
+    if not all(map(find_spec, ("uvicorn", "starlette", "prometheus_client", "cachetools"))):
         raise MissingExtraError("The proxy", "serve")
-    from tooltriage.integrations.proxy.app import Proxy, run, url_of
+    from tooltriage.integrations.proxy.app import run, url_of
 
     settings = options.settings(upstream)
-    proxy = Proxy(options.build()._gate, settings)
+    proxy = options.proxy(settings)
     with listen(settings.access.host, port) as listener:
         url = url_of(listener)
         mode = f"in shadow mode, logging to {settings.shadow}" if settings.shadow else "live"
         stderr.print(plain(f"Serving {url} {mode}. Ctrl-C stops it."), soft_wrap=True)
         stderr.print(plain(_what_is_public(options.public or [])), soft_wrap=True)
+        stderr.print(plain(_what_is_gated(proxy, settings)), soft_wrap=True)
         if json:
             print_json({"url": url, "shadow": settings.shadow and str(settings.shadow)})
             sys.stdout.flush()
@@ -179,4 +193,20 @@ def _what_is_public(declared: list[str]) -> str:
     return (
         f"No tool is declared public, so without a certified policy nothing can be saved but calls to "
         f"{known}. Declare each tool that holds only public knowledge with --public NAME."
+    )
+
+
+def _what_is_gated(proxy: "Proxy", settings: "Settings") -> str:
+    models = [each.fitted_model for each in proxy.deciders]
+    which = "every model" if settings.shadow or None in models else ", ".join(map(str, models))
+    return "\n".join(
+        [
+            f"Gating Chat Completions, Responses and Messages, for {which}. Not gating:",
+            *["- other models, which have no --policy"] * (which != "every model"),
+            "- other paths, and requests without tools, or with more than text",
+            "- requests with a forced tool_choice or several choices, which leave nothing to decide",
+            "- requests with `conversation`, which would keep a rejected draft",
+            "- a hosted search beside tools of your own, without a certified policy: it cannot be held back",
+            "/metrics counts each cause in tooltriage_not_gated_total, and the first of each is told here.",
+        ]
     )

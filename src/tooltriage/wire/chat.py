@@ -131,7 +131,9 @@ class Chat(Codec):
             _join_call(message.setdefault("tool_calls", []), part)
 
     def shows_thinking(self, event: Json) -> bool:
-        return any(text_at(_first_choice(event), "delta", name) for name in ("reasoning", "reasoning_content"))
+        return any(
+            text_at(_first_choice(event), "delta", name) for name in ("reasoning", "reasoning_content")
+        )
 
     def events(self, document: Json) -> Iterator[Json]:
         envelope = without(document, "choices", "usage") | {"object": "chat.completion.chunk"}

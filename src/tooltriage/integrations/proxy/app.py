@@ -55,7 +55,9 @@ class Proxy:
         self.deciders = [Decider(gate, upstream, settings, metrics) for gate in gates]
         self._mode: Live | Shadow
         if settings.shadow:
-            self._mode = Shadow(settings.shadow, settings, self.deciders[0], loops, background, breaker, metrics)
+            self._mode = Shadow(
+                settings.shadow, settings, self.deciders[0], loops, background, breaker, metrics
+            )
         else:
             auditor = Auditor(upstream, loops, background, metrics)
             self._mode = Live(settings, self.deciders, auditor, breaker, metrics)
@@ -149,7 +151,9 @@ class Proxy:
                 chunks: AsyncIterator[bytes] = response.aiter_raw()
                 if is_read and response.is_success and "content-encoding" not in response.headers:
                     tap = Tap(call.api, response)
-                    if isinstance(final := await self._safely(plan.judge(tap)) if plan.judge else plan, Answer):
+                    if isinstance(
+                        final := await self._safely(plan.judge(tap)) if plan.judge else plan, Answer
+                    ):
                         return final
                     plan = final
                     chunks = tap.through(plan.deciding, (*plan.listeners, *chaining))

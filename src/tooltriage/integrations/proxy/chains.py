@@ -26,7 +26,9 @@ class Chains:
 
     def follows(self, asked: Asked) -> bool:
         is_stored = asked.codec is RESPONSES and asked.body.get("store") is not False
-        return is_stored and asked.size < ROOM and not (asked.request.previous or asked.body.get("conversation"))
+        return (
+            is_stored and asked.size < ROOM and not (asked.request.previous or asked.body.get("conversation"))
+        )
 
     def add(self, asked: Asked, reply: Reply) -> None:
         own_instructions = bool(text_at(asked.body, "instructions"))  # They are not inherited.

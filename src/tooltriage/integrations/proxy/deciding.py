@@ -18,7 +18,7 @@ from tooltriage.core.turn import AGENT
 from tooltriage.core.usage import Usage
 from tooltriage.decide.setup import differences
 from tooltriage.grading.judge import Judge
-from tooltriage.integrations.proxy.drafting import Drafted, Drafter
+from tooltriage.integrations.proxy.drafting import Drafted, Drafter, backend_name
 from tooltriage.integrations.proxy.economics import Bill
 from tooltriage.integrations.proxy.metrics import Metrics
 from tooltriage.integrations.proxy.rewriting import REWRITERS
@@ -135,14 +135,14 @@ class Decider:
         drafts_itself = "model" in setup and not (self._own or self._settings.deciding_model)
         return proxied_model(setup) or (_bare(setup["model"]) if drafts_itself else None)
 
-    def setup(self, model: str, kind: str) -> dict[str, JsonValue]:
-        """What a shadow log records of the turns that ask for this model, of this kind of backend."""
+    def setup(self, model: str) -> dict[str, JsonValue]:
+        """What a shadow log records of the turns that ask for this model."""
         setup: dict[str, Any] = self.gate.setup
         upstream, judge = self._upstream.public_url, self.gate.rules.judge
         if isinstance(judge.model, UpstreamModel):
-            judge = judge.using(UpstreamModel(f"{kind}:{self._judging_model(model)}"))
+            judge = judge.using(UpstreamModel(backend_name(self._judging_model(model))))
         return setup | {
-            "model": self._own.name if self._own else f"{kind}:{self._settings.deciding_model or model}",
+            "model": self._own.name if self._own else backend_name(self._settings.deciding_model or model),
             "server": setup["server"] if self._own else upstream,
             "judge": judge.setup,
             "collected": setup["collected"] | {"proxy": model, "upstream": upstream},
@@ -192,7 +192,9 @@ class Decider:
                 decision = await gate.decide(asked.turn, model, judge, shadow=shadow)
         except TimeoutError:
             model.outage, model.stepped_aside = True, "too_slow"
-            decision = Decision(route=AGENT, why="deciding took too long", failed=True, tokens=asked.prompt_tokens)
+            decision = Decision(
+                route=AGENT, why="deciding took too long", failed=True, tokens=asked.prompt_tokens
+            )
         if model.outage:
             self._upstream.breaker.failed()
         elif model.usages:
@@ -200,7 +202,9 @@ class Decider:
 
         spent, bills = drafter.spent, drafter.bills
         if self._own and model.usages:
-            bills = [Bill(Tokens(each.prompt_tokens or 0, each.completion_tokens or 0)) for each in model.usages]
+            bills = [
+                Bill(Tokens(each.prompt_tokens or 0, each.completion_tokens or 0)) for each in model.usages
+            ]
             spent = asked.codec.write_usage(sum((bill.tokens for bill in bills), Tokens()))
         if isinstance(judge.model, Drafter):
             spent, bills = added(spent, judge.model.spent), bills + judge.model.bills
@@ -217,7 +221,7 @@ class Decider:
         if (model := proxied_model(fitted)) is None:
             return "was not fitted to a proxy's shadow log"
         servers = {"server": fitted.get("server"), "upstream": fitted["collected"].get("upstream")}
-        now = self.setup(model, kind_of(fitted)) | {"upstream": self._upstream.public_url}
+        now = self.setup(model) | {"upstream": self._upstream.public_url}
         change = next(differences({name: url for name, url in servers.items() if url}, now), None)
         return change and f"was fitted for another server ({change})"
 
@@ -237,11 +241,6 @@ def proxied_model(setup: Setup) -> str | None:
     """The model that the clients asked for, if a proxy's shadow log is where this setup comes from."""
     model = at(dict(setup), "collected", "proxy")
     return model if isinstance(model, str) else None
-
-
-def kind_of(setup: Setup) -> str:
-    is_anthropic = str(at(dict(setup), "judge", "model")).startswith("anthropic:")
-    return "anthropic" if is_anthropic and not str(setup.get("model")).startswith("openai:") else "openai"
 
 
 def _bare(name: object) -> str:

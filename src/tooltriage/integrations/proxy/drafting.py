@@ -5,8 +5,6 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
-from pydantic import TypeAdapter, ValidationError
-
 from tooltriage.core.concurrency import gather
 from tooltriage.core.errors import LimitError, ModelError, OutageError
 from tooltriage.core.usage import Usage
@@ -24,19 +22,17 @@ from tooltriage.integrations.proxy.tap import added
 from tooltriage.integrations.proxy.turns import Asked
 from tooltriage.integrations.proxy.upstream import Upstream, is_trouble
 from tooltriage.models.openai.dialect import Dialect
-from tooltriage.models.openai.reading import ChatCompletion, read_choice
+from tooltriage.models.openai.reading import Served, read_choice
 from tooltriage.models.openai.rejection import Rejection
 from tooltriage.models.prompt import Prompt, with_background
 from tooltriage.models.protocol import Abilities, Completion, Message, Reply, Request, Token, tokens_between
 from tooltriage.models.thinking import CLOSE
-from tooltriage.wire import CHAT, MESSAGES
 from tooltriage.wire import vocabulary as wire
 from tooltriage.wire.codec import Json, object_at, parse_object, without
 
 DRAFTING = ("draft", "work")
 _ABOUT_THE_DRAFT = ("p_true", "verbalised", "recall", "read")
 LONGEST_DRAFT = 512
-_COMPLETION = TypeAdapter(ChatCompletion)
 _JSON_SCALAR = re.compile(r'("(?:[^"\\]|\\.)*")(\s*:)?|[^\s,:\[\]{}"]+')
 _BETWEEN_VALUES = "; "
 
@@ -114,7 +110,7 @@ class Drafter:
 
     @property
     def name(self) -> str:
-        return f"{self._rewriter.kind}:{self.model}"
+        return backend_name(self.model)
 
     @property
     def abilities(self) -> Abilities:
@@ -157,14 +153,15 @@ class Drafter:
             status, headers, content = await self._post(body, ours, prompt)
             if not 200 <= status < 300:
                 refused = _refused(status, content, ours, switch if prompt and keeps_tools else None)
-                if refused is None or refused in dropped or (refused == switch and self._must_keep_tools):
+                if refused is None or refused in dropped or refused in self._rewriter.needs:
                     # Its words are left out, since they may echo the client's key.
                     kind = OutageError if is_trouble(status) else ModelError
                     raise kind(f"The upstream answered with HTTP {status}.")
                 dropped.add(refused)
                 continue
-            document, reply = self._parse(content)
-            usage += self._usage(document, len(reply.choices))
+            if not (reply := Served.parse(self.asked.codec, content)):
+                raise OutageError("The upstream did not return a model's reply.")
+            usage += self._usage(reply)
             unopened = dialect.unopened_thinking
             readings = [read_choice(each, request.stop, unopened_thinking=unopened) for each in reply.choices]
             dialect.refused.update(dropped)
@@ -173,18 +170,15 @@ class Drafter:
             if dialect.thinking_room > room and completions[0].finish == "length" and not completions[0].text:
                 continue  # Its thinking used up the cap.
             called = {call.name for completion in completions for call in completion.calls}
-            if prompt and keeps_tools and called - callable_tools and not self._must_keep_tools:
+            if prompt and keeps_tools and called - callable_tools and switch not in self._rewriter.needs:
                 dialect.ignored.add(switch)
                 continue
             if is_draft:
-                self.drafted = Drafted(self._rewriter.restored(self.asked, body, document), headers)
+                document = self._rewriter.restored(self.asked, body, parse_object(content) or {})
+                self.drafted = Drafted(document, headers)
             if prompt in DRAFTING and self.asked.request.schema is not None:
                 completions = tuple(map(values_of, completions))
             return Reply(completions, usage, reply.model)
-
-    @property
-    def _must_keep_tools(self) -> bool:
-        return self.asked.codec is MESSAGES
 
     def _body(
         self, request: Request, prompt: str | None, is_draft: bool, dropped: set[str], keeps_tools: bool
@@ -233,39 +227,30 @@ class Drafter:
             raise OutageError(str(error)) from None
         finally:
             if tokens:
-                self.bills.append(Bill(tokens, round(tokens.prompt * max(1 - unshared / size, 0)), self.tariff))
+                self.bills.append(
+                    Bill(tokens, round(tokens.prompt * max(1 - unshared / size, 0)), self.tariff)
+                )
 
-    def _parse(self, content: bytes) -> tuple[Json, ChatCompletion]:
-        """The reply, and the same as a chat completion, whose reading knows the servers' quirks."""
-        codec, document = self.asked.codec, parse_object(content) or {}
-        if codec is not CHAT:
-            read = codec.read_reply(document)
-            translated = CHAT.write_reply(replace(read, finish=read.finish or "error"))
-            translated["choices"][0]["message"]["reasoning"] = read.thought
-            content = json.dumps(translated).encode()
-        try:
-            if (reply := _COMPLETION.validate_json(content)).is_well_formed:
-                return document, reply
-        except ValidationError:
-            pass
-        raise OutageError("The upstream did not return a model's reply.")
-
-    def _usage(self, document: Json, samples: int) -> Usage:
-        tokens = self.asked.codec.read_usage(document.get("usage"))
-        if not (tokens and tokens.prompt):  # No prompt is free, so a zero means that it does not count.
-            return Usage(model_calls=samples, prompt_tokens=None, completion_tokens=None, cost=None)
-        cost = self.tariff.of(tokens) if self.tariff.is_money else None
+    def _usage(self, reply: Served) -> Usage:
+        tokens = reply.tokens
         return Usage(
-            model_calls=samples, prompt_tokens=tokens.prompt, completion_tokens=tokens.completion, cost=cost
+            model_calls=len(reply.choices),
+            prompt_tokens=tokens.prompt if tokens else None,
+            completion_tokens=tokens.completion if tokens else None,
+            cost=self.tariff.of(tokens) if tokens and self.tariff.is_money else None,
         )
+
+
+def backend_name(model: str) -> str:
+    """As `load_model` would have it, whichever API a gateway serves it on."""
+    return f"{'anthropic' if model.startswith('claude') else 'openai'}:{model}"
 
 
 def _refused(status: int, content: bytes, ours: Json, switch: str | None) -> str | None:
     """Which of our additions the upstream does not take. `switch` is how tools were switched off."""
     aliases = {"include": "logprobs"} if "logprobs" in ours else {}
     aliases |= {"tool_choice": switch} if switch else {}
-    sent = [*(name for name in ours if name != "max_tokens" or b"max_completion_tokens" in content), *aliases]
-    named = Rejection.parse(status, content.decode(errors="replace")).refused_field(sent)
+    named = Rejection.parse(status, content.decode(errors="replace")).refused_field([*ours, *aliases])
     if named is None and switch == "allowed_tools" and status in (400, 422):
         return switch  # Servers that do not know it complain in many ways.
     return named and aliases.get(named, named)

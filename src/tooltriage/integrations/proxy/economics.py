@@ -51,9 +51,16 @@ class Tariff:
         return self.hosted_price * 100 * self.cent
 
     def of(self, tokens: Tokens) -> float:
-        return (self.listed or _EACH_TOKEN).cost(
-            tokens.prompt, tokens.completion, tokens.cache_read, tokens.cache_write, tokens.hour_cache_write
-        )
+        rates = self.listed or _EACH_TOKEN
+        written = min(tokens.cache_write, tokens.prompt - tokens.cache_read)
+        for_an_hour = min(tokens.hour_cache_write, written)
+        return (
+            (tokens.prompt - tokens.cache_read - written) * rates.prompt
+            + tokens.cache_read * rates.cached
+            + (written - for_an_hour) * rates.cache_write
+            + for_an_hour * rates.hour_cache_write
+            + tokens.completion * rates.completion
+        ) / 1e6
 
 
 @dataclass(frozen=True)
@@ -160,7 +167,9 @@ class Ledger:
         tokens = bill.tokens
         read = max(tokens.cache_read, round(min(bill.shared, tokens.prompt) * max(self._cached, default=0)))
         is_comparable = bill.tariff and bill.tariff.is_money and self.tariff.is_money
-        return (bill.tariff if bill.tariff and is_comparable else self.tariff).of(replace(tokens, cache_read=read))
+        return (bill.tariff if bill.tariff and is_comparable else self.tariff).of(
+            replace(tokens, cache_read=read)
+        )
 
     def _cost_of(self, round_: Round) -> float:
         reading = self.tariff.of(Tokens(round_.tokens))

@@ -171,7 +171,9 @@ class Live:
         elif audited and not self._breaker.is_open:
             self._auditor.replay(asked, decider, decision.answer)
         headers = self._report(asked, ruling, "answered")
-        usage = {"usage": added(object_at(proposal, "usage"), ruling.spent) or asked.codec.write_usage(Tokens())}
+        usage = {
+            "usage": added(object_at(proposal, "usage"), ruling.spent) or asked.codec.write_usage(Tokens())
+        }
         if ruling.drafted is None:
             document = asked.codec.write_reply(Reply(decision.answer, model=asked.model))
             return Answer(document | usage, headers, is_upstreams=False)
@@ -221,6 +223,8 @@ def _cause(asked: Asked, ruling: Ruling) -> str:
         return ruling.stepped_aside or "failed"
     if decision.why == NOTHING_PUBLIC:
         return "nothing_public"
-    if asked.turn.proposed == () and any(t.hosted and asked.turn.is_public(t.name) for t in asked.request.tools):
+    if asked.turn.proposed == () and any(
+        t.hosted and asked.turn.is_public(t.name) for t in asked.request.tools
+    ):
         return "hosted_search"
     return "screened" if decision.forced else "unsure"

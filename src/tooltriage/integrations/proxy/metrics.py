@@ -65,7 +65,9 @@ class Metrics:
         """The first of each kind is also told on stderr."""
         self._not_gated.labels(api, cause).inc()
         if cause not in _EXPECTED:
-            self.warn(f"A {api} request was not gated ({cause}): {NOT_GATED[cause]}{detail and f': {detail}'}.")
+            self.warn(
+                f"A {api} request was not gated ({cause}): {NOT_GATED[cause]}{detail and f': {detail}'}."
+            )
 
     def warn(self, text: str) -> None:
         self._warn_once("%s", text)

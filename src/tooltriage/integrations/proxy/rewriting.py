@@ -34,9 +34,10 @@ _LEAST_OUTPUT_TOKENS = 16
 class Rewriter:
     """For Chat Completions, whose names for fields the others translate."""
 
-    kind = "openai"
     lacks: tuple[str, ...] = ()
     """Fields that the API does not have."""
+    needs: tuple[str, ...] = ()
+    """Those that no draft can do without."""
 
     def with_fields(self, body: Json, fields: Json) -> Json:
         """A cap of the client's is never raised."""
@@ -75,13 +76,14 @@ class Rewriter:
     def restored(self, asked: Asked, sent: Json, draft: Json) -> Json:
         """The draft, as the reply to the client's own request."""
         # Some servers give an empty list of calls, which others refuse to be sent.
-        message = {"role": "assistant"} | without(draft["choices"][0]["message"], "tool_calls")
+        message = {"role": "assistant"} | without(object_at(draft["choices"][0], "message"), "tool_calls")
         choice = {"index": 0, "message": message, "finish_reason": "stop", "logprobs": None}
         return CHAT.write_reply(Reply(model=asked.model)) | draft | {"choices": [choice]}
 
 
 class _ResponsesRewriter(Rewriter):
-    lacks = ("n", "seed")
+    lacks = ("n", "seed", "max_completion_tokens")
+    needs = ("max_tokens",)
 
     def with_fields(self, body: Json, fields: Json) -> Json:
         cap = max(fields["max_tokens"], _LEAST_OUTPUT_TOKENS)
@@ -117,7 +119,7 @@ class _ResponsesRewriter(Rewriter):
             item | {"content": [object_at(part) | {"logprobs": []} for part in list_at(item, "content")]}
             if at(item, "type") == "message"
             else item
-            for item in draft["output"]
+            for item in list_at(draft, "output")
         ]
         return draft | echoed | {"output": output}
 
@@ -125,8 +127,8 @@ class _ResponsesRewriter(Rewriter):
 class _MessagesRewriter(Rewriter):
     """Signed thinking is bound to the tools and to all that was said before it, so those are only added to."""
 
-    kind = "anthropic"
-    lacks = ("n", "seed", "logprobs", "temperature")
+    lacks = ("n", "seed", "max_completion_tokens", "logprobs", "temperature")
+    needs = ("max_tokens", "tool_choice", "allowed_tools")
 
     def with_fields(self, body: Json, fields: Json) -> Json:
         cap = fields["max_tokens"] + (count_at(body, "thinking", "budget_tokens") or 0)
@@ -166,7 +168,9 @@ class _MessagesRewriter(Rewriter):
         if all(sent.get(name) == asked.body.get(name) for name in ("model", "messages", "tools")):
             return draft
         # Its signature is for a request that the client never made, and would be refused in the next.
-        return draft | {"content": [block for block in draft["content"] if at(block, "type") not in THINKING]}
+        return draft | {
+            "content": [block for block in list_at(draft, "content") if at(block, "type") not in THINKING]
+        }
 
 
 REWRITERS = {CHAT: Rewriter(), RESPONSES: _ResponsesRewriter(), MESSAGES: _MessagesRewriter()}

@@ -12,11 +12,10 @@ from tooltriage.core.errors import InputError, OutageError
 from tooltriage.core.snapshots import same_model
 from tooltriage.core.turn import NOTHING_PUBLIC
 from tooltriage.integrations.proxy.background import Background
-from tooltriage.integrations.proxy.deciding import Decider, Terms, kind_of, proxied_model
+from tooltriage.integrations.proxy.deciding import Decider, Terms, proxied_model
 from tooltriage.integrations.proxy.loops import Loops
 from tooltriage.integrations.proxy.metrics import Metrics
 from tooltriage.integrations.proxy.plan import Forward
-from tooltriage.integrations.proxy.rewriting import REWRITERS
 from tooltriage.integrations.proxy.settings import Settings
 from tooltriage.integrations.proxy.turns import Asked
 from tooltriage.integrations.proxy.upstream import Breaker
@@ -66,7 +65,7 @@ class Shadow:
         for earlier in read_outcomes(log.path)[:1]:
             if (model := proxied_model(earlier.setup)) is None:
                 raise InputError(f"{log.path} is not a proxy's shadow log. Choose another file.")
-            log.check(self._decider.setup(model, kind_of(earlier.setup)))
+            log.check(self._decider.setup(model))
             self._logs[model] = log
         return log
 
@@ -88,7 +87,7 @@ class Shadow:
         decider = self._decider
         try:
             log = self._log_for(asked.model)
-            setup = log.check(decider.setup(asked.model, REWRITERS[asked.codec].kind), asked.turn)
+            setup = log.check(decider.setup(asked.model), asked.turn)
         except InputError as error:
             self._leave_out("other_setup", str(error))
             return
