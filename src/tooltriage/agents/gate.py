@@ -33,7 +33,10 @@ class Gate:
     @property
     def setup(self) -> dict[str, JsonValue]:
         """What a shadow log records, and the policy fitted to it is later checked against."""
-        return self.read_setup() | {"collected": {"signals": [each.name for each in self.rules.signals]}}
+        collected: dict[str, JsonValue] = {"signals": [each.name for each in self.rules.signals]}
+        if self.scope.public:
+            collected["public"] = [*sorted(self.scope.public)]
+        return self.read_setup() | {"collected": collected}
 
     @property
     def certified(self) -> bool:

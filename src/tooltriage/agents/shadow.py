@@ -114,21 +114,27 @@ class ShadowLog:
         if decision.failed:
             return None
         setup = self._answered(setup, decision.answered_by)
-        routes, judgement = {AGENT: _agent_outcome(turn)}, Judgement(False)
+        agent, judgement = turn.outcome(decision.turn.tools), Judgement(False)
+        routes, before_check = {AGENT: agent}, decision.before_check
         if decision.skip or not decision.forced:
-            judgement = await judge.compare(question, decision.answer or "", turn.answer)
-            self._charge(judgement.usage, judgement.tokens)
+            if not agent.acted:  # No reply makes up for an action.
+                judgement = await judge.compare(question, decision.answer or "", turn.answer)
+                self._charge(judgement.usage, judgement.tokens)
             routes[decision.route if decision.forced else "reason"] = _own_outcome(decision, judgement)
         outcome = Outcome(
             id=uuid.uuid4().hex[:16],
             question=question.text,
+            earlier=question.earlier,
             group=group or self.conversation(question, turn.answer),
             metric="agreement",
             baseline=AGENT,
             setup=dict(setup),
             signals=dict(decision.signals) or None,
             deciding=_deciding(decision),
+            checking=Deciding.between(before_check, decision.usage) if before_check else None,
+            judging=Deciding.between(Usage(), judgement.usage) if judgement.usage.model_calls else None,
             forced_route=decision.route if decision.forced else None,
+            own_route=_own_route(decision.turn, agent),
             routes=routes,
         )
         notes = {
@@ -168,23 +174,16 @@ class ShadowLog:
 def _deciding(decision: Decision) -> Deciding | None:
     """What no route's row carries. The draft's has all of it, since a live skip pays for both."""
     if not decision.forced:
-        return Deciding(tokens=0, model_calls=0, seconds=0)
+        return Deciding.between(Usage(), Usage())
     if decision.skip or not decision.usage.model_calls:
         return None
-    usage = decision.usage
-    return Deciding(tokens=usage.tokens, model_calls=usage.model_calls, seconds=round(usage.seconds, 3))
+    return Deciding.between(Usage(), decision.usage)
 
 
-def _agent_outcome(turn: AgentTurn) -> RouteOutcome:
-    return RouteOutcome(
-        score=1,
-        answer=turn.answer,
-        tool_calls=turn.tool_calls,
-        tool_calls_by_kind={AGENT: turn.tool_calls} if turn.tool_calls else {},
-        tokens=turn.tokens,
-        model_calls=turn.model_calls,
-        seconds=None if turn.seconds is None else round(turn.seconds, 3),
-    )
+def _own_route(turn: Turn, agent: RouteOutcome) -> str | None:
+    """Without a certificate, a draft replaces only calls that are seen to be public."""
+    only_searched = turn.watched and agent.tool_calls and agent.own is False
+    return AGENT if own_tools(turn) and not only_searched else None
 
 
 def _own_outcome(decision: Decision, judgement: Judgement) -> RouteOutcome:
@@ -198,5 +197,6 @@ def _own_outcome(decision: Decision, judgement: Judgement) -> RouteOutcome:
         tokens=usage.tokens,
         model_calls=usage.model_calls,
         seconds=round(usage.seconds, 3),
+        cost=usage.cost,
         error=decision.why if decision.answer is None else None,
     )

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -13,12 +13,14 @@ from tooltriage.calibration.candidates import Sweep, sweep_policy, sweep_signals
 from tooltriage.calibration.checking import Pair, Sample
 from tooltriage.calibration.loading import load_table
 from tooltriage.calibration.metrics import Difference, Reliability, paired_difference, reliability
+from tooltriage.calibration.money import Money, priced, saving
 from tooltriage.calibration.replay import Replay, always, estimate, replay
 from tooltriage.calibration.systems import System, measure, oracle, random_like
 from tooltriage.calibration.table import FINGERPRINT_LENGTH, Floats, Mask, Table
 from tooltriage.core.errors import InputError
 from tooltriage.core.outcomes import scored_by_word_overlap
 from tooltriage.decide.policy import Checks, Policy
+from tooltriage.decide.setup import differences
 from tooltriage.readers.checks import CheckSource
 from tooltriage.readers.outcomes import OutcomeSource
 
@@ -68,6 +70,9 @@ class Report:
     certified: bool
     fitted_rows: int
     systems: dict[str, System]
+    money: Money | None
+    text: bool
+    """Whether it holds users' questions, answers and ids."""
     reliability: Reliability | None
     lost_count: int
     """Questions where the policy scored below the baseline. `lost` holds the worst of them."""
@@ -89,6 +94,7 @@ class Report:
             "systems": {
                 name: {self.metric: system["accuracy"], **system} for name, system in systems.items()
             },
+            "money": self.money and asdict(self.money),
             "reliability": self.reliability and asdict(self.reliability),
             "lost": [asdict(row) for row in self.lost],
             "judge": self.judge
@@ -108,19 +114,27 @@ def report(
     *,
     baseline: str | None = None,
     checked: CheckSource | None = None,
+    tool_price: float = 0.0,
+    token_price: float | None = None,
+    text: bool = True,
 ) -> Report:
     """Replay a policy on outcomes, best on ones that it was not fitted on.
 
     Without a policy, the default thresholds are replayed on a signal named "confidence" from 0 to 1.
     `checked` holds people's verdicts on a `sample` of these outcomes, which measure the judge's error.
+    `tool_price` is added to the recorded costs for each call, and `token_price`, for a million, stands in
+    where none was recorded. Without `text`, the report holds nothing that users wrote or were told.
     """
     if not isinstance(policy, Policy | None):
         raise InputError(f"policy must be a Policy, as Policy.load returns, not {type(policy).__name__}.")
-    table = load_table(outcomes, policy.draft if policy else None, baseline)
+    table = priced(load_table(outcomes, policy.draft if policy else None, baseline), tool_price, token_price)
     fit = policy.fit if policy else None
     baseline = baseline or (
         fit.baseline if fit and fit.baseline in table.routes else table.default_baseline()
     )
+    outdated = scored_by_word_overlap(table.metric, table.baseline, table.setup)
+    if outdated or not _is_certified_live(policy, table):
+        table = table.uncertified(baseline)
     base = always(table, baseline)
     fitted = _fitted_rows(table, fit.fingerprints if fit else "")
     policy = policy or _default_policy(table)
@@ -128,7 +142,6 @@ def report(
     as_fitted = (
         policy and fit and (policy.setup, fit.baseline, fit.metric) == (table.setup, baseline, table.metric)
     )
-    outdated = scored_by_word_overlap(table.metric, table.baseline, table.setup)
     certified = bool(policy and policy.certified and as_fitted and not outdated)
 
     played, confidence, curves = None, np.full(len(table), np.nan), sweep_signals(table, baseline)
@@ -151,6 +164,9 @@ def report(
         sentences = verdict.judge_fixed(policy.always, routes, systems["oracle"], baseline, table.metric)
     else:
         sentences = verdict.judge(systems["policy"], systems["random"], routes, baseline, table.metric)
+    money = saving(played, base) if played and policy and policy.always != baseline else None
+    if money:
+        sentences = verdict.with_money(sentences, money, baseline, len(table))
     sample = Sample(table, checked)
     judge = _review(sample, policy, baseline)
     checked_gap = judge.policy_minus_baseline if judge else None
@@ -169,7 +185,7 @@ def report(
     shown = played or base
     losses = base.grade() - shown.grade()
     worst = np.argsort(-losses, kind="stable")[: min(_LOST_SHOWN, (losses > 0).sum())]
-    describe = partial(_describe_row, shown, baseline, confidence, fitted)
+    describe = partial(_describe_row, shown, baseline, confidence, fitted, text)
     known = (confidence >= 0) & (confidence <= 1)
     draft_scores = always(table, table.draft).grade()
     return Report(
@@ -181,15 +197,28 @@ def report(
         certified=certified,
         fitted_rows=int(fitted.sum()),
         systems=systems,
+        money=money,
+        text=text,
         reliability=reliability(confidence[known], draft_scores[known]) if known.any() else None,
         lost_count=int((losses > 0).sum()),
         won_count=int((losses < 0).sum()),
         lost=[describe(index) for index in worst],
-        judge=judge,
-        sample=sample.pairs,
+        judge=judge if text or not judge else replace(judge, doubtful=[]),
+        sample=sample.pairs if text else _no_sample,
         curves=curves,
         rows=lambda: map(describe, range(len(table))),
     )
+
+
+def _is_certified_live(policy: Policy | None, table: Table) -> bool:
+    """For the router that made these outcomes, however they were collected."""
+    if not (policy and policy.certified):
+        return False
+    return not any(differences({k: v for k, v in policy.setup.items() if k != "collected"}, table.setup))
+
+
+def _no_sample(_: int) -> list[Pair]:
+    raise InputError("People need the text to check a sample, so it cannot come from a report without text.")
 
 
 def _review(sample: Sample, policy: Policy | None, baseline: str) -> JudgeReview | None:
@@ -229,8 +258,12 @@ def _fitted_rows(table: Table, fingerprints: str) -> Mask:
     return np.array([label.fingerprint in seen for label in table.labels])
 
 
-def _describe_row(played: Replay, baseline: str, confidence: Floats, fitted: Mask, index: int) -> Row:
+def _describe_row(
+    played: Replay, baseline: str, confidence: Floats, fitted: Mask, text: bool, index: int
+) -> Row:
     table, label = played.table, played.table.labels[index]
+    if not text:  # An id may be an address.
+        label = replace(label, id=f"#{index + 1}", question=None, answers={})
     chosen, answered = played.chosen[index], played.answered[index]
     return Row(
         id=label.id,

@@ -70,9 +70,11 @@ def calibrate(
     # People's verdicts are scarce, so the start of their sample goes to certifying.
     units = sample.places.max() - sample.places if checks else table.shuffled_units(seed)
     fitting_rows = _split(units, 1 if max_loss is None else 1 - objectives.CERTIFYING_SHARE)
-    fitting = table.take(fitting_rows)
-    baseline = baseline or fitting.default_baseline()
+    baseline = baseline or table.take(fitting_rows).default_baseline()
     table.column(baseline)
+    if max_loss is None:
+        table = table.uncertified(baseline)
+    fitting = table.take(fitting_rows)
     prices = _given_prices(table, price_per_call, price_per_token) if priced else _default_prices(fitting)
     learned = learn(fitting, baseline, seed)
     candidates = Candidates(fitting, learned)
@@ -88,6 +90,8 @@ def calibrate(
         choice = objectives.best_at_price(candidates, prices)
 
     summary = choice.summary
+    if (table.detour >= 0).any():
+        summary += f" {verdict.OWN_SOURCES}"
     if checks:
         checks = checks.model_copy(update={"judged_loss": choice.judged_loss})
         corrected = " People's verdicts correct that loss." if choice.certified else ""

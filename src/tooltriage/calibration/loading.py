@@ -19,7 +19,7 @@ from tooltriage.calibration.table import (
     list_names,
 )
 from tooltriage.core.errors import InputError
-from tooltriage.core.outcomes import Outcome
+from tooltriage.core.outcomes import Deciding, Outcome, RouteOutcome
 from tooltriage.readers.outcomes import OutcomeSource, locate_outcomes
 
 _FIGURES = attrgetter(*GRADES, *COSTS)
@@ -41,13 +41,13 @@ class _Rows:
     def __init__(self) -> None:
         self.example: Outcome | None = None
         self.results: list[dict[str, tuple[Any, ...]]] = []
-        self.deciding: list[tuple[float | None, ...] | None] = []
+        self.overheads: list[list[tuple[float | None, ...] | None]] = []
         self.signals: list[Mapping[str, float | None] | None] = []
         self.units: list[str] = []
         self.labels: list[Label] = []
 
     def add(self, outcome: Outcome, where: str) -> None:
-        forced, routes, position = outcome.forced_route, outcome.routes, len(self.labels) + 1
+        forced, routes, position = outcome.forced_route, _scored(outcome.routes), len(self.labels) + 1
         if forced is None:
             self.example = self.example or outcome
             if routes.keys() != self.example.routes.keys():
@@ -61,7 +61,7 @@ class _Rows:
                 for name, route in routes.items()
             }
         )
-        self.deciding.append(_COSTS(outcome.deciding) if outcome.deciding else None)
+        self.overheads.append([*map(_costs, (outcome.deciding, outcome.checking, outcome.judging))])
         self.signals.append(None if forced else outcome.signals)
         if outcome.group is not None:
             self.units.append(f"group {outcome.group}")
@@ -71,9 +71,9 @@ class _Rows:
         name = f"#{position}" if outcome.id is None else outcome.id
         golds = outcome.gold if isinstance(outcome.gold, list) else [outcome.gold]
         gold = " | ".join(str(each) for each in golds if each is not None) or None
-        self.labels.append(
-            Label(name, outcome.question, answers, gold, forced, _fingerprint(outcome, position))
-        )
+        fingerprint, needs_own = _fingerprint(outcome, position), _needs_own(routes)
+        texts = (name, outcome.question, answers, gold, forced, fingerprint, tuple(outcome.earlier))
+        self.labels.append(Label(*texts, outcome.own_route, needs_own))
 
     def to_table(self, draft: str | None, baseline: str | None) -> Table:
         if self.example is None:
@@ -94,7 +94,8 @@ class _Rows:
         figures["tool_calls"] = np.where(
             np.isnan(figures["tool_calls"]), assumed_calls, figures["tool_calls"]
         )
-        deciding = np.array([cost or (0,) * len(COSTS) for cost in self.deciding], dtype=float)
+        overheads = np.array([[cost or (0,) * len(COSTS) for cost in row] for row in self.overheads], float)
+        deciding, checking, judging = (dict(zip(COSTS, overheads[:, i].T, strict=True)) for i in range(3))
         kinds = _to_columns([cell[1] for cell in cells])
         numbering = {unit: number for number, unit in enumerate(sorted(set(self.units)))}
         return Table(
@@ -103,10 +104,12 @@ class _Rows:
             metric=self.example.metric,
             baseline=self.example.baseline,
             setup=self.example.setup,
-            records_deciding=any(self.deciding),
+            records_deciding=any(row[0] for row in self.overheads),
             figures=figures,
             calls_by_kind={kind: np.nan_to_num(calls).reshape(count, -1) for kind, calls in kinds.items()},
-            deciding=dict(zip(COSTS, deciding.T, strict=True)),
+            deciding=deciding,
+            checking={name: np.nan_to_num(costs) for name, costs in checking.items()},
+            judging=judging,
             signals=_to_columns(self.signals),
             helped_signals={
                 route: _to_columns([cell[2] for cell in cells[i :: len(routes)]])
@@ -114,9 +117,29 @@ class _Rows:
             },
             kept_draft=np.array([cell[3] for cell in cells]).reshape(count, -1) & ~forced[:, None],
             forced=forced,
+            detour=np.full(count, -1),
             unit=np.array([numbering[unit] for unit in self.units]),
             labels=np.array(self.labels),
         )
+
+
+def _costs(overhead: Deciding | None) -> tuple[float | None, ...] | None:
+    return _COSTS(overhead) if overhead else None
+
+
+def _scored(routes: Mapping[str, RouteOutcome]) -> Mapping[str, RouteOutcome]:
+    """No reply makes up for an action, whatever a judge or a person thinks of it."""
+    if not any(route.acted for route in routes.values()):
+        return routes
+    lost = {"score": 0.0, "judged": None}
+    return {name: route if route.acted else route.model_copy(update=lost) for name, route in routes.items()}
+
+
+def _needs_own(routes: Mapping[str, RouteOutcome]) -> bool | None:
+    """Many agents search their documents on every turn, so a call alone shows no need."""
+    known = [route.own or route.acted for route in routes.values() if route.own is not None or route.acted]
+    did_without = any(route.score >= 0.5 for route in routes.values() if not (route.own or route.acted))
+    return any(known) and not did_without if known else None
 
 
 def _find_draft(routes: tuple[str, ...], figures: Columns, baseline: str | None) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 
 from tooltriage.calibration.table import Floats, Ints
 
-_Z_95_PERCENT = 1.959964
+Z_95_PERCENT = 1.959964
 _RELIABILITY_BINS = 10
 
 
@@ -52,7 +52,7 @@ def standard_error(values: Floats, unit: Ints, surprise: float = 0.0) -> float:
 
 def paired_difference(first: Floats, second: Floats, unit: Ints) -> Difference:
     mean = float((first - second).mean())
-    margin = _Z_95_PERCENT * standard_error(first - second, unit, surprise=1)
+    margin = Z_95_PERCENT * standard_error(first - second, unit, surprise=1)
     return Difference(mean, *_allow_for_unseen(mean, mean - margin, mean + margin, unit, least=-1))
 
 
@@ -67,7 +67,7 @@ def score_interval(scores: Floats, unit: Ints) -> tuple[float, float]:
     """Wilson's 95% interval, at the number of independent right-or-wrong rows that is as informative."""
     mean, error = float(scores.mean()), standard_error(scores, unit)
     count = mean * (1 - mean) / error**2 if error > 1e-9 else len(np.unique(unit))
-    pull = _Z_95_PERCENT**2 / count
+    pull = Z_95_PERCENT**2 / count
     margin = float(np.sqrt(pull * mean * (1 - mean) + pull**2 / 4))
     low, high = (mean + pull / 2 - margin) / (1 + pull), (mean + pull / 2 + margin) / (1 + pull)
     return _allow_for_unseen(mean, low, high, unit, least=0)

@@ -142,8 +142,7 @@ def best_within_budget(
     estimates = estimate(candidates.model, table)
     # Both this sample and the next one vary, hence the root of two.
     caution = max(NormalDist().inv_cdf(1 - delta), 0) * math.sqrt(2)
-    fixed_calls = table.figures["tool_calls"].mean(axis=0)
-    dearest = float(fixed_calls.max())
+    dearest = float(table.figures["tool_calls"].mean(axis=0).max())
 
     def likely_calls(policy: Policy) -> float:
         calls = replay(policy, table, estimates).cost("tool_calls")
@@ -157,7 +156,7 @@ def best_within_budget(
     affordable += [routed] if routed else []
     limit = f"{budget:g} tool calls a question"
     if not affordable:
-        cheapest = candidates.fixed[int(fixed_calls.argmin())]
+        cheapest = min(candidates.fixed, key=lambda policy: prices.of(replay(policy, table, estimates)))
         return Choice(cheapest, f"No policy stays within {limit} reliably. This one comes closest.")
 
     def merit(policy: Policy) -> tuple[float, float]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tooltriage.calibration.table import Columns, Floats, Ints, Mask, Table
+from tooltriage.core.turn import AGENT
 from tooltriage.decide.estimates import Curve, Gain
 from tooltriage.decide.policy import Policy
 
@@ -26,23 +27,24 @@ class Replay:
     """The column of the route that ran. On a forced row any column will do."""
     answered: Ints
     """The column of the answer that was given, which is the draft's if the draft was kept."""
-    reads_signals: bool = False
+    reads_signals: Mask | bool = False
 
     def grade(self, name: str = "score") -> Floats:
         return _pick(self.table.figures[name], self.answered)
 
     def cost(self, name: str) -> Floats:
-        return self.spend(self.table.figures[name], self.table.deciding[name])
+        table = self.table
+        is_checked = table.forced | (self.chosen == table.column(table.draft))
+        return self.spend(table.figures[name], table.deciding[name] - table.checking[name] * ~is_checked)
 
     def spend(self, by_route: Floats, deciding: Floats | float = 0.0) -> Floats:
         """Each row's cost. A policy that reads signals also pays for the draft and for deciding."""
         route = _pick(by_route, self.chosen)
         draft = self.table.column(self.table.draft)
-        if not self.reads_signals:
-            kept = self.table.kept_draft[np.arange(len(route)), self.chosen] & (self.chosen != draft)
-            return np.where(kept, route + by_route[:, draft], route)
+        kept = self.table.kept_draft[np.arange(len(route)), self.chosen] & (self.chosen != draft)
+        direct = np.where(kept, route + by_route[:, draft], route)
         routed = deciding + by_route[:, draft] + np.where(self.chosen == draft, 0, route)
-        return np.where(self.table.forced, route + deciding, routed)
+        return np.where(self.reads_signals, np.where(self.table.forced, route + deciding, routed), direct)
 
 
 def always(table: Table, route: str) -> Replay:
@@ -51,8 +53,17 @@ def always(table: Table, route: str) -> Replay:
 
 
 def replay(policy: Policy, table: Table, estimates: Estimates) -> Replay:
-    if policy.always is not None:
-        return always(table, policy.always)
+    played = _by_signals(policy, table, estimates) if policy.always is None else always(table, policy.always)
+    has_own = table.detour >= 0
+    # An agent with tools of its own gets the turn before there is a draft.
+    direct = has_own & (np.array(table.routes)[table.detour] == AGENT)
+    is_diverted = direct | (has_own & (played.chosen == table.column(table.draft)))
+    chosen = np.where(is_diverted, table.detour, played.chosen)
+    answered = np.where(has_own, chosen, played.answered)
+    return Replay(table, chosen, answered, (played.reads_signals | is_diverted) & ~direct)
+
+
+def _by_signals(policy: Policy, table: Table, estimates: Estimates) -> Replay:
     confidence = estimates.confidence
     lacking: Mask = np.isnan(confidence)
     if policy.gains:

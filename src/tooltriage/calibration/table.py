@@ -10,6 +10,7 @@ from pydantic import JsonValue
 
 from tooltriage.core.errors import InputError, one_line
 from tooltriage.core.outcomes import Metric
+from tooltriage.decide.policy import HELP
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
@@ -17,7 +18,7 @@ Mask = NDArray[np.bool_]
 Columns = Mapping[str, Floats]
 
 GRADES = ("score", "exact_match", "f1", "judged")
-COSTS = ("tool_calls", "tokens", "model_calls", "seconds")
+COSTS = ("tool_calls", "tokens", "model_calls", "seconds", "cost")
 FINGERPRINT_LENGTH = 8
 
 
@@ -35,10 +36,15 @@ class Table:
     """Each of GRADES and COSTS."""
     calls_by_kind: Columns
     deciding: Columns
+    checking: Columns
+    """The part of what a draft and deciding cost that is spent only where the draft would be kept."""
+    judging: Columns
     signals: Columns
     helped_signals: Mapping[str, Columns]
     kept_draft: Mask
     forced: Mask
+    detour: Ints
+    """The column that takes the place of a kept draft, or -1. Set by `uncertified`."""
     unit: Ints
     """Rows that share a number are not independent of each other."""
     labels: NDArray[np.object_]
@@ -77,6 +83,15 @@ class Table:
         helps = [route for route in self.routes if route != self.draft] or [self.draft]
         return max(helps, key=lambda route: self.scores[:, self.column(route)].sum())
 
+    def uncertified(self, baseline: str) -> Self:
+        """As a policy without a certificate meets it. Help stands in for an own route that was not run."""
+        stand_in = HELP if HELP in self.routes else baseline
+        names = [label.own_route for label in self.labels]
+        columns = {
+            name: self.column(name if name in self.routes else stand_in) for name in set(names) if name
+        }
+        return replace(self, detour=np.array([columns.get(name, -1) for name in names]))
+
     def take(self, rows: Mask) -> Self:
         def select(value: Any) -> Any:
             if isinstance(value, dict):
@@ -95,7 +110,7 @@ class Table:
 
 @dataclass(frozen=True, slots=True)
 class Label:
-    """What a report shows of a row. None of it is an input to routing."""
+    """A row's texts and names."""
 
     id: str
     question: str | None
@@ -103,6 +118,10 @@ class Label:
     gold: str | None
     forced_route: str | None
     fingerprint: str
+    earlier: tuple[str, ...]
+    own_route: str | None
+    needs_own: bool | None
+    """An agent called a tool of the user's own, and no draft gave its answer. None if unknown."""
 
 
 def list_names(names: Sequence[str]) -> str:

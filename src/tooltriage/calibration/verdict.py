@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from tooltriage.calibration.metrics import Difference, score_interval
+from tooltriage.calibration.money import Money, dollars
 from tooltriage.calibration.systems import System
 from tooltriage.calibration.table import Table, list_names
 from tooltriage.core.outcomes import scored_by_word_overlap
@@ -13,6 +14,10 @@ from tooltriage.decide.policy import Checks, Fit, Policy
 WORD_OVERLAP = (
     "These outcomes were scored by the words that two answers share, which cannot support a certificate. "
     "Score them again with `tooltriage rejudge FILE -o NEW_FILE`."
+)
+OWN_SOURCES = (
+    "Only a certified policy may skip your own documents and tools, so this one still uses them before it "
+    "keeps a draft. Calibrate with --max-loss, or declare what is public (--public NAME, --public-docs)."
 )
 
 
@@ -79,6 +84,23 @@ def judge(policy: System, random: System, routes: dict[str, System], baseline: s
     ]
 
 
+def with_money(sentences: list[str], money: Money, baseline: str, count: int) -> list[str]:
+    """Fewer calls are no saving if deciding costs more than they did."""
+    (headline, *rest), saved = sentences, money.saved
+    if saved.mean < 0 and headline.startswith("Routing saves"):
+        headline += " In money, it does not pay." if saved.is_real else " It saves no money."
+    sign, verb = (1, "saves") if saved.mean >= 0 else (-1, "loses")
+    low, high = sorted((sign * saved.low, sign * saved.high))
+    judging = f" and of {dollars(money.judging)} for judging" * bool(money.judging)
+    known = f" Costs are known for {money.turns:,} of {count:,} turns." * (money.turns < count)
+    amount = (
+        f"It {verb} {dollars(abs(saved.mean))} for each 1,000 turns (95% interval {dollars(low)} to "
+        f"{dollars(high)}), net of deciding{judging}. "
+        f"Always using {baseline} costs {dollars(money.baseline)}."
+    )
+    return [headline, amount + known, *rest]
+
+
 def _reality(difference: Difference) -> str:
     return "a real difference" if difference.is_real else "within the noise"
 
@@ -135,6 +157,8 @@ def caveats(table: Table, policy: Policy | None, fitted_rows: int) -> Iterator[s
         yield "The thresholds were not fitted to any outcomes. The baseline stands in for their help."
     if table.signals and not table.records_deciding:
         yield "The outcomes do not record what the signals cost, so only the draft is charged for deciding."
+    if policy and (table.detour >= 0).any() and policy.routes & {table.draft}:
+        yield OWN_SOURCES
     if table.forced.any():
         yield f"{table.forced.sum():,} questions had a forced route, which every system here takes."
     if scored_by_word_overlap(table.metric, table.baseline, table.setup):

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from tooltriage.cli.output import JsonFlag, plain, print_json, stdout
+from tooltriage.cli.guidance import command
+from tooltriage.cli.output import JsonFlag, plain, print_json, print_next, stdout
 from tooltriage.core.errors import InputError
 from tooltriage.core.files import FileKind, check_outputs
 from tooltriage.decide.policy import Policy
@@ -58,14 +59,16 @@ def calibrate(
     )
     policy.save(output)
     assert policy.fit
+    step = command("report", outcomes, "--policy", output, *["--checked", checked] * bool(checked))
     if json:
         rule = {"rule": _describe(policy), "routes": sorted(policy.routes), "signals": sorted(policy.signals)}
         found = policy.fit.model_dump(exclude={"fingerprints"})
-        print_json({"certified": policy.certified, **found, **rule, "policy": str(output)})
+        print_json({"certified": policy.certified, **found, **rule, "policy": str(output), "next": step})
         return
     stdout.print(plain(policy.fit.summary, "bold"))
     stdout.print(plain(_describe(policy)))
-    stdout.print(plain(f"Wrote {output}. To see what it saves, run `tooltriage report` on other questions."))
+    stdout.print(plain(f"Wrote {output}."))
+    print_next("see what it saves, on other outcomes if you have some", step)
 
 
 def _is_policy(path: Path) -> bool:

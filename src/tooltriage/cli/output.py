@@ -32,6 +32,12 @@ def plain(text: str, style: str = "") -> Text:
     return Text(_CONTROL.sub("\N{REPLACEMENT CHARACTER}", text), style)
 
 
+def print_next(purpose: str, line: str) -> None:
+    """The line stands alone and unbroken, so that it can be copied."""
+    stdout.print(plain(f"Next, {purpose}:"))
+    stdout.print(plain(f"  {line}", "bold"), soft_wrap=True)
+
+
 def print_json(document: object) -> None:
     print(json.dumps(document, indent=2, allow_nan=False))
 

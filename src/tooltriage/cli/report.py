@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tooltriage.cli.output import JsonFlag, plain, print_json, print_table, stderr, stdout
+from tooltriage.cli.guidance import command, using
+from tooltriage.cli.output import JsonFlag, plain, print_json, print_next, print_table, stderr, stdout
 from tooltriage.cli.toolbox import open_toolbox, print_toolbox
 from tooltriage.core.files import FileKind, check_outputs, starting, write_atomically
 from tooltriage.decide.policy import Policy
@@ -41,6 +42,13 @@ def report(
     ] = None,
     pairs: Annotated[int | None, typer.Option(min=1, help="How many pairs to write. Default: 300.")] = None,
     checked: Annotated[Path | None, typer.Option(help="That file, with people's verdicts.")] = None,
+    tool_price: Annotated[float, typer.Option(help="Money to add to the recorded costs for each call.")] = 0,
+    token_price: Annotated[
+        float | None, typer.Option(help="The price of a million tokens, where no cost was recorded.")
+    ] = None,
+    text: Annotated[
+        bool, typer.Option(help="Show users' questions and answers. Leave them out to share.")
+    ] = True,
     json: JsonFlag = False,
 ) -> None:
     """Compare a policy with each fixed route, random routing and the oracle. Needs no model."""
@@ -48,6 +56,7 @@ def report(
     from tooltriage.calibration.checking import DEFAULT_PAIRS
     from tooltriage.evaluation.report import to_html
     from tooltriage.evaluation.report.exports import curves_csv, rows_csv, sample_csv
+    from tooltriage.evaluation.report.page import shown_toolbox
 
     check_outputs(
         (output, _PAGE),
@@ -64,34 +73,59 @@ def report(
         (to_check, partial(sample_csv, pairs=pairs or DEFAULT_PAIRS)),
     ]
     exports = [(path, render) for path, render in wanted if path]
+    loaded = Policy.load(policy) if policy else None
     found = calibration.report(
-        outcomes, Policy.load(policy) if policy else None, baseline=baseline, checked=checked
+        outcomes,
+        loaded,
+        baseline=baseline,
+        checked=checked,
+        tool_price=tool_price,
+        token_price=token_price,
+        text=text,
     )
-    for path, render in exports:
-        write_atomically(path, render(found))
+    tools = tools and shown_toolbox(tools, found)
+    for path, content in [(path, render(found)) for path, render in exports]:
+        write_atomically(path, content)
+    if to_check:
+        task = "gives the same answer as the reference" if found.metric == "agreement" else "is right"
+        purpose = (
+            f"under agree, put yes where the answer {task}, else no. Work from the top, and skip none. Then"
+        )
+        step = purpose, command("calibrate", outcomes, "--checked", to_check)
+    else:
+        step = _next_step(found, outcomes, loaded, policy)
     for warning in found.warnings:
         stderr.print(plain(f"Note: {warning}", "yellow"))
     if json:
-        print_json(found.to_dict() | ({"toolbox": tools.to_dict()} if tools else {}))
+        print_json(found.to_dict() | {"next": step[1]} | ({"toolbox": tools.to_dict()} if tools else {}))
     else:
         _print(found)
         if tools:
             print_toolbox(tools)
     for path, _ in exports:
         stderr.print(plain(f"Wrote {path}."))
-    if to_check:
-        task = "gives the same answer as the reference" if found.metric == "agreement" else "is right"
-        stderr.print(
-            plain(
-                f"Under agree, put yes where the answer {task}, else no. Work from the top, and skip none. "
-                f"Then give `calibrate` these outcomes and --checked {to_check}."
-            )
-        )
+    if not json:
+        print_next(*step)
+
+
+def _next_step(found: "Report", outcomes: Path, policy: Policy | None, path: Path | None) -> tuple[str, str]:
+    calibrate = command("calibrate", outcomes)
+    if not (policy and path):
+        return "fit a policy", calibrate
+    if policy.certified and not found.certified:
+        return "since the certificate does not hold here, calibrate on these outcomes", calibrate
+    if policy.always == found.baseline:
+        return "since this policy saves nothing, collect more outcomes or allow more loss, and", calibrate
+    purpose, line = using(policy, path)
+    is_dearer = found.money and found.money.saved.mean < 0
+    return "if the calls saved are worth that money, " * bool(is_dearer) + purpose, line
 
 
 def _print(found: "Report") -> None:
+    from tooltriage.calibration.assessment import system_name
     from tooltriage.evaluation.report.cells import comparison
 
+    base = system_name(found.baseline)
     headline, *details = found.verdict
     stdout.print(plain(headline, "bold"))
     stdout.print(plain(" ".join(details)))
@@ -102,9 +136,11 @@ def _print(found: "Report") -> None:
         stdout.print(
             f"Of {found.n:,} questions, routing lost {found.lost_count:,} and won {found.won_count:,}."
         )
+        if not found.money and found.systems["policy"].tool_calls < found.systems[base].tool_calls:
+            stdout.print("For the saving in money, give --token-price and --tool-price.")
     if fit := found.reliability:
         area = "undefined" if fit.auroc is None else f"{fit.auroc:.3f}"
         stdout.print(f"Confidence: ECE {fit.ece:.3f}, Brier {fit.brier:.3f}, AUROC {area}.")
     if judge := found.judge:
         hint = " The page (-o) shows its doubtful pairs, and --to-check FILE.csv writes a sample to check."
-        stdout.print(plain(judge.summary + ("" if judge.checks else hint)))
+        stdout.print(plain(judge.summary + ("" if judge.checks or not found.text else hint)))

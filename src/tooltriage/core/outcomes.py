@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
 
 from tooltriage.core.errors import one_line
+from tooltriage.core.usage import Usage
 
 OUTCOMES_FORMAT = 1
 
@@ -56,13 +57,22 @@ class RouteOutcome(_Record):
 
 
 class Deciding(_Record):
-    """What the signals cost beyond the draft."""
+    """A cost that is no route's, such as that of the signals beyond the draft."""
 
     tokens: _Amount | None = None
     tool_calls: _Amount = 0
     model_calls: _Amount | None = None
     seconds: _Amount | None = None
     cost: _Amount | None = None
+
+    @classmethod
+    def between(cls, before: Usage, after: Usage) -> Self:
+        def rise(name: str) -> float | None:
+            first, second = getattr(before, name), getattr(after, name)
+            return None if first is None or second is None else max(second - first, 0)
+
+        seconds = round(rise("seconds") or 0, 3)
+        return cls(tokens=rise("tokens"), model_calls=rise("model_calls"), seconds=seconds, cost=rise("cost"))
 
     @model_validator(mode="before")
     @classmethod
@@ -92,7 +102,10 @@ class Outcome(_Record):
     setup: dict[str, JsonValue] = Field(default_factory=dict)
     signals: _Signals | None = None
     deciding: Deciding | None = None
-    judging_cost: _Amount | None = None
+    checking: Deciding | None = None
+    """The part of deciding, or of the draft's cost, that is spent only where the draft would be kept."""
+    judging: Deciding | None = None
+    """What it cost to score the routes."""
     forced_route: str | None = None
     own_route: str | None = None
     """It reaches the user's own tools or documents, so only a certified policy keeps a draft in its place."""

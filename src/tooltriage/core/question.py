@@ -20,6 +20,7 @@ _FRAGMENT_WORDS = 2
 
 Role = Literal["system", "user", "assistant", "tool", "unreadable"]
 _QUERY_CHARACTERS_A_TURN = 200
+_EARLIER_MESSAGES = 3
 
 
 @dataclass(frozen=True)
@@ -118,6 +119,11 @@ class Question:
         """What to search for: the text, and for a follow-up the turns that it leans on."""
         earlier = (turn.content[:_QUERY_CHARACTERS_A_TURN] for turn in referred_to(self.text, self.history))
         return " ".join([*earlier, self.text])
+
+    @property
+    def earlier(self) -> list[str]:
+        """The user's latest messages before this one."""
+        return [each.content for each in self.history if each.role == "user"][-_EARLIER_MESSAGES:]
 
     @property
     def with_choices(self) -> str:

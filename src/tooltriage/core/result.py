@@ -80,6 +80,8 @@ class Decision(_Report):
     """As in `usage`, but estimated where the backend gives no count."""
     answered_by: tuple[str, ...] = field(default=(), repr=False)
     """The names that the server gave for the model."""
+    before_check: Usage | None = field(default=None, repr=False, compare=False)
+    """What had been spent before the checks that only a draft which is to be kept needs."""
     turn: Turn = field(default=Turn(None), repr=False, compare=False)
     """What was decided on, where that was in front of an agent."""
 

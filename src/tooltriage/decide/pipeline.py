@@ -67,6 +67,7 @@ class Pipeline:
     drafting: Usage = field(default_factory=Usage, init=False)
     """What had been spent once the draft was written."""
     tried: frozenset[str] = field(default=frozenset(), init=False)
+    _before_check: Usage | None = field(default=None, init=False)
     _why_help: str | None = field(default=None, init=False)
     _tools_are_declined: bool = field(default=False, init=False)
     _failed: bool = field(default=False, init=False)
@@ -170,6 +171,7 @@ class Pipeline:
             signals=self.signals or {},
             failed=self._failed,
             answered_by=tuple(self.context.answered_by),
+            before_check=self._before_check,
             **fields,
         )
 
@@ -232,6 +234,13 @@ class Pipeline:
         return [each for each in self.turn.tools if (each.may_act if only_actions else not each.public)]
 
     @property
+    def own_route(self) -> str | None:
+        """What comes before a draft is kept, unless the policy is certified."""
+        read_only = [each for each in self.turn.tools if not (each.public or each.may_act)]
+        own = set() if self.question.table else {each.route for each in read_only}
+        return next((route for route in ("tool", AGENT, "retrieve") if route in own), None)
+
+    @property
     def _saves_nothing(self) -> bool:
         return len(self._unskippable) == len(self.turn.tools) and not self.context.ancestors
 
@@ -262,6 +271,8 @@ class Pipeline:
             )
             # Documents that answer make the check needless, unless it is a program that is due.
             is_due = self.need or not must_search or may_compute(self.question)
+            if not ("program" in self.routes and may_compute(self.question)):  # Or help needs it too.
+                self._before_check = self.context.meter.usage
             if is_due and await self.needs.exist(self.context, self.draft):
                 return await self._get_help(f"it needs {NEEDS.get(self.need, 'computing')}", forced=True)
             if must_search:

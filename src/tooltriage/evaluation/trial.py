@@ -65,7 +65,7 @@ class Trial:
         runs |= dict(zip(others, finished, strict=True))
         # The draft is part of the cost of deciding only where no route has it as its answer.
         is_free = forced and (pipeline.answer or not spent.model_calls)
-        deciding = None if is_free else _deciding(spent, Usage() if forced else pipeline.drafting)
+        deciding = None if is_free else Deciding.between(Usage() if forced else pipeline.drafting, spent)
         reference = runs[self.baseline].answer if self.baseline else None
         if pipeline.check_failed:
             _warn_once(
@@ -73,19 +73,24 @@ class Trial:
             )
         scored = {route: await self._score(route, run, example, reference) for route, run in runs.items()}
         is_judged = any(each.judged is not None for each, _ in scored.values())
+        judging = sum((usage for _, usage in scored.values()), Usage())
         outcome = Outcome(
             id=example.id,
             question=question.text,
+            earlier=question.earlier,
             gold=[*example.answers] if is_judged and not self.baseline else None,
             group=example.group,
             metric="agreement" if self.baseline else "accuracy",
             baseline=self.baseline,
             signals=dict(decision.signals) if is_drafted else None,
             deciding=deciding,
+            checking=Deciding.between(decision.before_check, spent) if decision.before_check else None,
+            judging=Deciding.between(Usage(), judging) if judging.model_calls else None,
             forced_route=forced,
+            own_route=pipeline.own_route,
             routes={route: each for route, (each, _) in scored.items()},
         )
-        return Tried(outcome, sum((usage for _, usage in scored.values()), Usage()), context.answered_by)
+        return Tried(outcome, judging, context.answered_by)
 
     async def _try(self, route: str, pipeline: Pipeline, done: dict[str, _Run]) -> _Run:
         # From a branch of the meter, so that each route meets the same limits as it would live.
@@ -125,17 +130,10 @@ class Trial:
             tokens=run.usage.tokens,
             model_calls=run.usage.model_calls,
             seconds=round(run.usage.seconds, 3),
+            cost=run.usage.cost,
             answer=text if run.answer else None,
             signals=dict(run.answer.signals) or None if run.answer else None,
             error=run.error,
             kept_draft=run.kept_draft,
         )
         return scored, judgement.usage
-
-
-def _deciding(spent: Usage, drafting: Usage) -> Deciding:
-    return Deciding(
-        tokens=None if spent.tokens is None or drafting.tokens is None else spent.tokens - drafting.tokens,
-        model_calls=spent.model_calls - drafting.model_calls,
-        seconds=round(max(spent.seconds - drafting.seconds, 0), 3),
-    )
