@@ -2,7 +2,6 @@
 
 import json
 import math
-import os
 import threading
 import uuid
 from collections.abc import Collection
@@ -13,7 +12,8 @@ from tooltriage.agents.gate import Setup, own_tools
 from tooltriage.agents.messages import AgentTurn
 from tooltriage.core.concurrency import call
 from tooltriage.core.errors import InputError
-from tooltriage.core.files import digest
+from tooltriage.core.files import check_outputs, digest
+from tooltriage.core.journal import OUTCOMES, append_line
 from tooltriage.core.outcomes import Deciding, Outcome, RouteOutcome
 from tooltriage.core.question import Question
 from tooltriage.core.result import Decision
@@ -21,8 +21,7 @@ from tooltriage.core.turn import AGENT, Turn
 from tooltriage.core.usage import Usage
 from tooltriage.decide.setup import changes_to_file, with_answerer
 from tooltriage.grading.judge import Judge, Judgement
-from tooltriage.readers.outcomes import read_outcomes
-from tooltriage.readers.text import read_json_lines
+from tooltriage.readers.outcomes import read_outcomes, stored_records
 
 DEFAULT_MAX_TOKENS = 1_000_000
 _CONVERSATIONS_KEPT = 10_000
@@ -53,13 +52,13 @@ class ShadowLog:
         self._lock = threading.Lock()
         self._groups: dict[str, str] = {}
         self._is_unpriced = False
+        check_outputs((self.path, OUTCOMES))
         self._append("")
-        self._drop_torn_line()
         earlier = read_outcomes(self.path)
         if earlier and (earlier[0].metric, earlier[0].baseline) != ("agreement", AGENT):
             raise InputError(f"{path} holds outcomes that are not a shadow log's. Choose another file.")
         self._setup = earlier[-1].setup if earlier else None
-        spent = [line.get("spent", {}) for _, line in read_json_lines(self.path) if isinstance(line, dict)]
+        spent = [line.get("spent", {}) for _, line in stored_records(self.path)]
         self.tokens: int = sum(each.get("tokens", 0) for each in spent)
         self.cost: float = sum(each.get("cost", 0.0) for each in spent)
 
@@ -115,21 +114,27 @@ class ShadowLog:
         if decision.failed:
             return None
         setup = self._answered(setup, decision.answered_by)
-        routes, judgement = {AGENT: _agent_outcome(turn)}, Judgement(False)
+        agent, judgement = turn.outcome(decision.turn.tools), Judgement(False)
+        routes, before_check = {AGENT: agent}, decision.before_check
         if decision.skip or not decision.forced:
-            judgement = await judge.compare(question, decision.answer or "", turn.answer)
-            self._charge(judgement.usage, judgement.tokens)
+            if not agent.acted:  # No reply makes up for an action.
+                judgement = await judge.compare(question, decision.answer or "", turn.answer)
+                self._charge(judgement.usage, judgement.tokens)
             routes[decision.route if decision.forced else "reason"] = _own_outcome(decision, judgement)
         outcome = Outcome(
             id=uuid.uuid4().hex[:16],
             question=question.text,
+            earlier=question.earlier,
             group=group or self.conversation(question, turn.answer),
             metric="agreement",
             baseline=AGENT,
             setup=dict(setup),
             signals=dict(decision.signals) or None,
             deciding=_deciding(decision),
+            checking=Deciding.between(before_check, decision.usage) if before_check else None,
+            judging=Deciding.between(Usage(), judgement.usage) if judgement.usage.model_calls else None,
             forced_route=decision.route if decision.forced else None,
+            own_route=_own_route(decision.turn, agent),
             routes=routes,
         )
         notes = {
@@ -141,7 +146,7 @@ class ShadowLog:
                 "agent_cost": turn.cost,
             },
         }
-        await call(self._append, json.dumps(json.loads(outcome.to_line()) | notes) + "\n")
+        await call(self._append, json.dumps(json.loads(outcome.to_line()) | notes))
         return outcome
 
     def conversation(self, question: Question, answer: str) -> str:
@@ -162,47 +167,23 @@ class ShadowLog:
             if not (usage.cost or failed) and usage.model_calls > usage.cached_calls:
                 self._is_unpriced = True
 
-    def _drop_torn_line(self) -> None:
-        """A kill or a full disk can leave the start of one of our lines."""
-        content = self.path.read_bytes()
-        last = content[content.rfind(b"\n") + 1 :]
-        if last.startswith(b'{"format": '):
-            try:
-                json.loads(last)
-            except ValueError:
-                os.truncate(self.path, len(content) - len(last))
-            else:
-                self._append("\n")
-
     def _append(self, line: str) -> None:
-        """One write to the end, so that several processes can share a file."""
-        try:
-            with open(self.path, "ab", 0, opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
-                file.write(line.encode())
-        except OSError as error:
-            raise InputError(f"Cannot write {self.path}: {error.strerror}.") from error
+        append_line(self.path, line, mode=0o600)
 
 
 def _deciding(decision: Decision) -> Deciding | None:
     """What no route's row carries. The draft's has all of it, since a live skip pays for both."""
     if not decision.forced:
-        return Deciding(tokens=0, model_calls=0, seconds=0)
+        return Deciding.between(Usage(), Usage())
     if decision.skip or not decision.usage.model_calls:
         return None
-    usage = decision.usage
-    return Deciding(tokens=usage.tokens, model_calls=usage.model_calls, seconds=round(usage.seconds, 3))
+    return Deciding.between(Usage(), decision.usage)
 
 
-def _agent_outcome(turn: AgentTurn) -> RouteOutcome:
-    return RouteOutcome(
-        score=1,
-        answer=turn.answer,
-        tool_calls=turn.tool_calls,
-        tool_calls_by_kind={AGENT: turn.tool_calls} if turn.tool_calls else {},
-        tokens=turn.tokens,
-        model_calls=turn.model_calls,
-        seconds=None if turn.seconds is None else round(turn.seconds, 3),
-    )
+def _own_route(turn: Turn, agent: RouteOutcome) -> str | None:
+    """Without a certificate, a draft replaces only calls that are seen to be public."""
+    only_searched = turn.watched and agent.tool_calls and agent.own is False
+    return AGENT if own_tools(turn) and not only_searched else None
 
 
 def _own_outcome(decision: Decision, judgement: Judgement) -> RouteOutcome:
@@ -216,5 +197,6 @@ def _own_outcome(decision: Decision, judgement: Judgement) -> RouteOutcome:
         tokens=usage.tokens,
         model_calls=usage.model_calls,
         seconds=round(usage.seconds, 3),
+        cost=usage.cost,
         error=decision.why if decision.answer is None else None,
     )

@@ -5,8 +5,10 @@ from typing import Annotated
 
 import typer
 
-from tooltriage.cli.output import JsonFlag, plain, print_json, stdout
+from tooltriage.cli.guidance import command
+from tooltriage.cli.output import JsonFlag, plain, print_json, print_next, stdout
 from tooltriage.core.errors import InputError
+from tooltriage.core.files import FileKind, check_outputs
 from tooltriage.decide.policy import Policy
 
 
@@ -42,9 +44,7 @@ def calibrate(
     """Fit the cheapest policy that keeps a promise about accuracy. Needs no model."""
     from tooltriage import calibration
 
-    for name, path in (("outcomes", outcomes), ("verdicts", checked)):
-        if path and output.resolve() == path.resolve():
-            raise InputError(f"Writing the policy to {output} would overwrite the {name}.")
+    check_outputs((output, FileKind("a policy", _is_policy)), inputs=[outcomes, checked])
     policy = calibration.calibrate(
         outcomes,
         baseline=baseline,
@@ -59,14 +59,23 @@ def calibrate(
     )
     policy.save(output)
     assert policy.fit
+    step = command("report", outcomes, "--policy", output, *["--checked", checked] * bool(checked))
     if json:
         rule = {"rule": _describe(policy), "routes": sorted(policy.routes), "signals": sorted(policy.signals)}
         found = policy.fit.model_dump(exclude={"fingerprints"})
-        print_json({"certified": policy.certified, **found, **rule, "policy": str(output)})
+        print_json({"certified": policy.certified, **found, **rule, "policy": str(output), "next": step})
         return
     stdout.print(plain(policy.fit.summary, "bold"))
     stdout.print(plain(_describe(policy)))
-    stdout.print(plain(f"Wrote {output}. To see what it saves, run `tooltriage report` on other questions."))
+    stdout.print(plain(f"Wrote {output}."))
+    print_next("see what it saves, on other outcomes if you have some", step)
+
+
+def _is_policy(path: Path) -> bool:
+    try:
+        return bool(Policy.load(path).model_fields_set)
+    except InputError:
+        return False
 
 
 def _describe(policy: Policy) -> str:
