@@ -105,6 +105,7 @@ class ShadowLog:
         *,
         setup: Setup,
         group: str | None = None,
+        id: str | None = None,
     ) -> Outcome | None:
         """Add one line, unless deciding failed. By default the history tells conversations apart.
 
@@ -122,7 +123,7 @@ class ShadowLog:
                 self._charge(judgement.usage, judgement.tokens)
             routes[decision.route if decision.forced else "reason"] = _own_outcome(decision, judgement)
         outcome = Outcome(
-            id=uuid.uuid4().hex[:16],
+            id=id or uuid.uuid4().hex[:16],
             question=question.text,
             earlier=question.earlier,
             group=group or self.conversation(question, turn.answer),

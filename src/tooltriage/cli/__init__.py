@@ -7,6 +7,7 @@ import warnings
 import typer
 
 from tooltriage.cli import toolbox
+from tooltriage.cli.analyze import analyze
 from tooltriage.cli.ask import ask, chat, decide
 from tooltriage.cli.calibrate import calibrate
 from tooltriage.cli.collect import collect
@@ -27,7 +28,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (ask, decide, chat, evaluate, collect, rejudge, calibrate, report, serve, mcp, demo):
+for command in (ask, decide, chat, evaluate, analyze, collect, rejudge, calibrate, report, serve, mcp, demo):
     app.command("eval" if command is evaluate else None)(command)
 app.add_typer(toolbox.app, name="toolbox")
 use_settings(app)

@@ -7,17 +7,18 @@ from typing import Annotated
 import typer
 
 from tooltriage.cli.cluster_options import ClusterOptions, with_cluster_flags
+from tooltriage.cli.collect_logs import LogFlags, collect_logs, print_next, with_log_flags
 from tooltriage.cli.options import (
     Concurrency,
     FirstRows,
     MetricName,
-    QuestionFile,
     RouterOptions,
     with_router_options,
 )
 from tooltriage.cli.output import JsonFlag, plain, print_json, progress_bar, stdout
 from tooltriage.cli.reading import with_question_flags
 from tooltriage.cli.tree import describe_usage
+from tooltriage.core.errors import InputError
 from tooltriage.core.files import check_outputs
 from tooltriage.core.journal import OUTCOMES
 from tooltriage.evaluation import collecting
@@ -25,14 +26,19 @@ from tooltriage.readers.options import ReadOptions
 from tooltriage.readers.questions import read_questions
 
 
+@with_log_flags
 @with_cluster_flags
 @with_question_flags
 @with_router_options
 def collect(
-    data: QuestionFile,
+    files: Annotated[
+        list[Path],
+        typer.Argument(help="Questions in JSON Lines, JSON, CSV, xlsx or Parquet; or with --logs, logs."),
+    ],
     options: RouterOptions,
     reading: ReadOptions,
     cluster: ClusterOptions,
+    from_logs: LogFlags,
     output: Annotated[Path, typer.Option("--output", "-o", help="The outcomes file to write, or to resume.")],
     routes: Annotated[str | None, typer.Option(help="Routes to run, with commas between them.")] = None,
     baseline: Annotated[str | None, typer.Option(help="Score agreement with this route's answer.")] = None,
@@ -41,9 +47,16 @@ def collect(
     concurrency: Concurrency = 8,
     json: JsonFlag = False,
 ) -> None:
-    """Run each route on each question, and write the outcomes that calibrate learns from."""
-    check_outputs((output, OUTCOMES), inputs=[data])
-    examples = read_questions(data, reading)
+    """Write the outcomes that calibrate learns from, by running questions or from an agent's logs."""
+    check_outputs((output, OUTCOMES), inputs=files)
+    if from_logs.logs:
+        if routes or baseline or metric != "auto" or cluster.ray or options.agent:
+            raise InputError("--logs takes no --routes, --baseline, --metric, --ray or --agent.")
+        collect_logs(files, output, options, from_logs, limit, concurrency, json)
+        return
+    if len(files) > 1 or from_logs != LogFlags():
+        raise InputError("Several files, --agent-model and budgets go with --logs.")
+    examples = read_questions(files[0], reading)
     count = len(examples[:limit])
     router = cluster.place(options)
     with progress_bar("Collecting", count) as advance:
@@ -72,3 +85,4 @@ def collect(
         )
     if collected.kept_drafts:
         stdout.print(f"{collected.kept_drafts:,} runs of a route found nothing relevant and kept the draft.")
+    print_next(output)

@@ -27,7 +27,7 @@ from tooltriage.readers.outcomes import locate_outcomes
 from tooltriage.readers.questions import QuestionSource, read_questions
 from tooltriage.router import Router
 
-_OUTAGE_STREAK = 5
+OUTAGE_STREAK = 5
 
 
 class Journal:
@@ -142,7 +142,7 @@ async def _run(
             tried = await workers.run(partial(plan.outcome, example))
         except OutageError as error:
             outages.append(error)
-            if (streak := streak + 1) >= _OUTAGE_STREAK:
+            if (streak := streak + 1) >= OUTAGE_STREAK:
                 raise stop() from error
             return
         streak = 0

@@ -165,7 +165,9 @@ class Analysis:
             count = "1 tool was" if len(unused) == 1 else f"{len(unused):,} tools were"
             lines.append(f"{count} never called, and took {share:.0%} of the prompt tokens{cost}.")
         if self.failures or self.repeats:
-            lines.append(f"Of the calls, {self.failures:,} failed and {self.repeats:,} repeated an earlier one.")
+            lines.append(
+                f"Of the calls, {self.failures:,} failed and {self.repeats:,} repeated an earlier one."
+            )
         return lines
 
 
@@ -178,7 +180,9 @@ def analyze(log: Log, scope: Scope, tool_price: float = 0) -> Analysis:
         tally.add(turn)
     left_out = ("bad_records", "duplicates", "failed_requests", "requests_without_text")
     counts = (log.skipped, log.duplicates, log.failed_requests, log.without_content)
-    found = replace(tally.result(), formats=list(log.formats), left_out=dict(zip(left_out, counts, strict=True)))
+    found = replace(
+        tally.result(), formats=list(log.formats), left_out=dict(zip(left_out, counts, strict=True))
+    )
     if not found.model_calls:
         raise InputError("The log holds no reply of a model. Record the assistant's messages too.")
     return found
@@ -220,7 +224,9 @@ class _Tally:
             tool.tokens, tool.schema_tokens = round(tool.tokens), round(tool.schema_tokens)
             tool.cost, tool.schema_cost = money((name, "calls")), money((name, "schema"))
         families = [family for family, texts in self._wordings.values() if len(texts) >= SMALLEST_FAMILY]
-        ranked = sorted(found.tools.items(), key=lambda each: (-each[1].calls, -each[1].schema_tokens, each[0]))
+        ranked = sorted(
+            found.tools.items(), key=lambda each: (-each[1].calls, -each[1].schema_tokens, each[0])
+        )
         return replace(
             found,
             tool_calls=sum(tool.calls for tool in found.tools.values()),

@@ -79,7 +79,9 @@ def read_entries(record: Json) -> list[Entry | FailedCall] | None:
 
 def _plain(record: Json) -> Entry | None:
     given, answered = (_body(record.get(name)) for name in ("request", "response"))
-    given = given or record | {name: decoded(record[name]) for name in ("messages", "tools") if name in record}
+    given = given or record | {
+        name: decoded(record[name]) for name in ("messages", "tools") if name in record
+    }
     if not isinstance(_first(given, "messages", "input"), list | str):
         return None
     reply = read_reply(answered) if answered else None
@@ -338,7 +340,9 @@ def _amount(value: Any) -> float | None:
 def _time(value: Any) -> float | None:
     """Seconds since 1970, from a date or from a count in any unit down to nanoseconds."""
     with suppress(TypeError, ValueError, OverflowError):
-        return next((time for unit in (1, 1e3, 1e6, 1e9) if 0 < (time := float(value) / unit) < _LAST_TIME), None)
+        return next(
+            (time for unit in (1, 1e3, 1e6, 1e9) if 0 < (time := float(value) / unit) < _LAST_TIME), None
+        )
     with suppress(ValueError, OverflowError):
         date = datetime.fromisoformat(str(value))
         return _time(date.replace(tzinfo=date.tzinfo or UTC).timestamp())

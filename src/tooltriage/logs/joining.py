@@ -88,7 +88,9 @@ class Joiner:
             self._mark("read", reply.id)
         whole = [*said, reply.message] if reply else said
         prefixes = list(accumulate(map(_gist, whole), fingerprint, initial=b""))
-        has_ids = list(accumulate((any(call.id for call in each.calls) for each in whole), max, initial=False))
+        has_ids = list(
+            accumulate((any(call.id for call in each.calls) for each in whole), max, initial=False)
+        )
         identity = self._identity(entry, prefixes[-1], has_ids[-1], file)
         is_finished = not reply and _is_answer(whole[-1])
         # Two people may well start alike, and then only the lines' ids tell them apart.
@@ -178,7 +180,9 @@ class Joiner:
             if not self._db.execute("SELECT 1 FROM link WHERE key = ? AND owner = ?", place).fetchone():
                 continue
             for taken, query in [(taken, query) for taken in range(1 + probe.may_fork) for query in nearest]:
-                while found := self._db.execute(f"SELECT time, n {query}", (*place, taken, time, n)).fetchone():
+                while found := self._db.execute(
+                    f"SELECT time, n {query}", (*place, taken, time, n)
+                ).fetchone():
                     if taken or self._next[found[1]] == _NONE:
                         return int(found[1])
                     retire = "UPDATE link SET taken = 1 WHERE (key, owner, taken, time, n) = (?, ?, 0, ?, ?)"
@@ -197,7 +201,9 @@ class Joiner:
         return tuple(pickle.loads(stored))
 
 
-def _probes(entry: Entry, said: list[Message], prefixes: list[bytes], has_ids: list[bool]) -> Iterator[_Probe]:
+def _probes(
+    entry: Entry, said: list[Message], prefixes: list[bytes], has_ids: list[bool]
+) -> Iterator[_Probe]:
     """The surest first."""
     if entry.reply is None:
         yield from (_Probe(prefixes[at], at, has_ids[at]) for at in range(len(said) - 1, 0, -1))

@@ -107,7 +107,10 @@ def read_usage(usage: object) -> Tokens | None:
     if "prompt_tokens" in usage:
         return CHAT.read_usage(usage)
     if details := object_at(usage, "input_token_details"):  # LangChain's
-        cached = {"cached_tokens": details.get("cache_read"), "cache_write_tokens": details.get("cache_creation")}
+        cached = {
+            "cached_tokens": details.get("cache_read"),
+            "cache_write_tokens": details.get("cache_creation"),
+        }
         return RESPONSES.read_usage(usage | {"input_tokens_details": cached})
     if "input" not in usage:
         return (RESPONSES if "input_tokens_details" in usage else MESSAGES).read_usage(usage)

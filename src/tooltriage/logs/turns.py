@@ -69,11 +69,13 @@ class LoggedTurn:
 
     @property
     def done(self) -> AgentTurn:
-        costs = [step.cost for step in self.steps]
+        """Estimates are left out, since they know nothing of caching and would overstate a saving."""
+        is_known = not any(step.is_estimated for step in self.steps)
+        costs = [step.cost if is_known else None for step in self.steps]
         return AgentTurn(
             self.answer,
             tool_calls=len(self.uses),
-            tokens=sum(step.tokens.total for step in self.steps),
+            tokens=sum(step.tokens.total for step in self.steps) if is_known else None,
             model_calls=len(self.steps),
             seconds=self.end - self.start if self.start and self.end and self.end >= self.start else None,
             cost=None if None in costs else sum(filter(None, costs)) + sum(use.fee for use in self.uses),
@@ -127,7 +129,9 @@ class Log:
         for problem in [*problems, *[f"{more:,} more"] * bool(more)]:
             warnings.warn(f"Skipped {problem}.", stacklevel=2)
         if bare:
-            warnings.warn(f"Skipped {bare.total():,} model call(s) without their text. {advice}", stacklevel=2)
+            warnings.warn(
+                f"Skipped {bare.total():,} model call(s) without their text. {advice}", stacklevel=2
+            )
         self.duplicates, self.without_content = self._joiner.duplicates, bare.total()
         self._joiner.join()
 
@@ -259,7 +263,9 @@ def _shared(logged: Tokens, guesses: list[Tokens]) -> list[Tokens]:
         return [logged]
     columns = []
     for name, total in vars(logged).items():
-        weights = [each.completion if name in ("completion", "reasoning") else each.prompt for each in guesses]
+        weights = [
+            each.completion if name in ("completion", "reasoning") else each.prompt for each in guesses
+        ]
         whole = sum(weights) or 1
         column = [total * weight // whole for weight in weights]
         column[-1] += total - sum(column)
