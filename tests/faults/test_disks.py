@@ -61,10 +61,11 @@ def test_output_sent_to_a_full_disk_gets_one_line(start, box, tmp_path):
 
 @pytest.mark.parametrize("command", [["calibrate", "--budget=0.5"], ["report"]])
 def test_a_policy_or_report_is_not_lost_to_a_full_disk(cli, full_disk, tmp_path, command):
-    (output := tmp_path / "old").write_text("last week's")
+    cli(*command, SAMPLES / "outcomes.jsonl", "-o", output := tmp_path / "old")
+    before = output.read_text()
     with full_disk(0):
         assert "No space left" in cli(*command, SAMPLES / "outcomes.jsonl", "-o", output).error(1)
-    assert (output.read_text(), list(tmp_path.glob("*.tmp"))) == ("last week's", [])
+    assert (output.read_text(), list(tmp_path.glob("*.tmp"))) == (before, [])
 
 
 def test_make_on_a_full_disk_leaves_no_part_of_a_tool(full_disk, tmp_path):
