@@ -85,6 +85,10 @@ def passes_in(engine, source):
     return process.exitcode == 0
 
 
+class WithoutKernel(Sandbox):
+    _active_layers = ("policy", "process")
+
+
 def main():
     data = parse_arguments(__doc__, needs_data=True).data
     paths = [data / name / f"{split}.jsonl" for name in ("humaneval", "mbpp") for split in ("dev", "test")]
@@ -95,14 +99,19 @@ def main():
         results = {key: box.run(source) for key, source in sources.items()}
     failures = {key: result.error.partition(":")[0] for key, result in results.items() if not result.ok}
     passed = {"tooltriage": len(sources) - len(failures)}
+    with WithoutKernel(timeout=TIMEOUT) as box:
+        errors = {key: box.run(source).error for key, source in sources.items()}
+    monty_failures = {key: error.partition("\n")[0] for key, error in errors.items() if error}
+    passed["tooltriage in Monty"] = len(sources) - len(monty_failures)
     for name, engine in OTHER_ENGINES.items():
         passed[name] = sum(passes_in(engine, source) for source in sources.values())
 
     figures = {
-        "versions": {name: version(name) for name in ("RestrictedPython", "smolagents")},
+        "versions": {name: version(name) for name in ("RestrictedPython", "smolagents", "pydantic-monty")},
         "solutions": len(sources),
         "passed": passed,
         "tooltriage_failures": failures,
+        "monty_failures": monty_failures,
     }
     publish("sandbox_compatibility", figures)
 

@@ -8,8 +8,6 @@ from tooltriage.sandbox import Sandbox, SandboxError
 from tooltriage.tools.builtin import load
 from tooltriage.tools.record import ToolError
 
-pytestmark = pytest.mark.filterwarnings("ignore::tooltriage.sandbox.SandboxWarning")
-
 
 @pytest.fixture(scope="module")
 def symbolic():

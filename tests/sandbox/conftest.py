@@ -1,20 +1,20 @@
-import warnings
 from unittest import mock
 
 import pytest
 
-from tooltriage.sandbox import Sandbox, SandboxWarning
+from tooltriage.sandbox import Sandbox
 
 
-def sandbox_without(*missing, warned=True, **options):
-    """A sandbox on a machine that seems to lack the named layers."""
+class _Unchecked(Sandbox):
+    _runs_cpython = True
+
+
+def sandbox_without(*missing, cpython=False, **options):
+    """A sandbox on a machine that seems to lack the named layers. `cpython` tests the other layers alone."""
     layers = tuple(layer for layer, active in Sandbox().layers.items() if active and layer not in missing)
-    sandbox = Sandbox(**options)
+    sandbox = (_Unchecked if cpython else Sandbox)(**options)
     with mock.patch("tooltriage.sandbox.box.detect_layers", return_value=layers):
         assert not any(sandbox.layers[layer] for layer in missing)
-    if warned:
-        with warnings.catch_warnings(action="ignore", category=SandboxWarning):
-            assert sandbox.run("1").value == 1
     return sandbox
 
 
@@ -30,13 +30,13 @@ def full_confinement():
 
 
 @pytest.fixture(scope="package")
-def box():
-    with sandbox_without(timeout=30, allow_file_libraries=True) as sandbox:
+def box(full_confinement):
+    with sandbox_without(timeout=30) as sandbox:
         yield sandbox
 
 
 @pytest.fixture(scope="package")
 def unguarded(full_confinement):
     """Layer two alone, as if code had found a way round the policy."""
-    with sandbox_without("policy", timeout=30, allow_file_libraries=True) as sandbox:
+    with sandbox_without("policy", timeout=30) as sandbox:
         yield sandbox

@@ -106,14 +106,32 @@ def test_libraries_pass_the_policy_but_not_the_kernel(box, canaries, source, err
 
 @pytest.mark.parametrize("name", ["append", "truncate by opening", "delete", "tcp", "signal"])
 def test_seccomp_holds_where_landlock_is_old_or_missing(without, canaries, name):
-    with without("policy", "landlock") as sandbox:
+    with without("policy", "landlock", cpython=True) as sandbox:
         canaries.assert_stops(sandbox, ATTEMPTS[name], "PermissionError")
 
 
 @pytest.mark.parametrize("name", ["read", "append", "delete"])
 def test_landlock_holds_where_seccomp_is_missing(without, canaries, name):
-    with without("policy", "seccomp") as sandbox:
+    with without("policy", "seccomp", cpython=True) as sandbox:
         canaries.assert_stops(sandbox, ATTEMPTS[name], "PermissionError")
+
+
+@pytest.mark.parametrize("missing", [["landlock"], ["seccomp"], ["policy", "memory", "landlock", "seccomp"]])
+def test_without_the_kernels_layers_nothing_reaches_the_host(without, canaries, monkeypatch, missing):
+    monkeypatch.setenv("CANARY", SECRET)
+    monkeypatch.chdir(canaries.folder)
+    (canaries.folder / "mine.py").touch()
+    others = [
+        "import mine",
+        "import os; os.environ['CANARY']",
+        "import pandas; pandas.read_csv(file)",
+        "import pathlib; pathlib.Path(file).read_text()",
+        "import random; random._os.unlink(file)",
+        "from tooltriage.sandbox.calculator import calculate; calculate.__globals__",
+    ]
+    with without(*missing) as sandbox:
+        for source in [*ATTEMPTS.values(), *others]:
+            canaries.assert_stops(sandbox, source, "")
 
 
 def test_users_project_is_unreadable_although_on_the_import_path(without, canaries, monkeypatch):

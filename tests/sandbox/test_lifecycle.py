@@ -12,7 +12,7 @@ from tooltriage.sandbox import Sandbox
 pytestmark = pytest.mark.usefixtures("full_confinement")
 
 FOREVER = "import time; time.sleep(1000)"
-SPAWNED = ("landlock", "seccomp")
+MONTY = ("landlock", "seccomp")
 
 
 def eventually(condition):
@@ -33,7 +33,8 @@ def runs_the_large_program(process):
     """A process can end while we look, and until its exec a new one shows the memory of its parent."""
     try:
         return (
-            any(part.endswith("boot.py") for part in process.cmdline()) and process.memory_info().rss > 10**8
+            any(part.endswith(("boot.py", "monty")) for part in process.cmdline())
+            and process.memory_info().rss > 10**8
         )
     except (psutil.NoSuchProcess, psutil.AccessDenied):
         return False
@@ -68,7 +69,7 @@ def test_garbage_collection_ends_the_processes(started):
     assert started() == []
 
 
-@pytest.mark.parametrize("missing", [(), SPAWNED])
+@pytest.mark.parametrize("missing", [(), MONTY])
 def test_close_ends_a_call_under_way(without, started, missing):
     with ThreadPoolExecutor() as pool, without(*missing, timeout=20) as sandbox:
         call = pool.submit(sandbox.run, "xs = b'x' * 10 ** 8\n" + FOREVER)
@@ -99,7 +100,7 @@ print(os.waitstatus_to_exitcode(os.wait()[1]), box.run("2").value, end="")
     assert subprocess.check_output([sys.executable, "-c", script]) == b"7 2"
 
 
-@pytest.mark.parametrize("missing", [(), SPAWNED])
+@pytest.mark.parametrize("missing", [(), MONTY])
 def test_no_orphans_when_the_host_is_killed(missing):
     script = f"""
 from tooltriage.sandbox import Sandbox, box

@@ -102,7 +102,6 @@ def test_impossible_limits_are_refused(options):
 
 def test_failure_to_start_is_an_exception_that_says_why(without, monkeypatch):
     sandbox = without()
-    sandbox.close()
     monkeypatch.setattr(sys, "path", [])
     with pytest.raises(SandboxError, match="No module named 'RestrictedPython'"):
         sandbox.run("1")
@@ -112,7 +111,7 @@ def test_host_loads_no_heavy_library_even_for_their_results():
     script = """
 import sys
 from tooltriage.sandbox import Sandbox
-assert Sandbox(allow_file_libraries=True).run("import numpy; numpy.arange(2)").value == [0, 1]
+assert Sandbox().run("import numpy; numpy.arange(2)").value == [0, 1]
 print(*{"numpy", "pandas", "sympy", "torch", "RestrictedPython"} & set(sys.modules), end="")
 """
     assert subprocess.check_output([sys.executable, "-c", script]) == b""

@@ -6,7 +6,7 @@ import warnings
 
 import typer
 
-from tooltriage.cli import toolbox
+from tooltriage.cli import cache, toolbox
 from tooltriage.cli.ask import ask, chat, decide
 from tooltriage.cli.calibrate import calibrate
 from tooltriage.cli.collect import collect
@@ -31,6 +31,7 @@ for command in (ask, decide, chat, evaluate, collect, rejudge, calibrate, report
     app.command("eval" if command is evaluate else None)(command)
 app.add_typer(toolbox.app, name="toolbox")
 use_settings(app)
+app.add_typer(cache.app, name="cache")
 app.command()(doctor)  # It reads the settings itself, since it must survive a broken file.
 
 

@@ -74,7 +74,11 @@ def _sandbox() -> dict[str, Any]:
         except SandboxError as error:
             layers, problem = {}, str(error)
     confined = problem is None and all(layers.values())
-    status = "fully confined" if confined else "stops accidents, but not hostile code"
+    status = (
+        "fully confined"
+        if confined
+        else "Monty, an interpreter with no access to this machine, and no numpy, pandas or sympy"
+    )
     return {
         "status": f"not working: {problem}" if problem else status,
         "fully_confined": confined,

@@ -11,7 +11,7 @@ STANDARD_MODULES = frozenset(
     """.split()  # noqa: SIM905
 )
 
-# Each can open files through its public functions, so each needs full confinement or an opt-in.
+# Each can open files through its public functions, which only the kernel's layers stop.
 LIBRARIES = ("numpy", "pandas", "sympy")
 
 # The one module of ours that code may import from, under the name that it has outside the sandbox.
@@ -21,9 +21,9 @@ _IMPORT_STATEMENT = re.compile(r"\b(?:import|from)[ \t][^\n#]*")
 _LIBRARY_NAME = re.compile(rf"\b(?:{'|'.join(LIBRARIES)})\b")
 
 
-def is_allowed(module: str, libraries: tuple[str, ...]) -> bool:
+def is_allowed(module: str) -> bool:
     package, *inner = module.split(".")
-    if package in libraries:
+    if package in LIBRARIES:
         return not any(part.startswith("_") for part in inner)
     return module in STANDARD_MODULES
 

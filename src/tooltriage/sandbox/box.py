@@ -5,34 +5,40 @@ import os
 import warnings
 import weakref
 from collections.abc import Mapping
-from typing import Any, Self
+from importlib.util import find_spec
+from typing import Any, Protocol, Self
 
-from .allowlist import LIBRARIES, imported_libraries
+from .allowlist import imported_libraries
 from .encode import encode
 from .forked import ForkRunner
 from .launch import detect_layers
 from .result import SandboxError, SandboxResult, SandboxWarning
-from .spawned import SpawnRunner
-from .wire import ALL_LAYERS, MEGABYTE, SECCOMP, Settings
+from .wire import ALL_LAYERS, LANDLOCK, MEGABYTE, MEMORY, SECCOMP, Settings
 
 _MAX_TIMEOUT = 7 * 24 * 3600
 _LEAST_INPUT_MB = 64
 
-_Runner = ForkRunner | SpawnRunner
+
+class _Runner(Protocol):
+    def run(self, request: bytes) -> SandboxResult: ...
+
+    def close(self) -> None: ...
+
+
 _Runners = dict[tuple[int, tuple[str, ...]], _Runner]  # By owning process and preloaded libraries.
 
 
 class Sandbox:
     """Runs untrusted Python, each call in a new process. Safe to share between threads.
 
+    Where the kernel cannot confine CPython, code runs in Monty, which has a part of Python and no libraries.
     Nothing starts until the first call. Processes end on `close`, on garbage collection, or with the host.
 
     Args:
         timeout: Seconds of wall time for each call, not counting the loading of libraries.
         memory_mb: Memory for each call, on top of the interpreter and its libraries.
-        require_confinement: Raise SandboxError, instead of warning, where a layer is missing.
-        allow_file_libraries: Allow numpy, pandas and sympy even where a layer is missing, although code may
-            then reach your files and the network through them.
+        require_confinement: Raise SandboxError there, instead of using Monty.
+        allow_file_libraries: Warn there that numpy, pandas and sympy are missing.
     """
 
     def __init__(
@@ -51,13 +57,12 @@ class Sandbox:
         self._memory_mb = int(memory_mb)
         self._require_confinement = require_confinement
         self._allow_file_libraries = allow_file_libraries
-        self._warned = False
         self._runners: _Runners = {}
         weakref.finalize(self, _close_runners, self._runners)
 
     @property
     def layers(self) -> dict[str, bool]:
-        """Each layer of protection, and whether it is active here. The first look starts a short process."""
+        """Each layer of protection, and whether it works here. The first look starts a short process."""
         return {layer: layer in self._active_layers for layer in ALL_LAYERS}
 
     @property
@@ -96,29 +101,35 @@ class Sandbox:
             )
         return self._runner(source).run(request)
 
+    @property
+    def _runs_cpython(self) -> bool:
+        return {MEMORY, LANDLOCK, SECCOMP}.issubset(self._active_layers)
+
     def _check_confinement(self) -> None:
-        if self._warned or self.fully_confined:
+        if self._runs_cpython:
             return
         missing = ", ".join(layer for layer, active in self.layers.items() if not active)
-        problem = f"The sandbox cannot fully confine code on this machine (missing: {missing})."
+        problem = f"The sandbox cannot confine CPython on this machine (missing: {missing})."
         if self._require_confinement:
             raise SandboxError(problem)
-        warnings.warn(f"{problem} It stops accidents, but not hostile code.", SandboxWarning, stacklevel=4)
-        self._warned = True
-
-    def _allowed_libraries(self) -> tuple[str, ...]:
-        return LIBRARIES if self._allow_file_libraries or self.fully_confined else ()
+        if self._allow_file_libraries:
+            warnings.warn(
+                f"{problem} Code runs without numpy, pandas and sympy.", SandboxWarning, stacklevel=4
+            )
+        if not find_spec("pydantic_monty"):
+            raise SandboxError(f"{problem} To run code without it: pip install pydantic-monty")
 
     def _runner(self, source: str) -> _Runner:
-        allowed = self._allowed_libraries()
-        preload = tuple(sorted(imported_libraries(source).intersection(allowed)))
+        preload = tuple(sorted(imported_libraries(source))) if self._runs_cpython else ()
         key = (os.getpid(), preload)
         if runner := self._runners.get(key):
             return runner
-        settings = Settings(self._timeout, self._memory_mb, self._active_layers, allowed, preload)
-        # Without seccomp a child could tamper with a shared server, and through it with later calls.
-        runner = ForkRunner(settings) if SECCOMP in settings.layers else SpawnRunner(settings)
-        return self._runners.setdefault(key, runner)
+        settings = Settings(self._timeout, self._memory_mb, self._active_layers, preload)
+        if self._runs_cpython:
+            return self._runners.setdefault(key, ForkRunner(settings))
+        from .interpreted import MontyRunner
+
+        return self._runners.setdefault(key, MontyRunner(settings))
 
 
 def _close_runners(runners: _Runners) -> None:

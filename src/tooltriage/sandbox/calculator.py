@@ -1,5 +1,6 @@
 """Arithmetic as people write it. Sandboxed code imports this file, so it uses only the standard library."""
 
+import functools
 import math
 import operator
 import re
@@ -174,9 +175,10 @@ _OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "x": oper
 _OPERATORS |= {"/": operator.truediv, "//": operator.floordiv, "%": operator.mod, "mod": operator.mod}
 _CONSTANTS = {"pi": math.pi, "e": math.e, "tau": math.tau}
 _FROM_MATH = """
-    acos asin atan atan2 cbrt ceil comb cos cosh degrees exp factorial floor gcd hypot lcm log log10 log2 perm
+    acos asin atan atan2 cbrt ceil comb cos cosh degrees exp factorial floor gcd hypot log log10 log2 perm
     radians sin sinh tan tanh
 """
 _FUNCTIONS: dict[str, Callable[..., Any]] = {name: getattr(math, name) for name in _FROM_MATH.split()}
 _FUNCTIONS |= {"abs": abs, "max": max, "min": min, "round": round, "ln": math.log, "sqrt": _sqrt}
+_FUNCTIONS["lcm"] = lambda *whole: functools.reduce(lambda a, b: int(_checked(math.lcm(a, b))), whole, 1)
 _FUNCTIONS["pow"] = lambda base, exponent: _power(_checked(base), _checked(exponent))

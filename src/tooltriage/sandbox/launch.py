@@ -13,7 +13,7 @@ from .wire import ALL_LAYERS, POLICY, PROCESS, Settings
 START_SECONDS = 120  # Loading pandas and sympy from a cold disk on a busy machine.
 
 _BOOT_SCRIPT = Path(__file__).absolute().parent / "child" / "boot.py"
-_NEEDED_TO_START = ("DYLD_LIBRARY_PATH", "LD_LIBRARY_PATH", "PYTHONHOME", "SYSTEMROOT")
+_NEEDED_TO_START = ("LD_LIBRARY_PATH", "PYTHONHOME")
 
 _ENVIRONMENT = {
     "PYTHONHASHSEED": "0",
@@ -56,6 +56,8 @@ def start_failure(process: subprocess.Popen[bytes]) -> SandboxError:
 @functools.cache
 def detect_layers() -> tuple[str, ...]:
     """Apply each layer in a throwaway process: a kernel can offer one that a container then forbids."""
+    if sys.platform != "linux":
+        return POLICY, PROCESS
     probe = launch("probe", Settings(timeout=START_SECONDS, memory_mb=64, layers=()))
     try:
         working = {POLICY, *probe.communicate(timeout=START_SECONDS)[0].decode().split()}

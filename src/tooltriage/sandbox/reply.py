@@ -12,7 +12,7 @@ CHUNK_BYTES = 2**16
 _TOO_MUCH_OUTPUT = (
     f"OutputLimitError: the code printed more than {MAX_OUTPUT_BYTES // MEGABYTE} MB; print less"
 )
-_VALUE_TOO_LARGE = f"OutputLimitError: the value is over {MAX_REPLY_BYTES // MEGABYTE} MB; return less"
+VALUE_TOO_LARGE = f"OutputLimitError: the value is over {MAX_REPLY_BYTES // MEGABYTE} MB; return less"
 
 
 class Reply:
@@ -22,34 +22,38 @@ class Reply:
 
     def read_from(self, read: Callable[[int], bytes]) -> None:
         """Read until the child closes its side or passes a size limit."""
-        while not self._size_error() and (chunk := read(CHUNK_BYTES)):
-            if self._body is not None:
-                self._body += chunk
-                continue
+        while (chunk := read(CHUNK_BYTES)) and self.add(chunk):
+            pass
+
+    def add(self, chunk: bytes) -> bool:
+        """Whether it is still within the limits."""
+        if self._body is not None:
+            self._body += chunk
+        else:
             printed, ended, rest = chunk.partition(END_OF_OUTPUT)
             self._output += printed
-            if ended:
-                self._body = bytearray(rest)
+            self._body = bytearray(rest) if ended else None
+        return not self._size_error()
 
     def result(self, stop_child: Callable[[], int | None]) -> SandboxResult:
         """`stop_child` gives the exit status. It has to wait, so it is asked only to explain a silence."""
         if size_error := self._size_error():
-            return self._failure(size_error)
+            return self.failure(size_error)
         if self._body is None:
-            return self._failure(_describe_exit(stop_child()))
+            return self.failure(_describe_exit(stop_child()))
         try:
             message = decode(bytes(self._body))
         except ValueError as problem:
-            return self._failure(f"ReplyError: the sandbox sent a reply that cannot be read ({problem})")
+            return self.failure(f"ReplyError: the sandbox sent a reply that cannot be read ({problem})")
         match message:
             case (None, value):
                 return SandboxResult(ok=True, value=value, stdout=self._stdout())
             case (str(error), None) if error:
-                return self._failure(error)
-        return self._failure("ReplyError: the sandbox sent a reply that cannot be read (wrong shape)")
+                return self.failure(error)
+        return self.failure("ReplyError: the sandbox sent a reply that cannot be read (wrong shape)")
 
     def timed_out(self, seconds: float) -> SandboxResult:
-        return self._failure(
+        return self.failure(
             f"TimeoutError: the code ran for more than {seconds:g} s; "
             "look for an endless loop or use a faster method"
         )
@@ -57,13 +61,13 @@ class Reply:
     def _size_error(self) -> str | None:
         if len(self._output) > MAX_OUTPUT_BYTES:
             return _TOO_MUCH_OUTPUT
-        return _VALUE_TOO_LARGE if len(self._body or b"") > MAX_REPLY_BYTES else None
+        return VALUE_TOO_LARGE if len(self._body or b"") > MAX_REPLY_BYTES else None
 
     def _stdout(self) -> str:
         return self._output[:MAX_OUTPUT_BYTES].decode(errors="replace")
 
-    def _failure(self, error: str) -> SandboxResult:
-        printable = error[:MAX_ERROR_CHARS].encode(errors="replace").decode()
+    def failure(self, error: str) -> SandboxResult:
+        printable = (self._size_error() or error)[:MAX_ERROR_CHARS].encode(errors="replace").decode()
         return SandboxResult(ok=False, stdout=self._stdout(), error=printable)
 
 

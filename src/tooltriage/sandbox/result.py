@@ -24,4 +24,4 @@ class SandboxError(RuntimeError):
 
 
 class SandboxWarning(RuntimeWarning):
-    """Code is about to run without full confinement."""
+    """The libraries that were asked for cannot be had on this machine."""

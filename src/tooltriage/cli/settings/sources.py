@@ -22,17 +22,16 @@ from tooltriage.tools.loading import split_spec
 _ONLY_AS_FLAGS = ("approve", "side_effect_free", "config")
 _KINDS: dict[type, str] = {bool: "true or false", int: "a whole number", float: "a number"}
 # ruff: noqa: PTH111, PTH112 (unlike pathlib's, these functions do not raise on a long or odd name)
-
-
 _FILE = Path("tooltriage.toml")
 _PREFIX = "TOOLTRIAGE_"
 _READ_ELSEWHERE = ("TOOLTRIAGE_CACHE_DIR", "TOOLTRIAGE_CONFIG")
 
 
 class Catalogue:
-    """The settings are read off the commands' flags, so a new flag is a new setting."""
+    """The settings are read off the commands' flags, so a new flag is a new setting.
 
-    """A command of None stands for the settings that commands share. Others are named like toolbox-make."""
+    A command of None stands for the settings that commands share. Others are named like toolbox-make.
+    """
 
     def __init__(self, context: Any) -> None:
         self._context = context

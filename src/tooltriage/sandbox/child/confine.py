@@ -3,15 +3,12 @@
 import io
 import math
 import mmap
+import resource
 import signal
-import sys
 import time
 
 from ..wire import LANDLOCK, MEGABYTE, MEMORY, SECCOMP, Settings
 from . import kernel, landlock, seccomp
-
-if sys.platform != "win32":
-    import resource
 
 RESERVE_BYTES = 4 * MEGABYTE
 
@@ -40,8 +37,7 @@ class Confinement:
 
 
 def die_with_parent() -> None:
-    if sys.platform == "linux":
-        kernel.prctl(kernel.PR_SET_PDEATHSIG, signal.SIGKILL)
+    kernel.prctl(kernel.PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
 def limit_is_enforced(memory_mb: int) -> bool:
@@ -54,8 +50,6 @@ def limit_is_enforced(memory_mb: int) -> bool:
 
 
 def _resource_limits(settings: Settings) -> dict[int, int]:
-    if sys.platform == "win32":
-        return {}
     limits = {
         # The host enforces the timeout. This one holds if the host is suspended.
         resource.RLIMIT_CPU: math.ceil(settings.timeout + time.process_time()) + _CPU_GRACE_SECONDS,

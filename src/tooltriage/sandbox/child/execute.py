@@ -2,18 +2,15 @@
 
 import ast
 import builtins
-import re
 import sys
 import types
 from typing import Any
 
 from ..allowlist import is_allowed
-from ..wire import POLICY, Settings
+from ..wire import POLICY, Settings, out_of_memory, with_line
 from .guarded_builtins import guarded_builtins
 from .policy import PolicyError, check
 
-_MAX_MESSAGE_CHARS = 500
-_MAX_LINE_CHARS = 200
 _USUAL_ALIASES = {"np": "numpy", "pd": "pandas", "sp": "sympy"}
 FILENAME = "<code>"
 
@@ -21,25 +18,19 @@ Call = tuple[str, tuple[Any, ...], dict[str, Any]]
 
 
 def describe(error: BaseException, source: str, settings: Settings) -> str:
-    """The type and message, then the line of the user's source at fault."""
-    message = _shorten(_without_paths(_message(error, settings)), _MAX_MESSAGE_CHARS)
-    text = f"{type(error).__name__}: {message}" if message else type(error).__name__
-    lines = re.split(r"\r\n|\r|\n", source)  # splitlines() breaks at more characters than Python does.
-    number = _line_number(error)
-    if number is not None and 1 <= number <= len(lines):
-        text += f"\nline {number}: {_shorten(lines[number - 1].strip(), _MAX_LINE_CHARS)}"
-    return text
+    name, message = type(error).__name__, _without_paths(_message(error, settings))
+    return with_line(f"{name}: {message}" if message else name, source, _line_number(error))
 
 
 def _message(error: BaseException, settings: Settings) -> str:
     match error:
         case MemoryError():
-            return f"the code needed more than {settings.memory_mb} MB of memory"
+            return out_of_memory(settings)
         case SyntaxError():
             return str(error.msg)
         case NameError(name=str(name)):
             module = _USUAL_ALIASES.get(name, name)
-            if is_allowed(module, settings.allowed_libraries):
+            if is_allowed(module):
                 return f"{error}; add `import {module}{'' if module == name else f' as {name}'}`"
     try:
         return str(error)
@@ -67,10 +58,6 @@ def _without_paths(message: str) -> str:
     return message
 
 
-def _shorten(text: str, limit: int) -> str:
-    return text if len(text) <= limit else text[:limit] + "..."
-
-
 def execute(source: str, variables: dict[str, Any], call: Call | None, settings: Settings) -> Any:
     guarded = POLICY in settings.layers
     tree = ast.parse(source, FILENAME)
@@ -82,7 +69,7 @@ def execute(source: str, variables: dict[str, Any], call: Call | None, settings:
     sys.modules[module.__name__] = module  # Dataclasses look up the module of the class.
     namespace = vars(module)
     namespace.update(variables)
-    namespace["__builtins__"] = guarded_builtins(settings.allowed_libraries) if guarded else vars(builtins)
+    namespace["__builtins__"] = guarded_builtins() if guarded else vars(builtins)
 
     try:
         exec(body, namespace)

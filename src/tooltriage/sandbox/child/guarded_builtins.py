@@ -21,12 +21,12 @@ _REFUSED = {
 
 
 @functools.cache
-def guarded_builtins(libraries: tuple[str, ...]) -> dict[str, Any]:
+def guarded_builtins() -> dict[str, Any]:
     names = {name: value for name, value in vars(builtins).items() if not name.startswith("_")}
     names |= {name: _refusal(name, advice) for name, advice in _REFUSED.items()}
     names |= {access.__name__: _checking_attribute(access) for access in (getattr, setattr, delattr)}
     names |= {"exit": sys.exit, "quit": sys.exit, "vars": _vars, "eval": _checked_eval(names)}
-    names |= {"__import__": Importer(libraries), "__build_class__": builtins.__build_class__}
+    names |= {"__import__": Importer(), "__build_class__": builtins.__build_class__}
     return names
 
 

@@ -44,8 +44,7 @@ class _SysView(ModuleType):
 
 
 class Importer:
-    def __init__(self, libraries: tuple[str, ...]) -> None:
-        self._libraries = libraries
+    def __init__(self) -> None:
         self._views: dict[str, ModuleType] = {}
 
     def __call__(
@@ -63,7 +62,7 @@ class Importer:
             return None
         if name == CALCULATOR and not level and set(fromlist or ()) == {"calculate"}:
             return _CALCULATOR_VIEW
-        if level or not is_allowed(name, self._libraries):
+        if level or not is_allowed(name):
             raise ImportError(self._refusal("." * level + name))
         view = self._view(__import__(name, fromlist=fromlist or ()))
         for wanted in fromlist or ():
@@ -75,11 +74,9 @@ class Importer:
         return view
 
     def _refusal(self, name: str) -> str:
-        if name.partition(".")[0] in set(LIBRARIES) - set(self._libraries):
-            return f"{name} is not allowed on this machine; use plain Python, math, fractions or statistics"
         if name == CALCULATOR:
             return f"write `from {CALCULATOR} import calculate`"
-        examples = ", ".join(("math", "fractions", "itertools", "collections", "datetime", *self._libraries))
+        examples = ", ".join(("math", "fractions", "itertools", "collections", "datetime", *LIBRARIES))
         return f"module {name!r} is not allowed; remove the import or use one such as {examples}"
 
     def _view(self, module: ModuleType) -> ModuleType:
@@ -105,7 +102,7 @@ class Importer:
             value = _REPLACEMENTS.get((owner, name)) or getattr(module, name)
             if not isinstance(value, ModuleType):
                 return value
-            if is_allowed(value.__name__, self._libraries):
+            if is_allowed(value.__name__):
                 return self._view(value)
         raise AttributeError(f"{owner}.{name} is not available in the sandbox")
 

@@ -1,7 +1,6 @@
-"""The three things that a sandbox process can be started to do."""
+"""The two things that a sandbox process can be started to do."""
 
 import contextlib
-import faulthandler
 import importlib
 import os
 import sys
@@ -9,7 +8,7 @@ from typing import Any
 
 from ..allowlist import STANDARD_MODULES
 from ..wire import LANDLOCK, MEMORY, PROCESS, SECCOMP, Settings
-from .confine import Confinement, die_with_parent, limit_is_enforced
+from .confine import Confinement, limit_is_enforced
 
 # Every loaded module makes each fork dearer, so these rare or large ones load in the child.
 _LOADED_ON_DEMAND = {"base64", "csv", "difflib", "graphlib", "hashlib", "pprint", "queue", "zoneinfo"}
@@ -20,13 +19,11 @@ _FIRST_USES = {
     "pandas": "import pandas; str(pandas.DataFrame({'a': ['x'], 'b': [1]}).groupby('a').sum())",
     "sympy": "import sympy; x = sympy.Symbol('x'); str(sympy.solve(sympy.simplify(x**2 - 2)))",
 }
-_WATCHDOG_GRACE_SECONDS = 2
 
 
-def preload(settings: Settings, *, reused: bool) -> None:
-    if reused:
-        for module in sorted(STANDARD_MODULES - _LOADED_ON_DEMAND):
-            importlib.import_module(module)
+def _preload(settings: Settings) -> None:
+    for module in sorted(STANDARD_MODULES - _LOADED_ON_DEMAND):
+        importlib.import_module(module)
     for library in settings.preload:
         with contextlib.suppress(Exception):  # The code's own import will report a missing library.
             exec(_FIRST_USES[library], {})
@@ -44,7 +41,7 @@ def _clear_environment() -> None:
 
 def start(role: str, fields: list[Any]) -> None:
     settings = Settings._make(tuple(field) if isinstance(field, list) else field for field in fields)
-    {"probe": _probe, "serve": _serve, "run_once": _run_once}[role](settings)
+    {"probe": _probe, "serve": _serve}[role](settings)
 
 
 def _probe(settings: Settings) -> None:
@@ -58,29 +55,13 @@ def _probe(settings: Settings) -> None:
 
 
 def _serve(settings: Settings) -> None:
-    from .roles import preload
     from .server import Server
 
     control = os.dup(0)
-    preload(settings, reused=True)
+    _preload(settings)
     server = Server(control, settings)
     _silence_standard_streams()
     server.serve()
-
-
-def _run_once(settings: Settings) -> None:
-    from .roles import preload
-    from .worker import answer_one_request
-
-    die_with_parent()
-    requests, replies = os.dup(0), os.dup(1)
-    preload(settings, reused=False)
-    # This watchdog needs no GIL and exists on every platform. It ends a child whose host was killed.
-    faulthandler.dump_traceback_later(settings.timeout + _WATCHDOG_GRACE_SECONDS, exit=True)
-    confinement = Confinement(settings)
-    _silence_standard_streams()
-    confinement.apply()
-    answer_one_request(requests, replies, settings)
 
 
 def _silence_standard_streams() -> None:

@@ -16,6 +16,7 @@ from pathlib import Path
 from tooltriage.core.answers import contains, words
 from tooltriage.core.errors import InputError, one_line
 from tooltriage.core.result import Passage
+from tooltriage.core.store import make_private
 from tooltriage.tools.ranking import Keywords, Ranker, best, stems
 
 CHUNK_CHARACTERS = 800
@@ -82,6 +83,7 @@ class Index:
     def cached(cls, folder: Path, read: Callable[[], Sequence[Passage]]) -> "Index":
         """The index saved in `folder`; if that is missing or damaged, a new one, which is saved there."""
         with suppress(OSError, ValueError, TypeError, KeyError, EOFError):
+            make_private(folder.parent)
             if (folder / _CHECKSUM).read_bytes() == _checksum(folder):
                 stored = json.loads((folder / "passages.json").read_bytes())
                 return cls([Passage(**fields) for fields in stored], Keywords.load(folder))
@@ -95,9 +97,10 @@ class Index:
         return index
 
     def _save(self, folder: Path) -> None:
-        folder.parent.mkdir(parents=True, exist_ok=True)
+        make_private(folder.parent)
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
             staged = Path(scratch, "index")
+            staged.mkdir(0o700)
             self.keywords.save(staged)
             (staged / "passages.json").write_text(json.dumps([asdict(passage) for passage in self.passages]))
             (staged / _CHECKSUM).write_bytes(_checksum(staged))
