@@ -11,6 +11,7 @@ def compatibility():
     )
     engines = {
         "tooltriage": "This sandbox",
+        "tooltriage in Monty": f"This sandbox, in Monty {found['versions']['pydantic-monty']}",
         "CPython": "Plain CPython",
         "RestrictedPython, its own builtins": f"{restricted}, stock policy, its safe and utility builtins",
         "RestrictedPython, all builtins and imports": f"{restricted}, stock policy, all builtins and imports",

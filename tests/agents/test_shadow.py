@@ -1,5 +1,7 @@
 import asyncio
 import re
+import subprocess
+import sys
 import threading
 import warnings
 from dataclasses import replace
@@ -156,6 +158,24 @@ def test_a_reply_without_text_is_a_warning_and_no_drift(tmp_path, caplog):
             wrapped.flush()
         assert caplog.text.count("give read=") == 1
     assert (audited.audit.audited, audited.audit.drifted) == (0, False)
+
+
+def test_turns_are_logged_though_the_program_ends_without_a_flush(tmp_path):
+    script = """
+import asyncio, sys
+from tooltriage import Router
+from tooltriage.models import ScriptedModel
+
+class Remote(ScriptedModel):
+    async def generate(self, request):
+        await asyncio.sleep(0.2)
+        await asyncio.to_thread(int)  # As looking up a host name does.
+        return await super().generate(request)
+
+Router(Remote([("Paris", 0.2)])).wrap(lambda question: "Paris", shadow=sys.argv[1])("The capital of France?")
+"""
+    subprocess.run([sys.executable, "-c", script, tmp_path / "log"], check=True)
+    assert [outcome.routes["reason"].answer for outcome in read_outcomes(tmp_path / "log")] == ["Paris"]
 
 
 def test_a_line_torn_by_a_kill_is_dropped(tmp_path):

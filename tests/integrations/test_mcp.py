@@ -287,6 +287,39 @@ def test_the_command_over_http(server):
         assert "Traceback" not in process.stderr.read()
 
 
+@pytest.mark.parametrize("key", [None, "sesame"])
+def test_http_is_for_the_owner_or_whoever_has_the_key(ours, monkeypatch, key):
+    import httpx2
+    import uvicorn
+    from starlette.responses import PlainTextResponse
+
+    from tooltriage.integrations.mcp.access import only_for_owner
+
+    async def status(**headers):
+        async with httpx2.AsyncClient() as client:
+            return (await client.get(f"http://127.0.0.1:{port}/", headers=headers)).status_code
+
+    async def visit():
+        app = only_for_owner(PlainTextResponse("private"), key)
+        web = uvicorn.Server(uvicorn.Config(app, lifespan="off", log_config=None))
+        serving = asyncio.create_task(web.serve([listener]))
+        owner = await status()
+        monkeypatch.setattr("os.geteuid", lambda: -1)  # Now the client is another user.
+        others = [await status(Authorization=f"Bearer {sent}") for sent in ("wrong", "sesame")]
+        web.should_exit = True
+        await serving
+        return [owner, *others]
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        port = listener.getsockname()[1]
+        assert asyncio.run(visit()) == ([401, 401, 200] if key else [200, 403, 403])
+
+
+def test_where_a_clients_user_is_unknown_http_needs_a_key(ours, cli, monkeypatch, tmp_path):
+    monkeypatch.setattr("tooltriage.integrations.mcp.access._CONNECTIONS", tmp_path / "absent")
+    assert "TOOLTRIAGE_MCP_KEY" in cli("mcp", "--port", 0).error()
+
+
 def test_the_command_explains_a_port_in_use(cli):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "already in use" in cli("mcp", "--port", taken.getsockname()[1]).error()

@@ -77,3 +77,18 @@ def test_tools_load_by_name_reference_and_file(tmp_path, monkeypatch):
 def test_a_wrong_spec_is_named(spec, message):
     with pytest.raises(InputError, match=message):
         load_tools([spec])
+
+
+def test_tools_from_one_def_share_cached_results_only_if_built_alike():
+    def built_with(source, **options):
+        def orders() -> str:
+            """List the orders."""
+            return str(source)
+
+        return tool(orders, kind="perceives", cache_seconds=60, **options).cache_identity
+
+    assert built_with("ana") == built_with("ana") != built_with("bob")
+    assert built_with(object()) != built_with(object())
+    assert built_with(object(), cache_scope="ana") == built_with(object(), cache_scope="ana")
+    edits = [Tool("t", "d", function=each) for each in (lambda: 1, lambda: 2, lambda user="ana": 2)]
+    assert len({each.cache_identity for each in edits}) == 3

@@ -31,7 +31,7 @@ def guarded(gate: Gate, search: Callable[..., Any], returns: Callable[[str], Any
         if search.kind == "acts" or search.function is None:
             raise InputError(f"Tool {search.name!r} acts or has no function, so it is no public look-up.")
         # What was recalled must not come out of the cache of the unguarded tool.
-        function, scope = guarded(gate, search.function, returns), f"guarded {search.cache_scope}"
+        function, scope = guarded(gate, search.function, returns), f"guarded {search.cache_identity}"
         return replace(search, function=function, public=True, cache_scope=scope)
     if not callable(search) or not (returns is None or callable(returns)):
         raise InputError("guard takes a function that looks something up, and returns= a function of a text.")

@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 from tooltriage.agents.gate import Gate
 from tooltriage.agents.messages import AgentTurn
@@ -20,6 +21,16 @@ from tooltriage.core.turn import NOTHING_PUBLIC, Turn
 _THREADS = 4
 _MOST_WAITING = 10_000
 _log = logging.getLogger("tooltriage")
+_backgrounds: WeakSet["Background"] = WeakSet()
+
+
+def _finish_work() -> None:
+    for background in list(_backgrounds):
+        background.flush()
+
+
+# `atexit` is too late: by then executors take no work, so not even a host name can be looked up.
+threading._register_atexit(_finish_work)  # type: ignore[attr-defined]
 
 
 class Background:
@@ -30,10 +41,13 @@ class Background:
         self._pool = ThreadPoolExecutor(_THREADS, thread_name_prefix="tooltriage")
         self._lock = threading.Lock()
         self._waiting: set[Future[None]] = set()
+        self._warn = lru_cache(_log.warning)
+        _backgrounds.add(self)
 
     def start(self, work: Callable[[], Coroutine[Any, Any, object]]) -> None:
         with self._lock:
             if len(self._waiting) >= _MOST_WAITING:
+                self._warn("%s is too far behind, and leaves out turns.", self._purpose)
                 return
             try:
                 future = self._pool.submit(self._run, work)

@@ -96,7 +96,8 @@ def _local_models() -> str:
     except Exception as error:  # A broken torch is just what this command is for.
         return f"not working: {one_line(error)}"
     name = DEFAULT_MODEL.removeprefix("hf:")
-    downloaded = isinstance(try_to_load_from_cache(name, "model.safetensors"), str)
+    files = ("model.safetensors", "model.safetensors.index.json")
+    downloaded = any(isinstance(try_to_load_from_cache(name, file), str) for file in files)
     state = "is downloaded" if downloaded else "will be downloaded on first use"
     return f"runs on {device}; {name} {state}"
 

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from math import isfinite
 from typing import Any, Literal, cast, get_args, overload
 
@@ -14,7 +14,9 @@ import pydantic
 from pydantic.json_schema import GenerateJsonSchema
 
 from tooltriage.core.errors import InputError, ToolOutageError, TooltriageError, one_line
+from tooltriage.core.files import digest
 from tooltriage.core.turn import PUBLIC_NAMES
+from tooltriage.tools.identity import identity
 
 Kind = Literal["perceives", "computes", "acts"]
 STATE_ITS_KIND = 'If it changes nothing, give it kind="perceives" or "computes" (--read-only NAME)'
@@ -38,7 +40,7 @@ class Tool:
     `kind` might act, so it is never retried or run for scoring. A `public` tool holds only public knowledge,
     which the model may have already; by default, only one with a well-known name does. `price` is the
     cost of one call, in the unit of the model's prices. A result is reused for `cache_seconds`. `cache_scope`
-    keeps apart the results of tools that differ only in what they were built with, such as a server.
+    names what the function was built with, so that results outlast a tool that holds objects.
     """
 
     name: str
@@ -64,6 +66,12 @@ class Tool:
     @property
     def may_act(self) -> bool:
         return self.kind == "acts" or (self.kind is None and not self.public)
+
+    @cached_property
+    def cache_identity(self) -> str:
+        origin = [getattr(self.function, name, "") for name in ("__module__", "__qualname__")]
+        scope = str(self.cache_scope) or identity(self.function)
+        return digest([origin, self.name, self.description, self.cache_seconds, scope])
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
         if self.function is None:

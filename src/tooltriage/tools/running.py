@@ -85,9 +85,7 @@ class Runner:
 
     async def _read(self, call: Call, context: Context) -> Ran:
         tool = call.tool
-        origin = [getattr(tool.function, name, "") for name in ("__module__", "__qualname__")]
-        identity = [origin, tool.name, tool.description, tool.cache_seconds, str(tool.cache_scope)]
-        key = digest([_FORMAT, identity, call.arguments])
+        key = digest([_FORMAT, tool.cache_identity, call.arguments])
         if tool.cache_seconds and (stored := self._stored(key)):
             # It counts, so that costs do not depend on the cache.
             async with context.tool_call("tool", name=tool.name):

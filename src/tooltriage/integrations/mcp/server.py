@@ -23,6 +23,7 @@ from tooltriage.core.concurrency import call
 from tooltriage.core.errors import InputError, TooltriageError, one_line
 from tooltriage.integrations.listening import LOOPBACK
 from tooltriage.integrations.made_tools import as_json, check_arguments, made_tools
+from tooltriage.integrations.mcp.access import only_for_owner
 from tooltriage.router import Router
 from tooltriage.toolmaker import Toolbox
 from tooltriage.tools import Tool
@@ -192,10 +193,13 @@ def serve_stdio(server: Server[Any]) -> None:
     asyncio.run(serve())
 
 
-def serve_http(server: Server[Any], listener: socket.socket) -> None:
+def serve_http(server: Server[Any], listener: socket.socket, key: str | None = None) -> None:
     """Until a signal. The app refuses other hosts and origins, so a web page cannot reach it."""
-    app = server.streamable_http_app(host=LOOPBACK)
-    settings = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=_SECONDS_TO_FINISH)
+    app = only_for_owner(server.streamable_http_app(host=LOOPBACK), key)
+    # With proxy headers, a client could claim to be another connection.
+    settings = uvicorn.Config(
+        app, proxy_headers=False, log_level="warning", timeout_graceful_shutdown=_SECONDS_TO_FINISH
+    )
     with away_from_stdio():
         uvicorn.Server(settings).run([listener])
 
