@@ -8,7 +8,7 @@ from pypdf import PdfWriter
 from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 
 
-def workbook(formats=None, hidden=(), **sheets):
+def workbook(formats=None, hidden=(), merged=(), **sheets):
     book = openpyxl.Workbook()
     book.remove(book.active)
     for title, rows in sheets.items():
@@ -18,6 +18,8 @@ def workbook(formats=None, hidden=(), **sheets):
             sheet.append(row)
         for cell, shown in (formats or {}).items():
             sheet[cell].number_format = shown
+        for cells in merged:
+            sheet.merge_cells(cells)
     return saved(book.save)
 
 

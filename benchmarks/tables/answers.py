@@ -99,6 +99,19 @@ def programs():
     return table([*header, "Tokens, `reason` / `program`"], [line(*each) for each in sets.items()])
 
 
+def multitable():
+    outcomes = load("multitable")
+
+    def line(system, label):
+        rows = outcomes.where(system=system)
+        score = mean_interval(rows.column("score"))
+        return [label, len(rows), score, rows.total("failed"), f"{rows.mean('tokens'):,.0f}"]
+
+    systems = {"schemas": "Types, values and keys", "names": "Column names only"}
+    header = ["The program is shown", "Questions", "Right", "Failed programs", "Tokens"]
+    return table(header, [line(*each) for each in systems.items()])
+
+
 def mmlu_stem():
     outcomes = load("mmlu_stem")
 

@@ -149,16 +149,25 @@ class Router(WrapsAgents):
         question: str,
         *,
         table: Any = None,
+        tables: Mapping[str, Any] | None = None,
         choices: Sequence[str] | None = None,
         history: History | None = None,
         instructions: str | None = None,
     ) -> Result:
         """Answer a question. `table` is `{"columns", "rows"}`, a list of dicts or a DataFrame.
 
-        `history` holds the earlier `{"role", "content"}` messages, and `instructions` a system text to obey.
+        `tables` holds several of those by name. `history` holds the earlier `{"role", "content"}` messages,
+        and `instructions` a system text to obey.
         """
         return run_sync(
-            self.aask(question, table=table, choices=choices, history=history, instructions=instructions)
+            self.aask(
+                question,
+                table=table,
+                tables=tables,
+                choices=choices,
+                history=history,
+                instructions=instructions,
+            )
         )
 
     async def aask(
@@ -166,12 +175,13 @@ class Router(WrapsAgents):
         question: str,
         *,
         table: Any = None,
+        tables: Mapping[str, Any] | None = None,
         choices: Sequence[str] | None = None,
         history: History | None = None,
         instructions: str | None = None,
     ) -> Result:
         return await self._answer(
-            Question.of(question, choices, table, history, instructions), self._context()
+            Question.of(question, choices, table, history, instructions, tables), self._context()
         )
 
     def ask_many(self, questions: Iterable[str], *, concurrency: int = 8) -> list[Result]:
@@ -186,13 +196,21 @@ class Router(WrapsAgents):
         question: str,
         *,
         table: Any = None,
+        tables: Mapping[str, Any] | None = None,
         choices: Sequence[str] | None = None,
         history: History | None = None,
         instructions: str | None = None,
     ) -> Decision:
         """The route that `ask` would take, and why. It drafts an answer, but calls no tool."""
         return run_sync(
-            self.adecide(question, table=table, choices=choices, history=history, instructions=instructions)
+            self.adecide(
+                question,
+                table=table,
+                tables=tables,
+                choices=choices,
+                history=history,
+                instructions=instructions,
+            )
         )
 
     @traced("decide")
@@ -201,11 +219,12 @@ class Router(WrapsAgents):
         question: str,
         *,
         table: Any = None,
+        tables: Mapping[str, Any] | None = None,
         choices: Sequence[str] | None = None,
         history: History | None = None,
         instructions: str | None = None,
     ) -> Decision:
-        checked = Question.of(question, choices, table, history, instructions)
+        checked = Question.of(question, choices, table, history, instructions, tables)
         context = self._context().about(checked)
         pipeline = self._solver.pipeline(checked, context, certified=self.certified)
         try:
@@ -236,6 +255,8 @@ class Router(WrapsAgents):
             notes=tuple(context.notes),
             usage=context.meter.usage,
             trace=tuple(context.events),
+            table=answer.table,
+            chart=answer.chart,
         )
 
     @property

@@ -11,7 +11,7 @@ TOKYO = Response(200, [{"name": "Tokyo", "country": "JP", "lat": 35.7, "lon": 13
 
 
 def step(hour, temperature, sky, pop):
-    moment = datetime(2024, 1, 1, hour, tzinfo=UTC).timestamp()
+    moment = datetime(2024, 1, 1, tzinfo=UTC).timestamp() + 3600 * hour
     return {"dt": moment, "main": {"temp": temperature}, "weather": [{"description": sky}], "pop": pop}
 
 
@@ -28,12 +28,16 @@ def test_current_weather_asks_for_units(api):
 
 
 def test_the_forecast_is_grouped_by_the_citys_own_days(api):
-    steps = [step(9, 41, "mist", 0), step(12, 38, "mist", 0.2), step(15, 30, "snow", 0.9)]
+    steps = [step(9, 41, "mist", 0), step(12, 38, "mist", 0.2)]
+    steps += [step(15 + 3 * at, 30 + at, "snow", 0.9) for at in range(9)]
     api.script(TOKYO, Response(200, {"cod": "200", "city": {"timezone": 9 * 3600}, "list": steps}))
     assert run(weather("key", base_url=api.url)("Tokyo", True, "imperial")).splitlines() == [
         "Tokyo, JP forecast:",
-        "Monday 2024-01-01: mist, 38 to 41°F, 20% chance of rain or snow",
-        "Tuesday 2024-01-02: snow, 30 to 30°F, 90% chance of rain or snow (https://openweathermap.org)",
+        "Monday 2024-01-01, only from 18:00 to 21:00 (not the whole day): "
+        "mist, 38 to 41°F, 20% chance of rain or snow",
+        "Tuesday 2024-01-02: snow, 30 to 37°F, 90% chance of rain or snow",
+        "Wednesday 2024-01-03, only at 00:00 (not the whole day): "
+        "snow, 38 to 38°F, 90% chance of rain or snow (https://openweathermap.org)",
     ]
     assert (api.requests[1].path, api.requests[1].query["units"]) == ("/data/2.5/forecast", "imperial")
 

@@ -8,7 +8,7 @@ from scripts import scripted
 
 from tooltriage import Router
 from tooltriage.core.concurrency import run_sync
-from tooltriage.core.table import Table
+from tooltriage.core.table import Column, Table
 from tooltriage.evaluation import collect
 from tooltriage.evaluation.live import evaluate
 from tooltriage.readers import read_questions
@@ -26,7 +26,9 @@ from tooltriage.toolmaker import ProgramRoute, running
     ],
 )
 def test_the_default_limits_grow_with_the_table(row, count, limits):
-    box = running.Sandboxes().for_table(Table(tuple("abcdef"[: len(row)]), (row,) * count))
+    box = running.Sandboxes().for_table(
+        Table(tuple("abcdef"[: len(row)]), tuple(Column([cell] * count) for cell in row))
+    )
     assert (box._timeout, box._memory_mb) == limits
 
 

@@ -48,6 +48,12 @@ def ask(box):
         ("```python\r\nprint(8)\r\n```", "8"),
         ("import sys\nsys.stdout.write('1234')", "1234"),
         ("[print(x) for x in [8]]", "8"),
+        ("First:\n```python\na = 3\n```\n\nThen:\n```python\nprint(a + 5)\n```", "8"),
+        ("```python\nprint(8)\n```\nOutput:\n```\n8\n```\nOr:\n```python\nprint(4 + 4)\n```", "8"),
+        (
+            "```python\ndef f():\n    print(8)\n```\nCall it:\n```python\nf()\n```\nIt gives:\n```\n9\n```",
+            "8",
+        ),
         (
             "from __future__ import annotations\nfrom collections import deque, Counter\nlen(Counter('a'))",
             "1",

@@ -10,15 +10,19 @@ import typer
 
 from tooltriage.cli.options import Instructions, RouterOptions, with_router_options
 from tooltriage.cli.output import JsonFlag, plain, print_json, stderr, stdout
-from tooltriage.cli.reading import with_table_flags
+from tooltriage.cli.reading import TableFiles, with_table_flags
 from tooltriage.cli.tree import describe_route, describe_usage, print_result
 from tooltriage.core.errors import TooltriageError
 from tooltriage.core.question import Question
 from tooltriage.readers.options import ReadOptions
-from tooltriage.readers.tables import read_table
+from tooltriage.readers.tables import read_tables
+from tooltriage.toolmaker.saving import check_answer_file, save_answer
 
 QuestionText = Annotated[str, typer.Argument(help="The question.")]
-TableFile = Annotated[Path | None, typer.Option(help="A CSV, xlsx, Parquet or JSON table that it is about.")]
+AnswerFile = Annotated[
+    Path | None,
+    typer.Option("--output", "-o", help="A new .csv or .xlsx for the answer, or .png or .svg for its chart."),
+]
 Choices = Annotated[list[str] | None, typer.Option(help="A possible answer. Repeat it for each.")]
 
 
@@ -28,18 +32,24 @@ def ask(
     question: QuestionText,
     options: RouterOptions,
     reading: ReadOptions,
-    table: TableFile = None,
+    table: TableFiles = None,
     choice: Choices = None,
     instructions: Instructions = None,
+    output: AnswerFile = None,
     json: JsonFlag = False,
 ) -> None:
     """Answer a question, and show how."""
+    if output:
+        check_answer_file(output, table or ())
     extras = _checked(question, table, choice, reading)
     result = options.build().ask(question, instructions=instructions, **extras)
     if json:
         print_json(result.to_dict())
     else:
         print_result(result)
+    if output:
+        save_answer(result, output)
+        stderr.print(plain(f"Wrote {output}."), soft_wrap=True)
 
 
 @with_table_flags
@@ -48,7 +58,7 @@ def decide(
     question: QuestionText,
     options: RouterOptions,
     reading: ReadOptions,
-    table: TableFile = None,
+    table: TableFiles = None,
     choice: Choices = None,
     instructions: Instructions = None,
     json: JsonFlag = False,
@@ -64,10 +74,10 @@ def decide(
 
 
 def _checked(
-    text: str, table: Path | None, choices: list[str] | None, reading: ReadOptions
+    text: str, files: list[Path] | None, choices: list[str] | None, reading: ReadOptions
 ) -> dict[str, Any]:
     """Mistakes in the question show before the model is loaded."""
-    question = Question.of(text, choices, read_table(table, reading) if table else None)
+    question = Question.of(text, choices, tables=read_tables(*files or (), options=reading))
     return {"table": question.table, "choices": question.choices}
 
 

@@ -1,10 +1,18 @@
 """The flags that say how to read a table or a question file."""
 
 import inspect
+from pathlib import Path
 from typing import Annotated, Any
+
+import typer
 
 from tooltriage.cli.flags import Command, option, with_flags
 from tooltriage.readers.options import ReadOptions
+
+TableFiles = Annotated[
+    list[Path] | None,
+    typer.Option(help="A CSV, xlsx, SQLite, Parquet or JSON file of tables. Repeat it for each."),
+]
 
 
 def _flag(kind: Any, help: str, *names: str) -> Any:
@@ -14,13 +22,14 @@ def _flag(kind: Any, help: str, *names: str) -> Any:
 _SHARED = {
     "encoding": _flag(str | None, "Such as cp1252 or shift_jis."),
     "separator": _flag(str | None, "One character, tab, or none for a single column."),
-    "sheet": _flag(str | None, "The name of the workbook's sheet."),
+    "sheet": _flag(str | None, "The one sheet of a workbook, or table of a database, to read."),
     "header_row": _flag(int | None, "The row that names the columns, from 1; 0 if there is none."),
     "decimal": _flag(str | None, "The decimal mark: point or comma."),
 }
 _TABLE = {
     "date_order": _flag(str | None, "dmy or mdy, for dates such as 01/02/2024."),
-    "keep_totals": _flag(bool, "Keep totals, remarks and a row of units as rows.", "--keep-totals"),
+    "short_years": _flag(str | None, "past or future, for dates such as 13/02/55."),
+    "keep_totals": _flag(bool, "Keep every row under the header as it is.", "--keep-totals"),
 }
 _QUESTIONS = {
     "question_column": _flag(str | None, "The column or field that holds the question."),

@@ -7,11 +7,11 @@ from typing import Annotated, Any
 import typer
 
 from tooltriage.cli.output import JsonFlag, plain, print_json, print_table, stderr, stdout
-from tooltriage.cli.reading import with_table_flags
+from tooltriage.cli.reading import TableFiles, with_table_flags
 from tooltriage.cli.toolbox_make import make
 from tooltriage.core.errors import InputError, one_line
 from tooltriage.readers.options import ReadOptions
-from tooltriage.readers.tables import read_table
+from tooltriage.readers.tables import read_tables
 from tooltriage.toolmaker import Toolbox
 from tooltriage.toolmaker.accounts import ToolboxReport
 from tooltriage.toolmaker.code import parameters
@@ -74,7 +74,7 @@ def call(
     arguments: Annotated[
         list[str] | None, typer.Argument(help="Values in order, or NAME=VALUE; each is JSON or plain text.")
     ] = None,
-    table: Annotated[Path | None, typer.Option(help="The table, for a tool that takes one.")] = None,
+    table: TableFiles = None,
     json: JsonFlag = False,
 ) -> None:
     """Run a tool in the sandbox."""
@@ -88,7 +88,7 @@ def call(
             named[key] = _value(text, types.get(key))
         else:
             values.append(_value(argument, dict(enumerate(types.values())).get(len(values))))
-    result = toolbox.call(name, *values, table=read_table(table, reading) if table else None, **named)
+    result = toolbox.call(name, *values, tables=read_tables(*table or (), options=reading), **named)
     if json:
         print_json({"tool": name, "value": json_module.loads(json_module.dumps(result, default=str))})
     else:

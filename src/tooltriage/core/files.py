@@ -81,16 +81,17 @@ def _is_stream(path: Path) -> bool:
     return path.is_char_device() or path.is_fifo()
 
 
-def write_atomically(path: str | Path, text: str) -> None:
+def write_atomically(path: str | Path, content: str | bytes) -> None:
     """Replace a file in one step, so that a crash leaves the old content or the new, never a mix."""
     target = Path(path).resolve()
     scratch = target.with_name(f".{uuid.uuid4().hex}.tmp")
+    data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
     try:
         if _is_stream(Path(path)):
-            Path(path).write_text(text, "utf-8", "backslashreplace", newline="")
+            Path(path).write_bytes(data)
             return
-        with scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-            file.write(text)
+        with scratch.open("wb") as file:
+            file.write(data)
             file.flush()
             os.fsync(file.fileno())
         if target.exists():

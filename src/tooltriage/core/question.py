@@ -8,7 +8,7 @@ from typing import Literal
 
 from tooltriage.core.answers import chosen_option
 from tooltriage.core.errors import InputError
-from tooltriage.core.table import Table
+from tooltriage.core.table import Data, given_data
 
 _LEANS_BACK = re.compile(
     r"^\W*(?:and|but|also|then|now|what about|how about)\b"
@@ -72,7 +72,8 @@ def referred_to(text: str, history: Sequence[Said]) -> list[Said]:
 class Question:
     text: str
     choices: tuple[str, ...] = ()
-    table: Table | None = None
+    table: Data | None = None
+    """One table, or several by name."""
     history: tuple[Said, ...] = ()
     instructions: str = ""
     """A system text, which every answer must obey."""
@@ -87,6 +88,7 @@ class Question:
         table: object = None,
         history: object = None,
         instructions: object = None,
+        tables: object = None,
     ) -> "Question":
         """A question from a caller's values, checked."""
         if not isinstance(text, str):
@@ -108,7 +110,7 @@ class Question:
         return cls(
             text.strip(),
             tuple(map(str, choices)),
-            None if table is None else Table.of(table),
+            given_data(table, tables),
             read_history(history),
             (instructions or "").strip(),
         )

@@ -1,9 +1,10 @@
 """What asking and deciding return."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, Literal
 
+from tooltriage.core.table import Table
 from tooltriage.core.usage import Usage
 
 RESULT_FORMAT = 1
@@ -96,6 +97,13 @@ class Result(_Report):
     notes: tuple[str, ...]
     """Each fallback and each limit that was reached, in words."""
     trace: tuple[Event, ...]
+    table: Table | None = None
+    """The whole answer, if it is a table. `answer` then holds as much of it as a prompt can."""
+    chart: str | None = None
+    """bar, line, scatter or pie, if the table was asked for as a chart."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return _Report.to_dict(replace(self, table=None)) | {"table": self.table and self.table.to_dict()}
 
 
 @dataclass(frozen=True)
@@ -109,3 +117,5 @@ class Answer:
     unsure: bool = False
     acted: bool = False
     """A tool changed the world."""
+    table: Table | None = None
+    chart: str | None = None

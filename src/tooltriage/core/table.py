@@ -1,11 +1,14 @@
-"""A table with typed columns."""
+"""Tables with typed columns."""
 
 import datetime
 import math
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from array import array
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import cached_property
+from itertools import zip_longest
 from typing import Any
 
 from tooltriage.core.errors import InputError
@@ -19,13 +22,59 @@ _AMOUNT = re.compile(
 _SCIENTIFIC = re.compile(r"[-+]?\d(?:\.\d+)?[eE](?:-\d{1,3}|\+\d{1,2})")
 _CURRENCY = re.compile("[$€£¥]")
 _DATE = re.compile(r"(\d{4}-\d\d-\d\d)(?:[ T]00:00:00(?:Z|[-+]\d\d:\d\d)?)?")
+_VERSION = re.compile(r"\d{1,4}(?:\.(?:0|[1-9]\d?))?")
 _PROMPT_CHARACTERS = 4000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
+class Column:
+    """A column's cells. A long one holds each value once, or its numbers in an array."""
+
+    values: Sequence[Any]
+    codes: Sequence[int] | None = None
+    """For each cell, its place in `values`."""
+
+    def __len__(self) -> int:
+        return len(self.values if self.codes is None else self.codes)
+
+    def __getitem__(self, row: int) -> Any:
+        return self.values[row if self.codes is None else self.codes[row]]
+
+    @property
+    def cells(self) -> Sequence[Any]:
+        return self.values if self.codes is None else list(map(self.values.__getitem__, self.codes))
+
+    @cached_property
+    def distinct(self) -> Collection[Any]:
+        return dict.fromkeys(self.values)
+
+    @cached_property
+    def types(self) -> set[type]:
+        return set(map(type, self.values[:1] if isinstance(self.values, array) else self.values))
+
+    @property
+    def type_name(self) -> str:
+        """The Python type of the filled cells."""
+        kinds = {kind.__name__ for kind in self.types} - {"NoneType"}
+        return "float" if kinds == {"int", "float"} else " or ".join(sorted(kinds)) or "None"
+
+    def map(self, convert: Callable[[Any], Any]) -> "Column":
+        """Numbers in an array stay as they are."""
+        return self if isinstance(self.values, array) else Column(list(map(convert, self.values)), self.codes)
+
+    def without(self, rows: Collection[int]) -> "Column":
+        kept = [cell for at, cell in enumerate(self.cells) if at not in rows]
+        return Column(array(self.values.typecode, kept) if isinstance(self.values, array) else kept)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Table:
     columns: tuple[str, ...]
-    rows: tuple[tuple[Cell, ...], ...]
+    data: tuple[Column, ...]
+    totals: tuple[str, ...] = ()
+    """Rows of its file that only sum up others, and so are left out."""
+    references: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    """The table and column that a column refers to, where a database declares it."""
 
     @classmethod
     def of(cls, source: Any) -> "Table":
@@ -35,28 +84,48 @@ class Table:
         """
         if isinstance(source, Table):
             return source
-        header, rows = header_and_rows(source)
-        columns = [_typed([row[at] if at < len(row) else None for row in rows]) for at in range(len(header))]
-        return cls(distinct_names(header), tuple(zip(*columns, strict=True)))
+        header, data = header_and_columns(source)
+        names = distinct_names(header)
+        return cls(names, tuple(map(_typed, names, data)))
 
-    def column_type(self, index: int) -> str:
-        """The Python type of a column's filled cells."""
-        kinds = {type(row[index]).__name__ for row in self.rows if row[index] is not None}
-        return "float" if kinds == {"int", "float"} else " or ".join(sorted(kinds)) or "None"
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Table) and (self.columns, self.rows) == (other.columns, other.rows)
+
+    def __hash__(self) -> int:
+        return hash((self.columns, self.height))
+
+    def __repr__(self) -> str:
+        return f"Table(columns={self.columns!r}, rows={self.rows!r})"  # Questions' ids are made from it.
+
+    @property
+    def height(self) -> int:
+        return len(self.data[0])
+
+    @cached_property
+    def rows(self) -> tuple[tuple[Cell, ...], ...]:
+        return tuple(zip(*(column.cells for column in self.data), strict=True))
+
+    def row(self, index: int) -> tuple[Cell, ...]:
+        return tuple(column[index] for column in self.data)
+
+    def to_dict(self) -> dict[str, Any]:
+        """As JSON can hold it."""
+        cells = (column.map(_for_json).cells for column in self.data)
+        return {"columns": list(self.columns), "rows": list(map(list, zip(*cells, strict=True)))}
 
     @property
     def fits_in_prompt(self) -> bool:
-        return len(self._prompt_lines()) > len(self.rows)
+        return len(self._prompt_lines(_PROMPT_CHARACTERS)) > self.height
 
-    def as_text(self) -> str:
-        lines = self._prompt_lines()
-        hidden = len(self.rows) + 1 - len(lines)
+    def as_text(self, room: int = _PROMPT_CHARACTERS) -> str:
+        lines = self._prompt_lines(room)
+        hidden = self.height + 1 - len(lines)
         return "\n".join([*lines, f"... and {hidden:,} more rows"] if hidden else lines)
 
-    def _prompt_lines(self) -> list[str]:
+    def _prompt_lines(self, room: int) -> list[str]:
         lines = [" | ".join(self.columns)]
-        room = _PROMPT_CHARACTERS - len(lines[0])
-        for row in self.rows:
+        room -= len(lines[0])
+        for row in map(self.row, range(self.height)):
             line = " | ".join("" if cell is None else str(cell) for cell in row)
             if (room := room - len(line) - 1) < 0:
                 break
@@ -67,8 +136,75 @@ class Table:
         return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
 
 
-def header_and_rows(source: Any) -> tuple[Sequence[Any], Sequence[Any]]:
-    """The cells as they were given. A row may be shorter than the header."""
+@dataclass(frozen=True)
+class Tables:
+    """Two or more, by name. `columns` and `data` run through them all, with names such as `orders.price`."""
+
+    named: Mapping[str, Table] = field(hash=False)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(f"{name}.{column}" for name, table in self.named.items() for column in table.columns)
+
+    @property
+    def data(self) -> tuple[Column, ...]:
+        return tuple(column for table in self.named.values() for column in table.data)
+
+    @property
+    def height(self) -> int:
+        return max(table.height for table in self.named.values())
+
+    @property
+    def fits_in_prompt(self) -> bool:
+        return all(len(each._prompt_lines(self._room)) > each.height for each in self.named.values())
+
+    @property
+    def _room(self) -> int:
+        return _PROMPT_CHARACTERS // len(self.named)
+
+    def as_text(self) -> str:
+        return "\n\n".join(f"{name}:\n{table.as_text(self._room)}" for name, table in self.named.items())
+
+    def records(self) -> dict[str, list[dict[str, Cell]]]:
+        return {name: table.records() for name, table in self.named.items()}
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: table.to_dict() for name, table in self.named.items()}
+
+
+Data = Table | Tables
+
+
+def given_data(table: Any = None, tables: Any = None) -> Data | None:
+    """From a caller's `table` or `tables`, checked. Either may hold tables by name; a lone one loses it."""
+    if table is not None and tables is not None:
+        raise InputError("Give table or tables, not both.")
+    source = table if tables is None else tables
+    if source is None or isinstance(source, Table | Tables):
+        return source
+    if tables is None and (not isinstance(table, Mapping) or not table or {"columns", "rows"} & table.keys()):
+        return Table.of(table)
+    if not isinstance(source, Mapping) or not all(isinstance(name, str) and name.strip() for name in source):
+        raise InputError(
+            'tables must be a dict of tables by name, such as {"orders": ..., "customers": ...}.'
+        )
+    if len({name.casefold() for name in source}) < len(source):
+        raise InputError("The names of the tables must differ in more than case.")
+    named = {}
+    for name, each in source.items():
+        try:
+            named[name] = Table.of(each)
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from error
+    return Tables(named) if len(named) > 1 else next(iter(named.values()), None)
+
+
+def header_and_columns(source: Any) -> tuple[Sequence[Any], list[Column]]:
+    """The cells as they were given."""
+    if hasattr(source, "columns") and hasattr(source, "notna") and len(source.columns):
+        if source.index.names != [None] or source.index.dtype.kind not in "iu":
+            source = source.reset_index(allow_duplicates=True)  # The index holds data, as after groupby.
+        return list(source.columns), [_from_series(series) for _, series in source.items()]
     header, rows = _unpack(source)
     if not header:
         raise InputError("The table has no columns.")
@@ -77,14 +213,25 @@ def header_and_rows(source: Any) -> tuple[Sequence[Any], Sequence[Any]]:
             raise InputError(f"Row {number} of the table is not a list.")
         if len(row) > len(header):
             raise InputError(f"Row {number} of the table has {len(row)} cells, for {len(header)} columns.")
-    return header, rows
+    return header, by_column(rows, len(header))
+
+
+def by_column(rows: Iterable[Sequence[Any]], width: int) -> list[Column]:
+    """A row may be shorter than the others."""
+    return [Column(cells[1:]) for cells in zip_longest(range(width), *rows)]
+
+
+def _from_series(series: Any) -> Column:
+    typecode = {"int64": "q", "float64": "d"}.get(str(series.dtype))
+    if typecode and len(series) and series.abs().lt(math.inf).all():
+        return Column(array(typecode, series.to_numpy().tobytes()))
+    if series.dtype == object:  # Its cells may be anything, and to factorize, True is 1.
+        return Column(series.tolist())
+    codes, values = series.factorize(use_na_sentinel=False)
+    return Column(values.tolist(), array("i", codes.astype("i").tobytes()))
 
 
 def _unpack(source: Any) -> tuple[Sequence[Any], Sequence[Any]]:
-    if hasattr(source, "columns") and hasattr(source, "notna"):
-        if source.index.names != [None] or source.index.dtype.kind not in "iu":
-            source = source.reset_index(allow_duplicates=True)  # The index holds data, as after groupby.
-        return list(source.columns), source.astype(object).where(source.notna(), None).to_numpy().tolist()
     if isinstance(source, Mapping):
         header, rows = source.get("columns"), source.get("rows")
         if isinstance(header, list | tuple) and isinstance(rows, list | tuple):
@@ -109,18 +256,33 @@ def distinct_names(header: Sequence[Any]) -> tuple[str, ...]:
     return tuple(names)
 
 
-def _typed(values: list[Any]) -> list[Cell]:
-    cells = [plain_cell(value) for value in values]
-    texts = {cell for cell in cells if isinstance(cell, str)}
-    if len(set(_CURRENCY.findall("".join(texts)))) > 1:
-        return cells  # As bare numbers, dollars would be added to euros.
+def _typed(name: str, given: Column) -> Column:
+    column = given.map(plain_cell)
+    texts = [cell for cell in column.distinct if isinstance(cell, str)] if str in column.types else []
+    # As bare numbers, dollars would be added to euros.
+    if not texts or len(set(_CURRENCY.findall("".join(texts)))) > 1 or may_be_versions(name, texts):
+        return column
     for parse in (_number, _date):
         try:
             parsed: dict[Cell, Cell] = {text: parse(text) for text in texts}
         except ValueError:
             continue
-        return [parsed.get(cell, cell) for cell in cells]
-    return cells
+        return column.map(lambda cell: parsed.get(cell, cell))  # noqa: B023
+    return column
+
+
+def may_be_versions(name: str, texts: Collection[str]) -> bool:
+    """What writes numbers pads them all or none, so 3.10 beside 3.9 says something that 3.1 would lose."""
+    if not all(map(_VERSION.fullmatch, texts)):
+        return False
+    parts = {text.partition(".")[2] for text in texts} - {""}
+    is_padded = any(len(part) > 1 and part.endswith("0") for part in parts)
+    return is_padded and (len(set(map(len, parts))) > 1 or "versi" in name.casefold())
+
+
+def _for_json(cell: Cell) -> Cell:
+    is_plain = math.isfinite(cell) if isinstance(cell, float) else not isinstance(cell, datetime.date)
+    return cell if is_plain else str(cell)
 
 
 def plain_cell(value: Any) -> Cell:
@@ -132,6 +294,8 @@ def plain_cell(value: Any) -> Cell:
         return None if math.isnan(value) else float(value)
     if type(value).__name__ in ("NAType", "NaTType"):  # Gaps in pandas, which need not be installed.
         return None
+    if isinstance(value, bytes):
+        return f"<{len(value)} bytes>"
     if isinstance(value, datetime.datetime):
         return value.isoformat(sep=" ")
     return value if isinstance(value, datetime.date) else str(value)

@@ -10,12 +10,14 @@ from tooltriage.core.errors import InputError, one_line
 from tooltriage.core.files import digest
 from tooltriage.core.outcomes import Outcome
 from tooltriage.core.question import Example
+from tooltriage.core.table import Table
 from tooltriage.decide.setup import changes_to_file
 
 
 def question_digest(example: Example) -> str:
     question = example.question
-    table = question.table and repr((question.table.columns, question.table.rows))
+    data = question.table
+    table = repr((data.columns, data.rows)) if isinstance(data, Table) else data and repr(data)
     return digest([question.text, question.choices, table, example.answers])[:16]
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from tooltriage.core.errors import InputError, one_line
 from tooltriage.toolmaker import Toolbox
-from tooltriage.toolmaker.code import TABLE_PARAMETER, description, json_schema, parameters
+from tooltriage.toolmaker.code import TABLE_PARAMETER, description, json_schema, parameters, takes_several
 from tooltriage.toolmaker.records import MadeTool
 from tooltriage.tools import Tool, ToolError
 from tooltriage.tools.schemas import argument_problems
@@ -53,7 +53,8 @@ def _schema(made: MadeTool) -> dict[str, Any]:
     for name, each in schema["properties"].items():
         if name == TABLE_PARAMETER:
             columns = ", ".join(f"{column.name or 'any name'} ({column.kind})" for column in family.columns)
-            each["description"] = f"The table, as one object for each row, with the columns: {columns}."
+            what = "Each table under its name" if takes_several(made.function) else "The table"
+            each["description"] = f"{what}, as one object for each row, with the columns: {columns}."
         elif name in family.example_arguments:
             example = json.dumps(family.example_arguments[name], ensure_ascii=False, default=str)
             each["description"] = f"For example: {one_line(example, 80)}"

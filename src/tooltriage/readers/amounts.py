@@ -30,6 +30,9 @@ class Amount(NamedTuple):
     value: int | float
     unit: str | None = None
 
+    def __str__(self) -> str:
+        return f"{self.value:.15g}{' ' * (self.unit != '%')}{self.unit or ''}"
+
 
 def parse_amount(text: str, decimal: str) -> Amount | None:
     """Identifiers with leading zeros, and telephone numbers, are no amounts."""
@@ -69,4 +72,4 @@ def parse_amounts(texts: Iterable[str], decimal: str) -> dict[str, Amount] | Non
 def is_amount(cell: object) -> bool:
     if isinstance(cell, str):
         return any(parse_amount(cell, decimal) for decimal in _PATTERNS)
-    return isinstance(cell, int | float)
+    return isinstance(cell, int | float | Amount)

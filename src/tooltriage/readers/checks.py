@@ -7,7 +7,7 @@ from pathlib import Path
 from tooltriage.core.errors import InputError, one_line
 from tooltriage.readers.grid import Grid, Row
 from tooltriage.readers.options import AUTOMATIC
-from tooltriage.readers.sources import read_source
+from tooltriage.readers.sources import only_one, read_sources
 
 CheckSource = str | Path | Mapping[str, bool | None]
 """A file, or each pair's verdict by its id."""
@@ -40,7 +40,7 @@ def read_checks(source: CheckSource) -> dict[str, bool]:
 
 
 def _cells(path: str | Path) -> Iterator[tuple[str, str, object]]:
-    grid = read_source(path, AUTOMATIC, lambda rows: any(map(_columns, rows)))
+    grid = only_one(read_sources(path, AUTOMATIC, lambda rows: any(map(_columns, rows))), path)
     if not isinstance(grid, Grid):
         raise InputError(f"Save {path} as .csv or .xlsx.")
     columns = None

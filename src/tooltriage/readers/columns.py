@@ -2,131 +2,141 @@
 
 import datetime
 import re
-from collections.abc import Callable, Iterable, Sequence
+from array import array
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from tooltriage.core.dates import parse_dates
 from tooltriage.core.errors import InputError, one_line
-from tooltriage.core.table import Cell, Table, distinct_names, plain_cell
-from tooltriage.core.units import CURRENCIES
-from tooltriage.readers.amounts import is_amount, parse_amounts
+from tooltriage.core.table import Column, Table, distinct_names, may_be_versions, plain_cell
+from tooltriage.core.units import CURRENCIES, UNITS
+from tooltriage.readers.amounts import Amount, is_amount, parse_amounts
 from tooltriage.readers.grid import tidy
 from tooltriage.readers.options import ReadOptions
 
-_GAP = re.compile(
-    r"n/?a|nan|null|none|[-\u2013\u2014]+|#(?:n/a|div/0!|value!|ref!|name\?|num!|null!)", re.IGNORECASE
-)
+GAP = re.compile(r"(?i)n/?a|nan|null|none|[-\u2013\u2014]+|#(?:n/a|div/0!|value!|ref!|name\?|num!|null!)")
 _BOOLEANS = {"true": True, "false": False}
 _SERIAL_DAYS = range(25_569, 55_000)  # 1970 to 2050, as spreadsheets count.
+_YEARS_AHEAD = 10
+_DOUBTS = {
+    "point": "could hold thousands or decimals. Give --decimal point or --decimal comma.",
+    "dmy": "could have the day or the month first. Give --date-order dmy or --date-order mdy.",
+}
 
 
 @dataclass
-class _Column:
+class _Survey:
     name: str
-    cells: list[Cell]
+    column: Column
     texts: list[str] = field(default_factory=list)
     """The distinct ones, without gaps such as n/a."""
     gaps: list[str] = field(default_factory=list)
+    units: set[str | None] = field(default_factory=set)
     readings: dict[str, dict[str, Any]] = field(default_factory=dict)
     """What the texts mean under each decimal mark or date order that fits them all."""
 
 
 def typed_table(
-    header: Sequence[Any], rows: Sequence[Sequence[Any]], options: ReadOptions, separator: str | None
+    header: Sequence[Any], data: Sequence[Column], options: ReadOptions, separator: str | None
 ) -> tuple[Table, list[str]]:
     """The table, and what the user should be told about it."""
-    columns = [
-        _survey(name, [row[at] if at < len(row) else None for row in rows], options)
-        for at, name in enumerate(distinct_names(header))
-    ]
+    surveys = [_survey(*each, options) for each in zip(distinct_names(header), data, strict=True)]
     # A column that can be read in only one way speaks for those that can be read in two.
-    evident = {way for column in columns if len(column.readings) == 1 for way in column.readings}
-    notes: list[str] = []
+    evident = {way for each in surveys if len(each.readings) == 1 for way in each.readings}
+    notes = []
     if "comma" in evident and separator != ";" and not options.decimal:
         notes.append("read commas in numbers as decimal marks. If they are not, give --decimal point.")
-    if separator != ";":  # Semicolons often come with decimal commas.
-        evident.add("point")
-    for column in columns:
-        _convert(column, _settled(column, evident), notes.append)
-    names = distinct_names([column.name for column in columns])
-    return Table(names, tuple(zip(*(column.cells for column in columns), strict=True))), notes
+    columns = tuple(_converted(each, _settled(each, evident, separator), options, notes) for each in surveys)
+    return Table(distinct_names([each.name for each in surveys]), columns), notes
 
 
-def _survey(name: str, values: list[Any], options: ReadOptions) -> _Column:
-    column = _Column(name, [plain_cell(value) for value in values])
-    for cell in dict.fromkeys(column.cells):
+def _survey(name: str, given: Column, options: ReadOptions) -> _Survey:
+    survey = _Survey(name, given.map(lambda cell: cell if isinstance(cell, Amount) else plain_cell(cell)))
+    for cell in () if isinstance(given.values, array) else survey.column.distinct:
         if isinstance(cell, str):
-            (column.gaps if _GAP.fullmatch(cell) else column.texts).append(cell)
-    marked = any("." in text or "," in text for text in column.texts)
+            (survey.gaps if GAP.fullmatch(cell) else survey.texts).append(cell)
+        elif isinstance(cell, Amount):
+            survey.units.add(cell.unit)
+    marked = any("." in text or "," in text for text in survey.texts)
     for decimal in [options.decimal] if options.decimal else ["point", "comma"] if marked else ["plain"]:
-        amounts = parse_amounts(column.texts, "comma" if decimal == "comma" else "point")
-        # As bare numbers, dollars would be added to euros.
-        if amounts and len({amount.unit for amount in amounts.values()} - {None}) <= 1:
-            column.readings[decimal] = amounts
+        amounts = parse_amounts(survey.texts, "comma" if decimal == "comma" else "point")
+        if amounts and (options.decimal or not may_be_versions(name, survey.texts)):
+            survey.readings[decimal] = amounts
+            survey.units |= {amount.unit for amount in amounts.values()} - {None}
     for order in [options.date_order] if options.date_order else ["dmy", "mdy"]:
-        if moments := parse_dates(column.texts, order):
-            column.readings[order] = moments
-    return column
+        if moments := parse_dates(survey.texts, order):
+            survey.readings[order] = moments
+    return survey
 
 
-def _settled(column: _Column, evident: set[str]) -> dict[str, Any]:
-    ways = list(column.readings)
+def _settled(survey: _Survey, evident: set[str], separator: str | None) -> dict[str, Any]:
+    if len(survey.units) > 1:  # As bare numbers, dollars would be added to euros.
+        return {}
+    ways = list(survey.readings)
     if len(likely := [way for way in ways if way in evident]) == 1:
         ways = likely
     if len(ways) == 2:
-        one, other = column.readings.values()
-        for text in (text for text in column.texts if one[text] != other[text]):
-            doubt = (
-                "could hold thousands or decimals. Give --decimal point or --decimal comma."
-                if "point" in ways
-                else "could have the day or the month first. Give --date-order dmy or --date-order mdy."
-            )
-            raise InputError(f"in the column {column.name!r}, {text} {doubt}")
-    return column.readings[ways[0]] if ways else {}
+        one, other = survey.readings.values()
+        unclear = [text for text in survey.texts if one[text] != other[text]]
+        if unclear and not ("point" in ways and _has_points(survey, unclear, separator)):
+            raise InputError(f"in the column {survey.name!r}, {unclear[0]} {_DOUBTS[ways[0]]}")
+    return survey.readings[ways[0]] if ways else {}
 
 
-def _convert(column: _Column, reading: dict[str, Any], tell: Callable[[str], None]) -> None:
-    values = _values(column, reading)
-    if all(text.lower() in _BOOLEANS for text in column.texts):
-        values = {text: _BOOLEANS[text.lower()] for text in column.texts}
-    stored = bool(set(map(type, column.cells)) - {str, type(None)})
-    if column.texts and not values:
-        _explain_text(column, tell)
-        if stored or not all(map(str.isascii, column.texts)):
-            column.cells = [None if cell is None else tidy(str(cell)) for cell in column.cells]
-    elif values or stored:
-        if column.gaps:
-            tell(f"in the column {column.name!r}, {', '.join(column.gaps[:5])} counts as an empty cell.")
-        values |= dict.fromkeys(column.gaps)
-        column.cells = [values[cell] if isinstance(cell, str) else cell for cell in column.cells]
-        if re.search(r"\b(?:date|day)\b", column.name.replace("_", " "), re.IGNORECASE) and all(
-            cell is None or (isinstance(cell, int) and cell in _SERIAL_DAYS) for cell in column.cells
-        ):
-            tell(
-                f"the column {column.name!r} holds numbers. If they are dates, format them so and save again."
-            )
+def _has_points(survey: _Survey, unclear: list[str], separator: str | None) -> bool:
+    """Whether 1.200 or 1,200 is as in English. Decimals, unlike thousands, are padded always or never."""
+    are_thousands = len(unclear) < len(survey.texts) and any(re.search(r"0\D*$", text) for text in unclear)
+    has_commas = "," in unclear[0]
+    if separator in ("\t", ";", "|"):  # These go with either mark.
+        return separator != ";" and has_commas and (are_thousands or bool(survey.units & CURRENCIES))
+    return has_commas or not are_thousands
 
 
-def _values(column: _Column, reading: dict[str, Any]) -> dict[str, Cell]:
-    if not isinstance(next(iter(reading.values()), None), datetime.datetime):
-        for unit in {amount.unit for amount in reading.values()} - {None, "%", *CURRENCIES}:
-            column.name += f" ({unit})"
-        return {text: amount.value for text, amount in reading.items()}
-    if all(moment.time() == datetime.time() for moment in reading.values()):
-        return {text: moment.date() for text, moment in reading.items()}
-    # A workbook's cells at midnight came as dates, and the column should have one type.
-    column.cells = [f"{cell} 00:00:00" if isinstance(cell, datetime.date) else cell for cell in column.cells]
-    texts: Iterable[str] = (cell for cell in column.cells if isinstance(cell, str))
-    return {text: str(reading.get(text, text)) for text in texts}
+def _converted(survey: _Survey, reading: dict[str, Any], options: ReadOptions, notes: list[str]) -> Column:
+    column, about = survey.column, f"the column {survey.name!r}"
+    if all(text.lower() in _BOOLEANS for text in survey.texts):
+        reading = {text: _BOOLEANS[text.lower()] for text in survey.texts}
+    elif isinstance(next(iter(reading.values()), None), datetime.datetime):
+        reading = _in_their_century(survey.name, reading, options.short_years)
+        if all(moment.time() == datetime.time() for moment in reading.values()):
+            reading = {text: moment.date() for text, moment in reading.items()}
+        else:  # A workbook's cells at midnight came as dates, and the column should have one type.
+            column = column.map(lambda cell: f"{cell} 00:00:00" if isinstance(cell, datetime.date) else cell)
+    if len(survey.units) > 1 or not (reading or (not survey.texts and column.types - {str, type(None)})):
+        sample = [cell for cell in column.values[:200] if cell is not None]
+        odd = next((text for text in survey.texts if not is_amount(text)), "")
+        # Leading zeros make identifiers, which is no surprise.
+        if 2 * sum(map(is_amount, sample)) > len(sample) and not odd.isdecimal():
+            cause = f"{one_line(odd, 40)!r} is not a number" if odd else "its numbers differ in unit or form"
+            notes.append(f"{about} stays text, as {cause}.")
+        return column.map(lambda cell: None if cell is None else tidy(str(cell)))
+    if survey.gaps:
+        notes.append(f"in {about}, {', '.join(survey.gaps[:5])} counts as an empty cell.")
+    if re.search(r"(?i)\b(?:date|day)\b", survey.name.replace("_", " ")) and all(
+        cell is None or (isinstance(cell, int) and cell in _SERIAL_DAYS)
+        for cell in (_plain(reading.get(each, each)) for each in column.values)
+    ):
+        notes.append(f"{about} holds numbers. If they are dates, format them so and save again.")
+    survey.name += "".join(f" ({unit})" for unit in survey.units & UNITS.keys() - {"%", *CURRENCIES})
+    reading |= dict.fromkeys(survey.gaps)
+    return column.map(lambda cell: _plain(reading.get(cell, cell)))
 
 
-def _explain_text(column: _Column, tell: Callable[[str], None]) -> None:
-    sample = [cell for cell in column.cells[:200] if cell is not None]
-    if 2 * sum(map(is_amount, sample)) <= len(sample):
-        return
-    odd = next((text for text in column.texts if not is_amount(text)), None)
-    if odd is None:
-        tell(f"the column {column.name!r} stays text, as its numbers differ in unit or decimal mark.")
-    elif not odd.isdecimal():  # Leading zeros make identifiers, which is no surprise.
-        tell(f"the column {column.name!r} stays text, as {one_line(odd, 40)!r} is not a number.")
+def _plain(cell: Any) -> Any:
+    return cell.value if isinstance(cell, Amount) else str(cell) if type(cell) is datetime.datetime else cell
+
+
+def _in_their_century(name: str, moments: dict[str, Any], given: str | None) -> dict[str, Any]:
+    """A year of two digits is doubtful if, in this century, it is yet to come."""
+    now = datetime.date.today().year
+    years = {text: 2000 + each.year % 100 for text, each in moments.items() if str(each.year) not in text}
+    late = {text: year for text, year in years.items() if year > now}
+    if not given and late:
+        if max(late.values()) >= 2069 or re.search(r"(?i)birth|\bborn\b|\bdob\b", name):
+            given = "past"
+        elif late[latest := max(late, key=late.__getitem__)] > now + _YEARS_AHEAD:
+            doubt = "could be in either century. Give --short-years past or --short-years future."
+            raise InputError(f"in the column {name!r}, {latest} {doubt}")
+    back = 100 * (given == "past")
+    return moments | {text: moments[text].replace(year=year - back) for text, year in late.items()}

@@ -16,7 +16,8 @@ from tooltriage.core.result import Passage
 from tooltriage.readers import limits, markup
 from tooltriage.readers.grid import tidy
 from tooltriage.readers.limits import parsing
-from tooltriage.readers.text import decode, read_bytes, read_json_records
+from tooltriage.readers.sources import json_source
+from tooltriage.readers.text import decode, read_bytes, read_text
 
 _HIDDEN = (".", "~$")  # Word keeps a ~$ file beside an open document.
 # Otherwise every flaw that pypdf works around is printed, without the file's name.
@@ -140,11 +141,15 @@ def _page_source(data: bytes, file: Path) -> str:
 
 
 def _corpus(file: Path, name: str) -> Iterator[Passage]:
-    for where, number, record in read_json_records(file):
+    value, lines = json_source(read_text(file), file, one_per_line=True)
+    place = "line" if lines else "item"
+    for at, record in enumerate(value if isinstance(value, list) else [value]):
+        number = lines[at] if lines else at + 1
+        record = record if isinstance(record, dict) else {}
         fields = {key.lower(): value for key, value in record.items()} | record
         text = next((fields[key] for key in ("text", "contents", "content") if key in fields), None)
         if not isinstance(text, str):
-            raise InputError(f'{where}: a passage needs a "text".')
+            raise InputError(f'{file}, {place} {number}: a passage needs a "text".')
         given = fields.get("id", fields.get("_id"))
         identifier = f"{name}:{number}" if given is None else str(given)
         yield Passage(id=identifier, title=str(fields.get("title") or ""), text=text)

@@ -9,6 +9,7 @@ from string import ascii_lowercase
 from typing import Any
 
 from tooltriage.core.errors import InputError, one_line
+from tooltriage.readers.amounts import Amount
 from tooltriage.readers.options import ReadOptions
 from tooltriage.readers.text import parse_json
 
@@ -23,6 +24,7 @@ _NAMES = {
     "choices": ("choices options", ""),
     "id": ("id qid questionid", ""),
     "table": ("table", ""),
+    "tables": ("tables", ""),
     "group": ("group", ""),
 }
 _FLAGS = {"question": "--question-column", "answers": "--answer-column"}
@@ -36,7 +38,7 @@ def standard_fields(record: Mapping[Any, Any], options: ReadOptions, *, flat: bo
     if flat:
         fields = {
             # An answer that is a number stays one, so that no decimal mark is sought in it.
-            field: value if field == "answers" and isinstance(value, int | float) else str(value)
+            field: value if field == "answers" and isinstance(value, int | float | Amount) else str(value)
             for field, value in fields.items()
             if value != "" or field == "question"
         }
@@ -45,10 +47,12 @@ def standard_fields(record: Mapping[Any, Any], options: ReadOptions, *, flat: bo
             fields["answers"] = _written_list(fields["answers"]) or fields["answers"]
         if "choices" in fields:
             fields["choices"] = _written_choices(fields["choices"])
-        if str(fields.get("table", "")).startswith(("{", "[")):
-            fields["table"] = parse_json(fields["table"], "The table is")
-        elif "table" in fields:
-            raise InputError("The table must be written as JSON. If that column is no table, rename it.")
+        for field in fields.keys() & {"table", "tables"}:
+            if not fields[field].startswith(("{", "[")):
+                raise InputError(
+                    f"The {field} must be written as JSON. If that column is no table, rename it."
+                )
+            fields[field] = parse_json(fields[field], "The table is")
     if "choices" not in fields and lettered:
         choices = ["" if record[key] is None else str(record[key]) for key in lettered]
         while choices and not choices[-1]:

@@ -3,7 +3,7 @@
 import unicodedata
 import warnings
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -26,6 +26,9 @@ class Row(NamedTuple):
     def filled(self) -> list[Any]:
         return [cell for cell in self.cells if cell != ""]
 
+    def padded(self, width: int) -> list[Any]:
+        return [*self.cells, *[""] * (width - len(self.cells))]
+
 
 @dataclass(frozen=True)
 class Grid:
@@ -33,6 +36,10 @@ class Grid:
     rows: list[Row]
     """Without the blank ones."""
     separator: str | None = None
+    spans: dict[int, dict[int, int]] = field(default_factory=dict)
+    """By row number, each cell that a merged cell to its left covers, and the place of that one."""
+    middle: tuple[int, str] | None = None
+    """Of a long file, the lines that are not in `rows`, after the number of the first."""
 
     def place(self, row: Row) -> str:
         return f"{'line' if self.separator else 'row'} {row.number}"
@@ -48,10 +55,8 @@ class Grid:
 
     def tell_skipped(self, header: int) -> None:
         if header:
-            self.tell(
-                f"took {self.place(self.rows[header])} as the header, and skipped {header} row(s) above it. "
-                "--header-row picks another."
-            )
+            took = f"took {self.place(self.rows[header])} as the header"
+            self.tell(f"{took}, and skipped {header} row(s) above it. --header-row picks another.")
 
     def too_wide(self, row: Row, width: int) -> InputError:
         return InputError(
@@ -64,13 +69,10 @@ class Grid:
 class Uncalculated:
     """A formula that was saved without its value. It is an error only if the cell is needed."""
 
-    where: str
+    cell: str
 
     def __str__(self) -> str:
-        raise InputError(
-            f"The formula in {self.where} has no saved value. "
-            "Open the file in a spreadsheet and save it again."
-        )
+        raise InputError(f"The formula in cell {self.cell} has no saved value. Save it from a spreadsheet.")
 
 
 def filled_rows(path: str | Path, numbered: Iterable[tuple[int, list[Any]]]) -> list[Row]:

@@ -1,26 +1,22 @@
-"""Telling a sheet's table from the titles, totals and notes around it."""
+"""Telling a sheet's header and body from the titles and notes around them."""
 
-import math
 import re
 from itertools import zip_longest
 from statistics import median_high
 from typing import Any
 
 from tooltriage.core.errors import InputError
-from tooltriage.core.table import Table
 from tooltriage.core.units import UNITS
-from tooltriage.readers.amounts import is_amount, parse_amount
+from tooltriage.readers.amounts import is_amount
+from tooltriage.readers.columns import GAP
 from tooltriage.readers.grid import TOP_ROWS, Grid, Row, Uncalculated
+from tooltriage.readers.totals import is_labelled
 
-_TOTAL = re.compile(
-    r"(?:grand |sub-? ?)?(?:totals?|sum|totale|totaal|totalt|total général|summe|gesamt\w*|suma"
-    r"|итого|合計|合计|总计)(?: ?\(.*\))? ?:?",
-    re.IGNORECASE,
-)
+_HEADER_ROWS = 4
 
 
 def header_index(grid: Grid) -> int:
-    """The first row that spans the table, unless it is one of the details that exports start with."""
+    """The first row that spans the table, or that groups its columns, but no detail of an export."""
     top = grid.rows[:TOP_ROWS]
     width = median_high(len(row.filled) for row in top[len(top) // 2 :])
     # An index column has no name.
@@ -33,10 +29,12 @@ def header_index(grid: Grid) -> int:
                 index = at
             break
     names = top[index].filled
-    if index and any(is_amount(name) and not re.fullmatch(r"(?:19|20)\d\d", str(name)) for name in names):
+    while index and index + 1 < len(top) and _groups(grid, top[index - 1 :]):
+        index -= 1
+    if index and not all(map(_is_name, names)):
         advice = "--header-row, or --separator none for a single column" if grid.separator else "--header-row"
         raise InputError(f"{grid.name}: cannot tell which row names the columns. Give {advice}.")
-    if not index and all(map(is_amount, names)):
+    if not index and all(map(is_amount, top[0].filled)):
         grid.tell("took a row of numbers as the header. If there is none, give --header-row 0.")
     return index
 
@@ -44,6 +42,72 @@ def header_index(grid: Grid) -> int:
 def _is_detail(row: Row) -> bool:
     first = row.filled[0]
     return isinstance(first, str) and (first.endswith(":") or first.startswith("# "))
+
+
+def _is_name(cell: Any) -> bool:
+    if isinstance(cell, Uncalculated):
+        return False
+    return not is_amount(cell) or bool(re.fullmatch(r"(?:19|20)\d\d", str(cell)))
+
+
+def _groups(grid: Grid, rows: list[Row]) -> bool:
+    """Whether the first row names groups of columns. A title stands over the first, or over them all."""
+    row, below, start = rows[0], rows[1], _start(rows[1:])
+    merged = grid.spans.get(row.number, {})
+    is_title = len(row.cells) <= start + 1 or (len(row.filled) == 1 and start in merged.values())
+    repeats = len(set(below.filled)) < len(below.filled)
+    has_corner = "" in (row.padded(start + 1)[start], below.padded(start + 1)[start])
+    is_needed = (merged or repeats or has_corner) and _continues(grid, rows, 1)
+    return row.number + 1 == below.number and bool(is_needed) and not (is_title or _is_detail(row))
+
+
+def _start(rows: list[Row]) -> int:
+    return min(row.cells.index(row.filled[0]) for row in rows)
+
+
+def header_names(grid: Grid, rows: list[Row]) -> tuple[list[str], int]:
+    """From the first of these rows and those that continue it, and how many they are."""
+    width = max(len(row.cells) for row in rows[:TOP_ROWS])
+    count = 1
+    while count < min(_HEADER_ROWS, len(rows) - 1) and _continues(grid, rows[:TOP_ROWS], count):
+        count += 1
+    parts: list[list[str]] = [[] for _ in range(width)]
+    for row, below in zip_longest(rows[:count], rows[1:count]):
+        cells, above = row.padded(width), [tuple(each) for each in parts]
+        for at in range(width):
+            if below and grid.spans:
+                cells[at] = cells[grid.spans.get(row.number, {}).get(at, at)]
+            elif below and at and cells[at] == "" and above[at] == above[at - 1]:
+                # An export leaves the rest of a merged cell empty.
+                cells[at] = "" if "" in below.padded(width)[at - 1 : at + 1] else cells[at - 1]
+            parts[at] += [str(cells[at])] * (cells[at] != "")
+    return [" ".join(dict.fromkeys(each)) for each in parts], count
+
+
+def _continues(grid: Grid, rows: list[Row], at: int) -> bool:
+    """Whether a row of names belongs to the header above it, and is not just an odd first record."""
+    start, row, width = _start(rows), rows[at], max(len(each.cells) for each in rows)
+    above, cells, *body = (each.padded(width)[start:] for each in rows[at - 1 :])
+    is_data = any(not _is_name(cell) or GAP.fullmatch(str(cell)) for cell in row.filled)
+    if is_data or not any(cells[1:]) or is_units(row, rows[at + 1]):
+        return False
+    if merged := grid.spans.get(rows[at - 1].number):
+        return all(each < len(row.cells) and row.cells[each] for each in merged)
+    so_far = list(zip(*(each.padded(width)[start + 1 :] for each in rows[:at]), strict=True))
+    is_open = len(set(so_far)) < len(so_far) or not all(map(any, so_far))
+    one_corner = "" in (cells[0], above[0]) or cells[0] == above[0]
+    over_numbers = []
+    for cell, *under in zip(cells, *body, strict=True):
+        under = [each for each in under if each != "" and not (isinstance(each, str) and GAP.fullmatch(each))]
+        if cell != "" and cell not in under and 2 * sum(not _is_name(each) for each in under) > len(under):
+            over_numbers.append(cell)
+    if any(map(is_amount, row.filled)):  # Years are names only where names are lacking.
+        return is_open and (len(over_numbers) > 1 or one_corner)
+    if over_numbers:  # The same word in each column, such as "absent", counts once.
+        words = {cell for cell in over_numbers if str(cell)[0].isalpha()}
+        is_cornered = one_corner and (at > 1 or above[0] != "" or is_open)
+        return is_cornered or len(words) > 1 or (is_open and len(over_numbers) > 1)
+    return is_open and (cells[0] == above[0] or above[0] == "")
 
 
 def is_units(row: Row, below: Row) -> bool:
@@ -68,32 +132,6 @@ def footnotes(rows: list[Row], width: int) -> int:
         lone = row.filled[0]
         if width < 2 or len(row.filled) > 1 or not isinstance(lone, str) or " " not in lone:
             break
-        if len(above.filled) > 1 and (row.number > above.number + 1 or is_labelled_total(above)):
+        if len(above.filled) > 1 and (row.number > above.number + 1 or is_labelled(above.filled)):
             return count
     return 0
-
-
-def is_labelled_total(row: Row) -> bool:
-    label = row.cells[0] or row.filled[0]
-    return isinstance(label, str) and len(label) < 60 and bool(_TOTAL.fullmatch(label))
-
-
-def totals(row: Row, table: Table, start: int) -> bool:
-    """Whether a labelled row sums up the table, which begins at its cell `start`. Total is also a firm."""
-    cells = [*row.cells[start:], *[""] * len(table.columns)]
-    for at, cell in enumerate(cells[: len(table.columns)]):
-        above = [each[at] for each in table.rows]
-        numbers = [each for each in above if isinstance(each, int | float)]
-        if isinstance(cell, Uncalculated) or (numbers and _is_sum(cell, numbers)):
-            return True
-        if cell == "" and not numbers and None not in above:
-            return True  # It lacks what every real row has.
-    return False
-
-
-def _is_sum(cell: Any, numbers: list[int | float]) -> bool:
-    amounts = (parse_amount(str(cell), decimal) for decimal in ("point", "comma"))
-    try:
-        return any(math.isclose(each.value, math.fsum(numbers), rel_tol=1e-3) for each in amounts if each)
-    except (OverflowError, ValueError):
-        return False

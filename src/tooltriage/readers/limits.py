@@ -19,6 +19,7 @@ CELLS = 20_000_000
 CELL_CHARACTERS = 10_000_000
 NESTING = 100
 PAGES = 10_000
+PAGE_NESTING = 10_000
 
 # Office's XML packs about 10 to 1, and a zip bomb 1,000 to 1.
 _PACKING_RATIO = 200
@@ -62,6 +63,14 @@ def check_archive(path: str | Path, data: bytes, limit: int) -> None:
     check_bytes(path, unpacked, limit, "unpacks to")
     if unpacked > max(10 * MEGABYTE, _PACKING_RATIO * len(data)):
         raise InputError(f"{path} unpacks to over the limit of {_PACKING_RATIO} times its size.")
+
+
+@contextmanager
+def naming(where: str | Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from error
 
 
 @contextmanager

@@ -3,8 +3,7 @@
 import io
 import re
 from collections.abc import Iterable, Iterator
-from html.parser import HTMLParser
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +14,10 @@ from tooltriage.readers.limits import parsing
 Block = tuple[int, str]
 """A heading's level and text, or 0 and body text."""
 
-_UNSEEN = {"script", "style", "template", "svg", "nav"}
+_UNSEEN = ["script", "style", "template", "svg", "nav", "rt", "rp"]  # A ruby reading would split its word.
 _LEVELS = {"title": 1} | {f"h{level}": level + 1 for level in range(1, 7)}
-_BREAKS = {"p", "div", "br", "li", "tr", "dt", "dd", "pre", "table", "section", "article", "blockquote", "hr"}
+_BREAKS = "p, div, br, li, tr, dt, dd, pre, table, section, article, blockquote, hr"
+_NESTED = re.compile(r"(?i)<(/?)(?:div|span|section|article|blockquote|[uod]l|table|center)\b")
 # A text box's copy for older programs, ruby readings, moved text in its old place, and the table of contents.
 _UNSEEN_IN_WORD = """//*[local-name() = "Fallback" or self::w:rt or self::w:moveFrom
     or self::w:sdt[w:sdtPr//w:docPartGallery/@w:val = "Table of Contents"]]"""
@@ -56,53 +56,22 @@ def markdown_blocks(markdown: str) -> Iterator[Block]:
 
 
 def html_blocks(html: str, path: Path) -> Iterator[Block]:
-    parser = _PageText()
-    try:
-        # What follows the last > holds no tag, and older Pythons take quadratic time to find that out.
-        tags, end, rest = html.rpartition(">")
-        parser.feed(tags + end + rest.replace("<", "&lt;"))
-        parser.close()
-    except (AssertionError, ValueError) as error:
-        raise InputError(f"{path} is not valid HTML.") from error
-    for level, parts in parser.blocks:
-        lines = (" ".join(line.split()).strip("| ") for line in "".join(parts).split("\n"))
-        if text := (" " if level else "\n").join(filter(None, lines)):
-            yield level, text if level else f"{text}\n"
-
-
-class _PageText(HTMLParser):
     """html-to-markdown loses all text after 1,024 unclosed tags, and the headings in a layout table."""
+    from selectolax.lexbor import LexborHTMLParser
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.blocks: list[tuple[int, list[str]]] = [(0, [])]
-        self._unseen: list[str] = []
-        self._in_ruby_reading = False  # It would split the word that it glosses. Its end tag is optional.
-
-    def handle_starttag(self, tag: str, attrs: object) -> None:
-        self._in_ruby_reading = tag in ("rt", "rp") or (self._in_ruby_reading and tag != "rb")
-        if tag in _UNSEEN:
-            self._unseen.append(tag)
-        elif self._unseen:
-            return
-        elif tag in _LEVELS:
-            self.blocks.append((_LEVELS[tag], []))
-        elif tag in _BREAKS or tag in ("td", "th"):
-            self.blocks[-1][1].append("\n" if tag in _BREAKS else " | ")
-
-    def handle_endtag(self, tag: str) -> None:
-        self._in_ruby_reading &= tag not in ("rt", "rp", "ruby", *_BREAKS)
-        if self._unseen:
-            if tag == self._unseen[-1]:
-                self._unseen.pop()
-        elif tag in _LEVELS:
-            self.blocks.append((0, []))
-        elif tag in _BREAKS:
-            self.blocks[-1][1].append("\n")
-
-    def handle_data(self, data: str) -> None:
-        if not (self._unseen or self._in_ruby_reading):
-            self.blocks[-1][1].append(data.replace("\n", " "))
+    if max(accumulate(-1 if end else 1 for end in _NESTED.findall(html)), default=0) > limits.PAGE_NESTING:
+        raise InputError(f"{path} is nested over the limit of {limits.PAGE_NESTING:,} levels.")
+    page = LexborHTMLParser(" ".join(html.split()))
+    page.strip_tags(_UNSEEN)
+    for node in page.css(f"{_BREAKS}, td, th, {', '.join(_LEVELS)}"):
+        level = _LEVELS.get(node.tag or "")
+        node.insert_before(f"\x1e{level}" if level else " | " if node.tag in ("td", "th") else "\x1f")
+        node.insert_after("\x1e0" if level else "" if node.tag in ("td", "th") else "\x1f")
+    for part in f"0{page.text()}".split("\x1e"):
+        lines = filter(None, (" ".join(line.split()).strip("| ") for line in part[1:].split("\x1f")))
+        level = int(part[0]) if part[:1].isdecimal() else 0
+        if text := (" " if level else "\n").join(lines):
+            yield level, text if level else f"{text}\n"
 
 
 def word_blocks(data: bytes, path: Path) -> list[Block]:

@@ -16,6 +16,7 @@ class ReadOptions:
     header_row: int | None = None
     decimal: str | None = None
     date_order: str | None = None
+    short_years: str | None = None
     keep_totals: bool = False
     question_column: str | None = None
     answer_column: str | None = None
@@ -23,6 +24,7 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         allowed = {"decimal": ("point", "comma"), "date_order": ("dmy", "mdy"), "first_choice": (0, 1)}
+        allowed["short_years"] = ("past", "future")
         for name, (one, other) in allowed.items():
             if (value := getattr(self, name)) not in (None, one, other):
                 raise InputError(f"--{name.replace('_', '-')} must be {one} or {other}, not {value!r}.")

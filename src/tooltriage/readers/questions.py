@@ -12,11 +12,12 @@ from tooltriage.core.errors import InputError
 from tooltriage.core.files import digest
 from tooltriage.core.question import Example, Question
 from tooltriage.core.table import distinct_names
-from tooltriage.readers.amounts import parse_amount
+from tooltriage.readers.amounts import Amount, parse_amount
 from tooltriage.readers.fields import names_a_question, no_such_column, standard_fields
 from tooltriage.readers.grid import TOP_ROWS, Grid, Row
+from tooltriage.readers.limits import naming
 from tooltriage.readers.options import AUTOMATIC, ReadOptions
-from tooltriage.readers.sources import Structured, read_source
+from tooltriage.readers.sources import Structured, only_one, read_sources
 
 QuestionSource = str | Path | Iterable[Example | Mapping[str, Any]]
 
@@ -29,10 +30,8 @@ def read_questions(source: QuestionSource, options: ReadOptions = AUTOMATIC) -> 
     """The questions in a file, or in records of the same shape, each with an id of its own."""
     content: Grid | Structured
     if isinstance(source, str | os.PathLike):
-        name, content = (
-            str(source),
-            read_source(source, options, lambda top: _header(top, options) is not None),
-        )
+        sources = read_sources(source, options, lambda top: _header(top, options) is not None)
+        name, content = str(source), only_one(sources, source)
     else:
         name, content = "The list", Structured(list(source))
     grid = content if isinstance(content, Grid) else None
@@ -40,12 +39,10 @@ def read_questions(source: QuestionSource, options: ReadOptions = AUTOMATIC) -> 
     places: dict[str, str] = {}
     repeats: Counter[str] = Counter()
     for place, record in _rows(content, options) if isinstance(content, Grid) else _items(content, options):
-        try:
+        with naming(f"{name}, {place}"):
             example = record if isinstance(record, Example) else _example(record, repeats, options, grid)
             if example.id in places:
                 raise InputError(f"The id {example.id!r} is also that of {places[example.id]}.")
-        except InputError as error:
-            raise InputError(f"{name}, {place}: {error}") from error
         places[example.id] = place
         examples.append(example)
     if not examples:
@@ -54,7 +51,7 @@ def read_questions(source: QuestionSource, options: ReadOptions = AUTOMATIC) -> 
 
 
 def _items(content: Structured, options: ReadOptions) -> Iterator[tuple[str, Any]]:
-    value = content.value
+    value = content.value.to_pylist() if hasattr(content.value, "to_pylist") else content.value
     if isinstance(value, dict):  # One question, or a wrapper such as {"data": [...]}.
         lists = [key for key in value if isinstance(value[key], list)]
         wraps = len(lists) == 1 and not names_a_question(value.keys() - lists, options)
@@ -88,14 +85,16 @@ def _rows(grid: Grid, options: ReadOptions) -> Iterator[tuple[str, dict[str, Any
     for row in rows:
         if len(row.cells) > len(names) and grid.separator:
             raise grid.too_wide(row, len(names))
-        yield grid.place(row), dict(zip(names, [*row.cells, *[""] * len(names)], strict=False))
+        yield grid.place(row), dict(zip(names, row.padded(len(names)), strict=False))
 
 
 def _example(record: object, repeats: Counter[str], options: ReadOptions, grid: Grid | None) -> Example:
     if not isinstance(record, Mapping):
         raise InputError('There is no "question".')
     fields = standard_fields(record, options, flat=grid is not None)
-    question = Question.of(fields["question"], fields.get("choices"), fields.get("table"))
+    question = Question.of(
+        fields["question"], fields.get("choices"), fields.get("table"), tables=fields.get("tables")
+    )
     identifier = fields.get("id")
     if identifier is None:
         # From the content, not the line number, so that it survives edits to the rest of the file.
@@ -118,6 +117,8 @@ def _example(record: object, repeats: Counter[str], options: ReadOptions, grid: 
 def _answers(value: Any) -> list[object]:
     if isinstance(value, Mapping):  # As SQuAD has them.
         value = value.get("text", value)
+    if isinstance(value, Amount):  # It is graded by its number, whatever currency a sheet shows it in.
+        return [value if value.unit == "%" else value.value]
     # NaN, which is how pandas marks a gap, differs from itself.
     answers = [
         each

@@ -1,23 +1,26 @@
 """A file of rows, whatever its kind."""
 
 import csv
-import io
 import re
+import warnings
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from tooltriage.core.errors import InputError
 from tooltriage.readers import limits
-from tooltriage.readers.grid import TOP_ROWS, Grid, filled_rows, tidy
-from tooltriage.readers.limits import parsing
+from tooltriage.readers.arrow import read_parquet
+from tooltriage.readers.grid import TOP_ROWS, Grid, Row, filled_rows, tidy
 from tooltriage.readers.options import ReadOptions
 from tooltriage.readers.text import decode, json_lines, parse_json, read_bytes
-from tooltriage.readers.workbooks import Suits, read_workbook
+from tooltriage.readers.workbooks import read_workbook
 
+_Found = TypeVar("_Found")
+_END_CHARACTERS = 100_000
 # In a tie the comma loses, since it is the one that also turns up in names and numbers.
 _SEPARATORS = "\t;,|"
 _NAMED = {"tab": "\t", "none": "\x1f"}
@@ -27,43 +30,47 @@ _OLD_OR_LOCKED_OFFICE = b"\xd0\xcf\x11\xe0"
 _OBJECT_PER_LINE = re.compile(r"\s*\{.*(?:\}[ \t]*\n\s*\{|\n\{)")
 
 
-def read_delimited(text: str, path: str | Path, options: ReadOptions) -> Grid:
+def _delimited(text: str, path: str, options: ReadOptions, ends_only: bool) -> Grid:
     csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS))
     hint = _EXCEL_HINT.match(text)
     text = tidy(text[hint.end() :] if hint else text)
     given = options.separator or (hint[1] if hint else "")
     separator = _NAMED.get(given, given) or _separator(text)
-    try:
-        rows = filled_rows(path, _split(text, separator))
-    except csv.Error as error:
-        if separator not in _NAMED.values():
-            raise InputError(
-                f"{path} is not valid CSV: {error}. Check its quotes, or give --separator."
-            ) from error
-        rows = filled_rows(path, _split(text, separator, quoted=False))  # Many such files have no quoting.
-    return Grid(str(path), rows, separator)
+    if ends_only and len(text) > 10 * _END_CHARACTERS and find_spec("pyarrow"):
+        one, two = (text.find("\n", at) + 1 for at in (_END_CHARACTERS, len(text) - _END_CHARACTERS))
+        head, middle, tail = text[:one], text[one:two], text[two:]
+        # Not if a cut is inside quotes, or a quote follows a space, which Arrow would keep.
+        is_cut = any(each.count('"') % 2 for each in (head, middle, tail)) or f'{separator} "' in middle
+        if (
+            not is_cut
+            and middle
+            and (first := head.count("\n") + 1) > 2 * TOP_ROWS + (options.header_row or 0)
+        ):
+            ends = split_rows(path, separator, 1, head)
+            ends += split_rows(path, separator, first + middle.count("\n"), tail)
+            return Grid(path, ends, separator, middle=(first, middle))
+    return Grid(path, split_rows(path, separator, 1, text), separator)
 
 
-def _split(text: str, separator: str, *, quoted: bool = True) -> Iterator[tuple[int, list[str]]]:
-    lines = (found[0] for found in re.finditer(r".*\n|.+", text))
-    reader = csv.reader(
-        lines,
-        delimiter=separator,
-        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
-        skipinitialspace=True,
-        strict=True,
-    )
-    start = 1
-    try:
+def split_rows(path: str, separator: str, first: int, text: str) -> list[Row]:
+    start = first
+
+    def split(quoting: Any) -> Iterator[tuple[int, list[str]]]:
+        nonlocal start
+        lines, start = (found[0] for found in re.finditer(r".*\n|.+", text)), first
+        reader = csv.reader(lines, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True)
         for cells in reader:
             yield start, list(map(str.strip, cells))
-            start = reader.line_num + 1
-    except csv.Error as error:
-        if quoted:
-            raise csv.Error(f"{error}, in the row that starts on line {start}") from error
-        raise InputError(
-            f"Line {start} has a cell over the limit of {limits.CELL_CHARACTERS:,} characters."
-        ) from error
+            start = reader.line_num + first
+
+    for quoting in (csv.QUOTE_MINIMAL, csv.QUOTE_NONE):
+        try:
+            return filled_rows(path, split(quoting))
+        except csv.Error as error:
+            problem = f"{path} is not valid CSV: {error}, in the row that starts on line {start}"
+            if separator not in _NAMED.values():  # Many files with tabs have no quoting.
+                break
+    raise InputError(f"{problem}. Check its quotes, or give --separator.")
 
 
 def _separator(text: str) -> str:
@@ -90,22 +97,48 @@ class Structured(NamedTuple):
     lines: list[int] | None = None
 
 
-def read_source(path: str | Path, options: ReadOptions, suits: Suits) -> Grid | Structured:
+def read_sources(
+    path: str | Path, options: ReadOptions, suits: Callable[[list[Row]], bool], *, ends_only: bool = False
+) -> dict[str, Grid | Structured]:
+    """A file's content, or each sheet whose first rows suit. With `ends_only`, a grid may have a middle."""
     suffix, data = Path(path).suffix.lower(), read_bytes(path)
     if suffix in _FOREIGN_SUFFIXES or data.startswith(_OLD_OR_LOCKED_OFFICE):
-        raise InputError(
-            f"Cannot read {path}. Save it as .csv, .tsv, .json, .jsonl, .parquet, or .xlsx with no password."
-        )
+        kinds = ".csv, .tsv, .json, .jsonl, .parquet, or .xlsx with no password"
+        raise InputError(f"Cannot read {path}. Save it as {kinds}.")
     if suffix in (".xlsx", ".xlsm") or data.startswith(b"PK\x03\x04"):
-        return read_workbook(data, path, options, suits)
+        sheets = read_workbook(data, path, options.sheet)
+        filled = [name for name, grid in sheets.items() if grid.rows]
+        likely = (
+            [name for name in filled if suits(sheets[name].rows[: 2 * TOP_ROWS])] or filled or [*sheets][:1]
+        )
+        if len(likely) < len(filled):
+            read = ", ".join(map(repr, likely))
+            warnings.warn(
+                f"{path}: read the sheet {read} of {len(sheets)}. --sheet picks another.", stacklevel=2
+            )
+        return {name: sheets[name] for name in likely}
     if suffix == ".parquet" or (data.startswith(b"PAR1") and data.endswith(b"PAR1")):
-        return Structured(_parquet(data, path))
+        return {"": Structured(read_parquet(data, path))}
     text = _without_fence(decode(data, path, options))
     del data
     is_json = suffix not in (".csv", ".tsv") and re.match(r"\s*[\[{]", text)
     if is_json or suffix in (".json", ".jsonl", ".ndjson"):
-        return _json(text, path, one_per_line=suffix != ".json")
-    return read_delimited(text, path, options)
+        return {"": json_source(text, path, one_per_line=suffix != ".json")}
+    return {"": _delimited(text, str(path), options, ends_only)}
+
+
+def only_one(found: dict[str, _Found], path: str | Path) -> _Found:
+    if len(found) != 1:
+        raise InputError(f"{path} has several tables: {', '.join(map(repr, found))}. Pick one with --sheet.")
+    return next(iter(found.values()))
+
+
+def is_database(path: str | Path) -> bool:
+    with suppress(OSError):
+        if Path(path).is_file():  # To look into a pipe would take from it.
+            with Path(path).open("rb") as file:
+                return file.read(16) == b"SQLite format 3\0"
+    return False
 
 
 def _without_fence(text: str) -> str:
@@ -115,28 +148,10 @@ def _without_fence(text: str) -> str:
     return text
 
 
-def _json(text: str, path: str | Path, *, one_per_line: bool) -> Structured:
+def json_source(text: str, path: str | Path, *, one_per_line: bool) -> Structured:
     """Either kind turns up under either name."""
     spread_out = re.match(r"\s*(?:\[|\{[ \t]*\n)", text)
     if spread_out or not (one_per_line or _OBJECT_PER_LINE.match(text)):
         return Structured(parse_json(text, f"{path} is"))
     numbered = dict(json_lines(text, path))
     return Structured(list(numbered.values()), list(numbered))
-
-
-def _parquet(data: bytes, path: str | Path) -> list[dict[str, Any]]:
-    with parsing("pyarrow", path, "a Parquet file"):
-        from pyarrow.parquet import ParquetFile
-
-        file = ParquetFile(io.BytesIO(data))
-        shape = file.metadata
-        limits.check_shape(path, shape.num_rows, shape.num_columns)
-        declared = sum(shape.row_group(at).total_byte_size for at in range(shape.num_row_groups))
-        limits.check_bytes(path, declared, limits.FILE_BYTES, "unpacks to")
-        records, size = [], 0
-        # In small batches, since one long text that is stored once can fill every row.
-        for batch in file.iter_batches(batch_size=256, use_threads=False):
-            size += batch.nbytes
-            limits.check_bytes(path, size, limits.FILE_BYTES, "unpacks to")
-            records += batch.to_pylist()
-        return records

@@ -13,7 +13,6 @@ from tooltriage.readers.options import ReadOptions
 
 _CANDIDATES = ["cp1251", "koi8_r", "cp1253", "cp1255", "cp1256", "cp874", "cp932", "gb18030", "big5", "cp949"]
 _SAMPLE_BYTES = 100_000
-_LIST_OF_OBJECTS = re.compile(r"\s*\[\s*\{")
 
 
 def decode(data: bytes, path: str | Path, options: ReadOptions | None = None) -> str:
@@ -74,18 +73,6 @@ def read_text(path: str | Path) -> str:
 def read_json_lines(path: str | Path) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each object in a JSON Lines file, with its line number."""
     return json_lines(read_text(path), path)
-
-
-def read_json_records(path: str | Path) -> Iterator[tuple[str, int, dict[str, Any]]]:
-    """Each object in a JSON Lines file or a JSON list, after the words that place it, and its number."""
-    text = read_text(path)
-    if not _LIST_OF_OBJECTS.match(text):
-        yield from ((f"{path}, line {number}", number, record) for number, record in json_lines(text, path))
-        return
-    for number, record in enumerate(parse_json(text, f"{path} is"), start=1):
-        if not isinstance(record, dict):
-            raise InputError(f"{path}, item {number}: expected a JSON object.")
-        yield f"{path}, item {number}", number, record
 
 
 def json_lines(text: str, path: str | Path) -> Iterator[tuple[int, dict[str, Any]]]:

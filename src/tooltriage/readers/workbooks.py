@@ -1,58 +1,50 @@
 """Excel workbooks. calamine reads 7% as 0.07, 00123 as 123, and a formula with no saved value as empty."""
 
 import datetime
+import functools
 import io
 import re
 import zipfile
-from collections.abc import Callable, Iterator
-from itertools import islice
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
 from tooltriage.core.errors import InputError
+from tooltriage.core.units import CURRENCY_SIGNS, UNITS
 from tooltriage.readers import limits
-from tooltriage.readers.grid import TOP_ROWS, Grid, Row, Uncalculated, filled_rows, tidy
-from tooltriage.readers.limits import parsing
-from tooltriage.readers.options import ReadOptions
+from tooltriage.readers.amounts import Amount
+from tooltriage.readers.grid import Grid, Uncalculated, filled_rows, tidy
 
 _ESCAPES = re.compile(r"(?:_x[0-9A-Fa-f]{4}_)+")  # As Excel writes a carriage return: _x000D_.
-
-Suits = Callable[[list[Row]], bool]
-"""Whether a sheet that starts with these rows holds what the caller wants."""
-
-
-class Percent(float):
-    """The number that a cell shows before its percent sign, as a CSV export would have it."""
-
-    def __str__(self) -> str:
-        return f"{float(self):.15g}%"
+# In a number format: [$€-407], "kg", \k\r or a bare sign. Other brackets, and padding, show nothing.
+_LITERAL = re.compile(rf'\[\$([^-\]]*)|\[.*?\]|[_*].|"([^"]*)"|\\(.)|([{CURRENCY_SIGNS}])')
 
 
-def read_workbook(data: bytes, path: str | Path, options: ReadOptions, suits: Suits) -> Grid:
-    with parsing("openpyxl", path, "an .xlsx workbook"):
+def read_workbook(data: bytes, path: str | Path, wanted: str | None) -> dict[str, Grid]:
+    """The wanted sheet, or all that are visible."""
+    with limits.parsing("openpyxl", path, "an .xlsx workbook"):
+        from openpyxl.reader.excel import ExcelReader
+
         limits.check_archive(path, data, limits.FILE_BYTES)
-        book = _open(data, saved_values=False)
-        sheet = _chosen(book.worksheets, path, options.sheet, suits)
-        rows = filled_rows(path, _cells(sheet, path))
-        if any(isinstance(cell, Uncalculated) for row in rows for cell in row.cells):
-            saved = _open(data, saved_values=True)[sheet.title]
-            rows = filled_rows(path, _cells(saved, path, {row.number: row for row in rows}))
-    grid = Grid(str(path), rows)
-    if options.sheet is None and len(book.worksheets) > 1:
-        grid.tell(f"read the sheet {sheet.title!r} of {len(book.worksheets)}. --sheet picks another.")
-    return grid
+        reader = ExcelReader(io.BytesIO(data), read_only=True, keep_links=False)
+        # openpyxl refuses a workbook over a fill, a font or a property that Excel takes, so it is shown none.
+        reader.archive = _OnlyNumberFormats(io.BytesIO(data))
+        reader.valid_files = [name for name in reader.valid_files if not name.startswith("docProps/")]
+        reader.read()
+        sheets = {sheet.title: sheet for sheet in reader.wb.worksheets}
+        visible = [title for title, sheet in sheets.items() if sheet.sheet_state == "visible"]
+        titles = chosen(list(sheets), wanted, path) if wanted else visible or sheets
+        where = "{}, sheet {!r}" if len(titles) > 1 else "{}"
+        return {title: _grid(sheets[title], where.format(path, title)) for title in titles}
 
 
-def _open(data: bytes, *, saved_values: bool) -> Any:
-    """openpyxl refuses a workbook over a fill, a font or a property that Excel takes, so it is shown none."""
-    from openpyxl.reader.excel import ExcelReader
-
-    reader = ExcelReader(io.BytesIO(data), read_only=True, keep_links=False, data_only=saved_values)
-    reader.archive = _OnlyNumberFormats(io.BytesIO(data))
-    reader.valid_files = [name for name in reader.valid_files if not name.startswith("docProps/")]
-    reader.read()
-    return reader.wb
+def chosen(names: list[str], wanted: str, path: str | Path) -> list[str]:
+    if not (named := [name for name in names if name.strip().casefold() == wanted.strip().casefold()]):
+        raise InputError(
+            f"{path} has no sheet {wanted!r}. Give --sheet one of {', '.join(map(repr, names))}."
+        )
+    return named[:1]
 
 
 class _OnlyNumberFormats(zipfile.ZipFile):
@@ -66,61 +58,65 @@ class _OnlyNumberFormats(zipfile.ZipFile):
         return bytes(ElementTree.tostring(styles))
 
 
-def _chosen(sheets: list[Any], path: str | Path, wanted: str | None, suits: Suits) -> Any:
-    if wanted is not None:
-        named = [sheet for sheet in sheets if sheet.title.strip().casefold() == wanted.strip().casefold()]
-        if not named:
-            raise InputError(f"{path} has no sheet {wanted!r}. Give --sheet one of {_titles(sheets)}.")
-        return named[0]
-    visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"] or sheets
-    tops = {sheet: filled_rows(path, islice(_cells(sheet, path), 2 * TOP_ROWS)) for sheet in visible}
-    filled = [sheet for sheet in visible if tops[sheet]]
-    likely = [sheet for sheet in filled if suits(tops[sheet])] or filled or visible[:1]
-    if len(likely) > 1:
-        raise InputError(f"{path} has several sheets: {_titles(likely)}. Pick one with --sheet.")
-    return likely[0]
+def _grid(sheet: Any, name: str) -> Grid:
+    """Through openpyxl's parser, since its quick mode hides merged cells, and formulas beside values."""
+    from openpyxl.cell.read_only import ReadOnlyCell
+    from openpyxl.worksheet._reader import WorkSheetParser
+
+    book, lines, seen = sheet.parent, {}, 0
+    formats = book.epoch, book._date_formats, book._timedelta_formats
+    parser = WorkSheetParser(sheet._get_source(), sheet._shared_strings, True, *formats)
+    shown = functools.cache(lambda style: ReadOnlyCell(sheet, 1, 1, None, style_id=style).number_format)
+
+    def parse_cell(element: Any) -> tuple[int, Any]:
+        cell = WorkSheetParser.parse_cell(parser, element)
+        # A formula that gave an empty text has the type "str".
+        if cell["value"] is None and cell["data_type"] == "n" and element.find("{*}f") is not None:
+            return cell["column"] - 1, Uncalculated(element.get("r", "?"))
+        return cell["column"] - 1, _value(cell["value"], shown(cell["style_id"] or 0))
+
+    parser.parse_cell = parse_cell
+    for number, pairs in parser.parse():
+        cells = dict(pairs)
+        lines[number] = [cells.get(at, "") for at in range(max(cells, default=-1) + 1)]
+        seen += len(lines[number])  # Blank cells count too, as they cost as much to pass over.
+        limits.check_shape(name, number, seen // max(number, 1))
+    merged = [each.bounds for each in parser.merged_cells.mergeCell] if parser.merged_cells else []
+    spans: dict[int, dict[int, int]] = {}
+    for number, first, last in _fill_down(lines, merged):
+        spans.setdefault(number, {}).update(dict.fromkeys(range(first + 1, last), first))
+    return Grid(name, filled_rows(name, sorted(lines.items())), spans=spans)
 
 
-def _titles(sheets: list[Any]) -> str:
-    return ", ".join(repr(sheet.title) for sheet in sheets)
+def _fill_down(lines: dict[int, list[Any]], merged: list[Any]) -> Iterator[tuple[int, int, int]]:
+    """A merged label holds for each row. A number after the rows' own cells is an amount: it counts once."""
+    end = max(lines, default=0)
+    for left, top, right, bottom in sorted(merged):
+        above, at = lines.get(top, []), left - 1
+        value = above[at] if at < len(above) else ""
+        below = [lines[number] for number in range(top + 1, min(bottom, end) + 1) if number in lines]
+        is_label = isinstance(value, str | datetime.date) or all(row[:at] == above[:at] for row in below)
+        for row in below if is_label else ():
+            if any(cell != "" for cell in row):  # Not where a tall cell only pads its row.
+                row += [""] * (left - len(row))
+                row[at] = value
+        if right > left and value != "":
+            yield top, at, right
 
 
-def _cells(
-    sheet: Any, path: str | Path, formulas: dict[int, Row] | None = None
-) -> Iterator[tuple[int, list[Any]]]:
-    """`formulas` holds the rows of an earlier reading, with each formula marked."""
-    sheet.reset_dimensions()  # Many programs write wrong ones.
-    seen = 0
-    for number, row in enumerate(sheet.iter_rows(), start=1):
-        # Blank rows and cells count too, as they cost as much to pass over.
-        seen += len(row)
-        limits.check_shape(path, number, seen // number)
-        cells = [_value(cell) for cell in row]
-        for at, earlier in enumerate(formulas[number].cells if formulas and number in formulas else ()):
-            # A formula that gave an empty text has the type "str".
-            if isinstance(earlier, Uncalculated) and row[at].value is None and row[at].data_type == "n":
-                cells[at] = earlier
-        yield number, cells
-
-
-def _value(cell: Any) -> Any:
-    value = cell.value
-    if value is None:
-        return ""
-    if cell.data_type == "f":
-        return Uncalculated(f"cell {cell.coordinate}")
-    if isinstance(value, str):
-        return tidy(_ESCAPES.sub(_unescaped, value)).replace("\r\n", "\n").strip()
+def _value(value: Any, shown: str) -> Any:
+    if isinstance(value, str | None):
+        return tidy(_ESCAPES.sub(_unescaped, value or "")).replace("\r\n", "\n").strip()
     if isinstance(value, datetime.datetime):
         return value.isoformat(sep=" ") if value.time() != datetime.time() else value.date()
-    if type(value) not in (int, float):
+    if type(value) not in (int, float) or shown == "General":
         return value
-    shown = cell.number_format
-    if "%" in shown and "%" in re.sub(r'"[^"]*"|\\.', "", shown):
-        return Percent(f"{value * 100:.15g}")
+    if "%" in _LITERAL.sub("", shown):  # The number before the sign, as a CSV export would have it.
+        return Amount(float(f"{value * 100:.15g}"), "%")
     if isinstance(value, int) and shown.startswith("00") and not shown.strip("0"):
         return str(value).zfill(len(shown))
-    return value
+    unit = "".join(map("".join, _LITERAL.findall(shown.partition(";")[0]))).strip(" +-().,")
+    return Amount(value, UNITS.get(unit.lower(), unit)) if unit else value
 
 
 def _unescaped(found: re.Match[str]) -> str:

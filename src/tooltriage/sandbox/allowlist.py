@@ -12,7 +12,7 @@ STANDARD_MODULES = frozenset(
 )
 
 # Each can open files through its public functions, which only the kernel's layers stop.
-LIBRARIES = ("numpy", "pandas", "sympy")
+LIBRARIES = ("numpy", "pandas", "sympy", "duckdb")
 
 # The one module of ours that code may import from, under the name that it has outside the sandbox.
 CALCULATOR = "tooltriage.sandbox.calculator"

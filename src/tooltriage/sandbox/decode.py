@@ -1,6 +1,8 @@
 """Type-tagged JSON to values. The bytes may be hostile: only the constructors named here ever run."""
 
 import json
+from array import array
+from binascii import a2b_base64
 from collections import Counter
 from collections.abc import Callable
 from datetime import date, datetime, time, timedelta
@@ -89,6 +91,7 @@ _BUILDERS: dict[str, Callable[[Any], Any]] = {
     "frozenset": lambda items: frozenset(_keys(items)),
     "dict": lambda parts: dict(zip(_keys(parts[0]), parts[1], strict=True)),
     "bytes": bytes.fromhex,
+    "array": lambda parts: array(parts[0], a2b_base64(parts[1])),
     "complex": lambda parts: complex(*parts),
     "fraction": _fraction,
     "decimal": _decimal,

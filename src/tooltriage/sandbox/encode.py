@@ -2,6 +2,8 @@
 
 import json
 import sys
+from array import array
+from binascii import b2a_base64
 from collections import deque
 from collections.abc import ItemsView, Iterable, KeysView, Mapping, ValuesView
 from datetime import date, datetime, time, timedelta
@@ -121,6 +123,8 @@ def _tag_scalar(value: object) -> Any:
     match value:
         case bytes() | bytearray():
             return {"bytes": value.hex()}
+        case array():  # Long columns of numbers, with no work for each.
+            return {"array": [value.typecode, b2a_base64(value, newline=False).decode()]}
         case complex():
             return {"complex": [value.real, value.imag]}
         case Fraction():

@@ -5,8 +5,10 @@ import re
 import textwrap
 import threading
 import warnings
+from collections.abc import Iterator
 from typing import Any
 
+from tooltriage.core.table import Data, Tables
 from tooltriage.toolmaker.records import Function
 
 _FENCED = re.compile(
@@ -21,24 +23,55 @@ _IMPORTS = {
 }
 _FILENAME = "<program>"
 _MOST_DEPTH = 100
+_MOST_BLOCKS = 20
 # In Python 3.11, two threads that parse at once can raise SystemError.
 _PARSING = threading.Lock()
 
 # Not catch_warnings: it would also silence other threads, such as one that reports a weak sandbox.
 warnings.filterwarnings("ignore", module=_FILENAME)
 TABLE_PARAMETER = "rows"
+_SEVERAL = "dict[str, list[dict]]"
 _JSON_TYPES = {"int": "integer", "float": "number", "str": "string", "bool": "boolean", "dict": "object"}
 
 
 def extract_code(reply: str) -> str:
-    """The Python in a reply, with or without fences and prose around it."""
+    """The Python in a reply, with or without fences and prose around it. Several blocks are one program."""
     reply = reply.replace("\r\n", "\n")
-    blocks = [body for language, body in _FENCED.findall(reply) if language.lower()[:2] in ("", "py")]
+    blocks = [block for block in map(_tidy, fenced(reply, "py")) if block]
     opening = _tidy(reply.split("\n```")[0])
-    code = next((_tidy(block) for block in blocks if block.strip()), opening)
     # Where a model writes only the closing fence, what looks like a block is the prose after it.
-    closes_only = reply.count("```") == 1 and opening and parse_code(opening) and parse_code(code) is None
-    return opening if closes_only else code
+    if not blocks or (
+        reply.count("```") == 1 and opening and parse_code(opening) and not parse_code(blocks[0])
+    ):
+        return opening
+    return "\n".join([blocks[0], *_continuations(blocks[0], blocks[1:])])
+
+
+def fenced(reply: str, *languages: str) -> list[str]:
+    return [body for tag, body in _FENCED.findall(reply) if not tag or tag.lower().startswith(languages)]
+
+
+def _continuations(code: str, blocks: list[str]) -> Iterator[str]:
+    """Not a block that only shows output, nor one that starts afresh after the answer is printed."""
+    for block in blocks[:_MOST_BLOCKS]:
+        tree, more = parse_code(code), parse_code(block)
+        if tree is None or (
+            _prints(tree) and not (more and names_read(more) & _names_set(tree) - _names_set(more))
+        ):
+            return
+        if more and any(not isinstance(each, ast.Expr) or names_read(each) for each in more.body):
+            code = f"{code}\n{block}"
+            yield block
+
+
+def _prints(tree: ast.Module) -> bool:
+    return any("print" in names_read(each) for each in tree.body if not isinstance(each, ast.FunctionDef))
+
+
+def _names_set(tree: ast.Module) -> set[str]:
+    functions = {each.name for each in tree.body if isinstance(each, ast.FunctionDef)}
+    names = (node for node in ast.walk(tree) if isinstance(node, ast.Name))
+    return functions | {node.id for node in names if isinstance(node.ctx, ast.Store)}
 
 
 def _tidy(text: str) -> str:
@@ -64,6 +97,19 @@ def completed(code: str) -> str:
             return f"{code}\n{name}()"
         case ast.Expr(value=ast.Call(func=ast.Attribute(attr="write"))):
             return f"{code}\nNone"  # The count that sys.stdout.write returns is not the answer.
+    return code
+
+
+def keeping_printed(code: str) -> str:
+    """A last `print(x)` also gives x as the value, if that could be a table."""
+    tree = parse_code(code)
+    match tree.body[-1] if tree and tree.body else None:
+        case ast.Expr(ast.Call(ast.Name("print"), [shown], []), lineno=line, col_offset=0) if not isinstance(
+            shown, ast.Starred
+        ):
+            kept = "printed if isinstance(printed, (list, dict)) or hasattr(printed, 'to_dict') else None"
+            last = [f"printed = {ast.unparse(shown)}", "print(printed)", kept]
+            return "\n".join([*code.split("\n")[: line - 1], *last])
     return code
 
 
@@ -152,7 +198,9 @@ def description(function: Function) -> str:
 
 
 def json_schema(function: Function, *, takes_table: bool) -> dict[str, Any]:
-    annotations = {TABLE_PARAMETER: "list[dict]"} if takes_table else {}
+    annotations = (
+        {TABLE_PARAMETER: _SEVERAL if takes_several(function) else "list[dict]"} if takes_table else {}
+    )
     properties = {name: _schema(text) for name, text in (annotations | parameters(function)).items()}
     return {
         "type": "object",
@@ -160,6 +208,16 @@ def json_schema(function: Function, *, takes_table: bool) -> dict[str, Any]:
         "required": list(properties),
         "additionalProperties": False,
     }
+
+
+def table_annotation(table: Data | None) -> str:
+    return _SEVERAL if isinstance(table, Tables) else "list[dict]"
+
+
+def takes_several(function: Function) -> bool:
+    node = definition(parse_code(function.source), function.name)
+    first = node.args.args[0].annotation if node and node.args.args else None
+    return first is not None and ast.unparse(first).lower().startswith("dict")
 
 
 def annotation_for(value: object) -> str:

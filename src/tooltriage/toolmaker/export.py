@@ -29,8 +29,12 @@ CASES = json.loads(Path(__file__).with_name("cases.json").read_text(encoding="ut
 
 @pytest.mark.parametrize("case", CASES, ids=[case["tool"] for case in CASES])
 def test_tool(case):
-    for row in case["arguments"].get("rows", []):
-        row.update({name: row[name] and datetime.date.fromisoformat(row[name]) for name in case["dates"]})
+    given = case["arguments"].get("rows", [])
+    for table, rows in given.items() if isinstance(given, dict) else [("", given)]:
+        for row in rows:
+            for name, cell in row.items():
+                if cell and (f"{table}.{name}" if table else name) in case["dates"]:
+                    row[name] = datetime.date.fromisoformat(cell)
     tool = getattr(importlib.import_module(__package__), case["tool"])
     assert str(tool(**case["arguments"])) == case["result"]
 '''
@@ -90,7 +94,9 @@ def _case(tool: MadeTool, check: Check, shelf: Shelf) -> dict[str, object]:
         "tool": tool.name,
         "question": check.question.text,
         "arguments": {**({TABLE_PARAMETER: table.records()} if table else {}), **check.arguments},
-        "dates": [name for at, name in enumerate(table.columns) if table.column_type(at) == "date"]
+        "dates": [
+            name for name, each in zip(table.columns, table.data, strict=True) if each.type_name == "date"
+        ]
         if table
         else [],
         "result": str(shelf.runner.call(tool.function, check.arguments, table).value),

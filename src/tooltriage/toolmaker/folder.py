@@ -15,7 +15,7 @@ from tooltriage.core.errors import InputError, one_line
 from tooltriage.core.files import SCRATCH_FILES, check_format, digest, write_atomically, write_failure
 from tooltriage.core.outcomes import first_problem
 from tooltriage.core.question import Question
-from tooltriage.core.table import Table
+from tooltriage.core.table import Data
 from tooltriage.readers.text import parse_json, read_text
 from tooltriage.toolmaker.records import TOOL_FORMAT, Case, MadeTool, Record
 
@@ -116,11 +116,11 @@ class Folder:
             warnings.warn(f"Starting a damaged file afresh. {error}", stacklevel=2)
             return kind()
 
-    def keep_table(self, table: Table | None) -> str | None:
+    def keep_table(self, table: Data | None) -> str | None:
         """Cases name their tables, so that a table is stored once and read only to verify."""
         if table is None:
             return None
-        text = json.dumps({"columns": table.columns, "rows": table.rows}, default=str)
+        text = json.dumps(table.to_dict())
         path = self.path / "tables" / f"{digest(text)[:16]}.json"
         if not path.exists():
             with self.writing():

@@ -1,7 +1,7 @@
 """Learning tools while answering, without labels (TroVE, and LATM's dispatcher)."""
 
 import ast
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pydantic import BaseModel, JsonValue
 
@@ -10,6 +10,7 @@ from tooltriage.core.errors import DiskFullError, InputError, NoAnswerError, one
 from tooltriage.core.files import digest
 from tooltriage.core.question import Question
 from tooltriage.core.result import Answer
+from tooltriage.core.table import Tables
 from tooltriage.models.context import Context
 from tooltriage.toolmaker.calls import write_call
 from tooltriage.toolmaker.code import parse_code
@@ -17,7 +18,7 @@ from tooltriage.toolmaker.making.candidates import Member
 from tooltriage.toolmaker.making.search import Makers
 from tooltriage.toolmaker.making.workshop import Workshop
 from tooltriage.toolmaker.output import majority
-from tooltriage.toolmaker.program import ProgramRoute
+from tooltriage.toolmaker.program import Attempt, ProgramRoute
 from tooltriage.toolmaker.records import TOOL_FORMAT, Case
 from tooltriage.toolmaker.route import ToolboxRoute
 from tooltriage.toolmaker.shelf import Shelf
@@ -34,6 +35,7 @@ class _Vote:
     answer: str
     code: str
     uses_a_tool: bool = False
+    attempt: Attempt | None = None
 
 
 class _Solved(BaseModel):
@@ -63,7 +65,7 @@ class LearningRoute:
         return self._programs.setup
 
     async def solve(self, question: Question, context: Context) -> Answer:
-        if context.scored:
+        if context.scored or isinstance(question.table, Tables):  # A query does not become a tool.
             return await self._programs.solve(question, context)
         reading = await call(read, question)
         plain, created, reused = await gather(
@@ -84,13 +86,15 @@ class LearningRoute:
                 await self._learn(reading, winners, context)
             except (InputError, DiskFullError) as error:
                 context.note(f"Nothing was learnt: {one_line(error)}")
-        return Answer(winners[0].answer, self.name, signals={"votes": len(winners) / len(votes)})
+        best, share = winners[0], len(winners) / len(votes)
+        answer = best.attempt.as_answer(share) if best.attempt else Answer(best.answer, self.name)
+        return replace(answer, signals={"votes": share})
 
     async def _votes(
         self, question: Question, context: Context, samples: int, prompt: str | None
     ) -> list[_Vote]:
         attempts = await self._programs._attempts(question, context, samples, prompt)
-        return [_Vote(each.answer, each.code) for each in attempts if each.answer is not None]
+        return [_Vote(each.answer, each.code, attempt=each) for each in attempts if each.answer is not None]
 
     async def _vote_by_tool(self, reading: Reading, context: Context) -> list[_Vote]:
         """A call that would not be trusted alone may still vote."""

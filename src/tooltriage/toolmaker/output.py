@@ -6,6 +6,7 @@ from decimal import Decimal
 
 from tooltriage.core.numbers import find_numbers, parse_number
 from tooltriage.core.question import Question
+from tooltriage.core.table import Cell, Table, by_column, distinct_names, plain_cell
 from tooltriage.grading.short import same_answer
 from tooltriage.sandbox import SandboxResult
 
@@ -26,6 +27,47 @@ def read_output(result: SandboxResult, question: Question) -> str | None:
     if verdict and not any(choice.casefold() == text.casefold() for choice in question.choices):
         text = verdict
     return question.as_choice(text)
+
+
+def table_in(value: object, known: Sequence[str]) -> Table | None:
+    """A program's value as a table, if it has that shape. `known` are the columns that it was given."""
+    if isinstance(value, dict) and value:
+        if value.keys() <= set(known):
+            value = [value]
+        elif all(isinstance(each, dict) for each in value.values()):
+            value = [{"label": key, **each} for key, each in value.items()]
+        elif len(value) > 1 and not any(isinstance(each, list) for each in value.values()):
+            return answer_table(["label", "value"], list(value.items()))
+    if not isinstance(value, list) or not value:
+        return None
+    if all(isinstance(each, dict) and each for each in value):
+        header = list(dict.fromkeys(key for each in value for key in each))
+        return answer_table(header, [[each.get(key) for key in header] for each in value])
+    if all(isinstance(each, tuple | list) and len(each) == len(value[0]) > 1 for each in value):
+        return answer_table(["label", *["value"] * (len(value[0]) - 1)], value)
+    return None
+
+
+def answer_table(header: Sequence[object], rows: Sequence[Sequence[object]]) -> Table:
+    return Table(
+        distinct_names(header), tuple(each.map(_answer_cell) for each in by_column(rows, len(header)))
+    )
+
+
+def _answer_cell(value: object) -> Cell:
+    cell = plain_cell(_as_text(value) if isinstance(value, list | tuple | set) else value)
+    if isinstance(cell, float):  # Without the noise that long sums gather, as in 24999123.450000089.
+        short = float(f"{cell:.10g}")
+        return short if abs(short - cell) <= min(1e-13 * abs(cell), 1e-4) else cell
+    return _as_text(cell) if isinstance(cell, int) and cell.bit_length() > 1000 else cell
+
+
+def read_table_answer(table: Table, question: Question) -> str | None:
+    """One column reads as a list, and one cell as itself."""
+    if len(table.columns) > 1:
+        return table.as_text() if table.height else None
+    value = list(table.data[0].cells)
+    return read_output(SandboxResult(ok=True, value=value), question)
 
 
 def _comes_from_printing(result: SandboxResult) -> bool:

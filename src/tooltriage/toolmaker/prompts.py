@@ -1,9 +1,14 @@
-"""Every prompt that asks for Python. Replace one with `Router(prompts={"program": Prompt(...)})`."""
+"""Every prompt that asks for code. Replace one with `Router(prompts={"program": Prompt(...)})`."""
 
 from tooltriage.models.prompt import Prompt
 
 _TASK = "Write a short Python program that works out the answer and prints it."
 _TABLE_TASK = f"{_TASK} The whole table is already in `rows`, a list of dicts. Reply with code only."
+_PORTS = (
+    "Table port: id int, name text ('Vigo', 'Cork', ...), country text ('Spain', 'Ireland')\n"
+    "Table visit: port_id int, day date (2021-05-03), ship text ('Ferry', 'Tanker')\n"
+    "Keys:\nvisit.port_id = port.id"
+)
 
 PROMPTS = {
     "program": Prompt(
@@ -87,6 +92,41 @@ PROMPTS = {
         ),
         template="{table}\n\n{question}",
         max_tokens=320,
+    ),
+    "query": Prompt(
+        instructions=(
+            "Write one PostgreSQL query that answers the question. Use only the listed columns, and join "
+            "only the tables that you need. Reply with SQL only."
+        ),
+        examples=(
+            (
+                f"{_PORTS}\n\nQuestion: Which 2 ports had the most calls?",
+                "SELECT port.name, COUNT(*) AS calls FROM visit JOIN port ON visit.port_id = port.id "
+                "GROUP BY port.name ORDER BY calls DESC LIMIT 2;",
+            ),
+            (
+                "Question: Plot the share of ferries among the calls on each day.",
+                "-- chart: line\nSELECT day, COUNT(*) FILTER (WHERE ship = 'Ferry') / COUNT(*) AS share "
+                "FROM visit GROUP BY day ORDER BY day;",
+            ),
+        ),
+        template="{table}\n\nQuestion: {question}",
+        max_tokens=320,
+    ),
+    # For tools, and where the sandbox has no SQL.
+    "tables_program": Prompt(
+        instructions=f"{_TASK} `rows[name]` is each table, a list of dicts. Reply with code only.",
+        examples=(
+            (
+                f"{_PORTS}\n\nHow many ferries called at each port in Spain?",
+                "ports = {port['id']: port for port in rows['port']}\ncalls = Counter()\n"
+                "for visit in rows['visit']:\n    port = ports[visit['port_id']]\n"
+                "    if port['country'] == 'Spain' and visit['ship'] == 'Ferry':\n"
+                "        calls[port['name']] += 1\nprint(calls)",
+            ),
+        ),
+        template="{table}\n\n{question}",
+        max_tokens=400,
     ),
     # For a tool, a program must work its answer out, since the next question holds other values.
     "general_program": Prompt(

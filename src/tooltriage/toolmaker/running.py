@@ -9,7 +9,7 @@ from typing import Any
 from tooltriage.core.errors import ToolOutageError, one_line
 from tooltriage.core.files import cache_dir, digest
 from tooltriage.core.store import DiskStore
-from tooltriage.core.table import Table
+from tooltriage.core.table import Data
 from tooltriage.sandbox import Sandbox, SandboxError, SandboxResult
 from tooltriage.toolmaker.records import Function
 
@@ -24,7 +24,7 @@ class Sandboxes:
         self.given = given
         self._by_steps: dict[int, Sandbox] = {}
 
-    def for_table(self, table: Table | None) -> Sandbox:
+    def for_table(self, table: Data | None) -> Sandbox:
         if self.given:
             return self.given
         steps = _further_steps(table) if table else 0
@@ -33,17 +33,20 @@ class Sandboxes:
         return self._by_steps.setdefault(steps, Sandbox(timeout=5 + 5 * steps, memory_mb=512 + 256 * steps))
 
 
-def _further_steps(table: Table) -> int:
-    sample = table.rows[:: len(table.rows) // 1000 + 1]
-    size = len(json.dumps(sample, default=str)) * len(table.rows) / max(len(sample), 1)
-    return max(ceil(max(len(table.rows) * len(table.columns) / _STEP_CELLS, size / _STEP_BYTES)) - 1, 0)
+def _further_steps(table: Data) -> int:
+    cells = size = 0.0
+    for column in table.data:
+        sample = [column[at] for at in range(0, len(column), len(column) // 1000 + 1)]
+        size += len(json.dumps(sample, default=str)) * len(column) / max(len(sample), 1)
+        cells += len(column)
+    return max(ceil(max(cells / _STEP_CELLS, size / _STEP_BYTES)) - 1, 0)
 
 
 class Runner:
     def __init__(self, sandbox: Sandbox | None) -> None:
         self.sandboxes = Sandboxes(sandbox)
 
-    def call(self, function: Function, arguments: Mapping[str, Any], table: Table | None) -> SandboxResult:
+    def call(self, function: Function, arguments: Mapping[str, Any], table: Data | None) -> SandboxResult:
         rows = [table.records()] if table else []
         try:
             return self.sandboxes.for_table(table).call(function.source, function.name, *rows, **arguments)
@@ -51,7 +54,7 @@ class Runner:
             raise ToolOutageError(one_line(error)) from error
 
     def cached_call(
-        self, function: Function, arguments: Mapping[str, Any], table: Table | None
+        self, function: Function, arguments: Mapping[str, Any], table: Data | None
     ) -> SandboxResult:
         """Only for a verified tool, since verification is what shows that it is pure."""
         key = digest(repr((function, sorted(arguments.items()), table)))

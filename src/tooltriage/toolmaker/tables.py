@@ -1,12 +1,16 @@
 """What a programmer is shown of a table, and what a made tool expects of one."""
 
 from collections.abc import Collection, Mapping, Sequence
+from itertools import islice
+from types import NoneType
 from typing import Any, Literal
 
 from pydantic import BaseModel
 
 from tooltriage.core.answers import contains, words
-from tooltriage.core.table import Cell, Table
+from tooltriage.core.errors import one_line
+from tooltriage.core.table import Cell, Data, Table
+from tooltriage.core.table import Column as Cells
 
 _ROWS_IN_FULL = 12
 _SAMPLE_ROWS = 5
@@ -17,43 +21,50 @@ ColumnKind = Literal["number", "text", "date", "empty"]
 _KINDS: dict[str, ColumnKind] = {"int": "number", "float": "number", "date": "date", "None": "empty"}
 
 
-def shows_every_row(table: Table) -> bool:
-    return len(table.rows) <= _ROWS_IN_FULL
+def shows_every_row(table: Data) -> bool:
+    return isinstance(table, Table) and table.height <= _ROWS_IN_FULL
 
 
 def describe_table(table: Table, question: str) -> str:
-    shown = table.rows if shows_every_row(table) else table.rows[:_SAMPLE_ROWS]
-    lines = ["Columns: " + ", ".join(_describe_column(table, index) for index in range(len(table.columns)))]
-    lines += [" | ".join(map(_cell, row)) for row in shown]
+    shown = table.height if shows_every_row(table) else _SAMPLE_ROWS
+    named = list(zip(table.columns, table.data, strict=True))
+    kinds = (f"{name!r} ({each.type_name}{' or None' * (NoneType in each.types)})" for name, each in named)
+    lines = ["Columns: " + ", ".join(kinds)]
+    lines += [" | ".join(map(short_cell, table.row(at))) for at in range(shown)]
     if not shows_every_row(table):
-        lines.append(f"... and {len(table.rows) - len(shown):,} more rows")
-        for index, name in enumerate(table.columns):
-            if values := _filter_values(table, index, question):
-                lines.append(f"{name!r} includes {', '.join(repr(_cell(value)) for value in values)}")
-    return "\n".join(lines)
+        lines.append(f"... and {table.height - shown:,} more rows")
+        for name, column in named:
+            texts = texts_of(column)
+            if values := texts if len(texts) <= _FEW_VALUES else named_in(question, texts):
+                lines.append(f"{name!r} includes {', '.join(repr(short_cell(value)) for value in values)}")
+    return "\n".join([*lines, *describe_totals(table, question)])
 
 
-def _describe_column(table: Table, index: int) -> str:
-    has_gaps = any(row[index] is None for row in table.rows)
-    return f"{table.columns[index]!r} ({table.column_type(index)}{' or None' if has_gaps else ''})"
+def describe_totals(table: Table, question: str) -> list[str]:
+    """A question may ask for just such a row, as for a statement's gross profit."""
+    asked = set(words(question))
+    totals = sorted(table.totals[-_MOST_VALUES:], key=lambda row: len(asked.intersection(words(row))))
+    return [f"A total, not among the rows: {one_line(row, 200)}" for row in totals[-_FEW_VALUES:]]
 
 
-def _filter_values(table: Table, index: int, question: str) -> list[str]:
-    """The spelling of values that a program may filter on: all of a few, or those that the question names."""
-    values = list(dict.fromkeys(cell for row in table.rows if isinstance(cell := row[index], str)))
-    if len(values) <= _FEW_VALUES:
-        return values
+def texts_of(column: Cells) -> list[str]:
+    texts = (cell for cell in column.distinct if isinstance(cell, str)) if str in column.types else ()
+    return list(islice(texts, _MOST_VALUES))
+
+
+def named_in(question: str, texts: Sequence[str]) -> list[str]:
+    """The spelling of values that a program may filter on."""
     asked = words(question)
-    return [value for value in values[:_MOST_VALUES] if contains(asked, words(value))][:_FEW_VALUES]
+    return [text for text in texts if len(text) < 200 and contains(asked, words(text))][:_FEW_VALUES]
 
 
-def _cell(cell: Cell) -> str:
+def short_cell(cell: Cell, limit: int = _CELL_CHARACTERS) -> str:
     text = " ".join(str(cell).splitlines())
-    return text if len(text) <= _CELL_CHARACTERS else text[: _CELL_CHARACTERS - 3] + "..."
+    return text if len(text) <= limit else text[: limit - 3] + "..."
 
 
-def column_kinds(table: Table) -> tuple[ColumnKind, ...]:
-    return tuple(_KINDS.get(table.column_type(at), "text") for at in range(len(table.columns)))
+def column_kinds(table: Data) -> tuple[ColumnKind, ...]:
+    return tuple(_KINDS.get(column.type_name, "text") for column in table.data)
 
 
 class Column(BaseModel):
@@ -70,14 +81,14 @@ class Column(BaseModel):
 
 
 def expected_columns(
-    tables: Sequence[Table], arguments: Sequence[Mapping[str, Any]], literals: Collection[object]
+    tables: Sequence[Data], arguments: Sequence[Mapping[str, Any]], literals: Collection[object]
 ) -> list[Column]:
     """What all the examples' tables have in common."""
     first = tables[0]
     named = all(table.columns == first.columns for table in tables)
     columns = []
     for at, kind in enumerate(column_kinds(first)):
-        cells = [{row[at] for row in table.rows} for table in tables]
+        cells = [set(table.data[at].distinct) for table in tables]
         seen = set.union(*cells)
         filters = [
             name
@@ -100,11 +111,11 @@ def expected_columns(
     return columns
 
 
-def table_problem(columns: Sequence[Column], table: Table | None, arguments: Mapping[str, Any]) -> str | None:
+def table_problem(columns: Sequence[Column], table: Data | None, arguments: Mapping[str, Any]) -> str | None:
     """How the table differs from what a tool expects, in words."""
     if table is None or not columns:
         return None if table is None and not columns else f"it takes {'a' if columns else 'no'} table"
-    if not table.rows:
+    if not table.height:
         return "the table has no rows"
     if columns[0].name is None and len(columns) != len(table.columns):
         return f"it expects {len(columns)} columns, and the table has {len(table.columns)}"
@@ -117,7 +128,7 @@ def table_problem(columns: Sequence[Column], table: Table | None, arguments: Map
         if kinds[at] != column.kind:
             return f"it expects the column {name!r} to be {column.kind}, and it is {kinds[at]}"
         wanted = [*column.values, *(arguments[each] for each in column.filters if each in arguments)]
-        cells = {row[at] for row in table.rows}
+        cells = set(table.data[at].distinct)
         if problem := _filter_problem(wanted, cells) or _new_cell(column, cells):
             return f"the column {name!r} {problem}"
     return None

@@ -6,7 +6,7 @@ from typing import Any
 
 from tooltriage.core.concurrency import run_sync
 from tooltriage.core.errors import InputError, one_line
-from tooltriage.core.table import Table
+from tooltriage.core.table import given_data
 from tooltriage.models.protocol import Model
 from tooltriage.readers.questions import QuestionSource, read_questions
 from tooltriage.sandbox import Sandbox
@@ -63,7 +63,9 @@ class Toolbox:
             workshop = Workshop(self._shelf, Makers(model, maker or model), progress)
         return run_sync(intake.make(questions, workshop, review))
 
-    def call(self, name: str, /, *values: Any, table: Any = None, **arguments: Any) -> Any:
+    def call(
+        self, name: str, /, *values: Any, table: Any = None, tables: Any = None, **arguments: Any
+    ) -> Any:
         """Run a tool in the sandbox. Raises InputError for input that does not fit, else ToolError."""
         tool = self._shelf.trusted(name)
         wanted = list(parameters(tool.function))
@@ -71,7 +73,7 @@ class Toolbox:
         repeated = len(named) != len(values) + len(arguments)
         if repeated or not required_parameters(tool.function) <= named.keys() <= set(wanted):
             raise InputError(f"The tool {name} takes {', '.join(wanted) or 'no arguments'}.")
-        checked = None if table is None else Table.of(table)
+        checked = given_data(table, tables)
         problems = [table_problem(family.columns, checked, named) for family in tool.record.families]
         if all(problems):
             raise InputError(f"The tool {name} cannot be used: {problems[0]}.")

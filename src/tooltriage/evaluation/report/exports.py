@@ -1,19 +1,13 @@
 """A report's curves, rows and sample as CSV."""
 
-import csv
-import io
-import math
 import re
-from collections.abc import Iterable, Sequence
 from dataclasses import fields
 
 from tooltriage.calibration.assessment import Report, Row
 from tooltriage.calibration.checking import DEFAULT_PAIRS
 from tooltriage.readers.checks import AGREE, PAIR
+from tooltriage.toolmaker.saving import to_csv
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
-# A spreadsheet runs such a cell. In many countries it also starts a new cell at a semicolon.
-_FORMULA = re.compile(r"(^(?=\s*[-=+@\uff1d\uff0b\uff0d\uff20])|;(?==))")
 _CELL_CHARACTERS = 30_000  # Excel spills a longer cell into the next row.
 
 
@@ -34,12 +28,12 @@ def curves_csv(report: Report) -> str:
         for sweep in report.curves
         for point in sweep.points.tolist()
     )
-    return _to_csv(header, lines)
+    return to_csv(header, lines)
 
 
 def rows_csv(report: Report) -> str:
     """One line per question, flagged where the policy was calibrated on it."""
-    return _to_csv([field.name for field in fields(Row)], (vars(row).values() for row in report.rows()))
+    return to_csv([field.name for field in fields(Row)], (vars(row).values() for row in report.rows()))
 
 
 def sample_csv(report: Report, pairs: int = DEFAULT_PAIRS) -> str:
@@ -50,7 +44,7 @@ def sample_csv(report: Report, pairs: int = DEFAULT_PAIRS) -> str:
         for pair in report.sample(pairs)
     )
     # Without the mark, Excel reads the file in the system's own encoding.
-    return "\ufeff" + _to_csv([PAIR, AGREE, "question", "answer", "reference"], lines)
+    return "\ufeff" + to_csv([PAIR, AGREE, "question", "answer", "reference"], lines)
 
 
 def _readable(text: str | None) -> str | None:
@@ -58,17 +52,3 @@ def _readable(text: str | None) -> str | None:
         return text[:_CELL_CHARACTERS] + " [cut]"
     # A spreadsheet would show 3-2 or May 5 as a date, and 007 as 7.
     return f"'{text}" if text and len(text.split()) <= 3 and re.search(r"\d", text) else text
-
-
-def _to_csv(header: Sequence[str], lines: Iterable[Iterable[object]]) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(header)
-    writer.writerows(map(_cell, line) for line in lines)
-    return text.getvalue()
-
-
-def _cell(value: object) -> object:
-    if isinstance(value, str):
-        return _FORMULA.sub(r"\1'", _CONTROL.sub("\N{REPLACEMENT CHARACTER}", value))
-    return None if isinstance(value, float) and math.isnan(value) else value

@@ -15,6 +15,13 @@ _LOADED_ON_DEMAND = {"base64", "csv", "difflib", "graphlib", "hashlib", "pprint"
 
 # The libraries import much of themselves on first use.
 _FIRST_USES = {
+    # Connecting reads /proc, which a child may not. The first connection has threads, which a fork loses.
+    "duckdb": (
+        "import duckdb; duckdb.default_connection().close(); "
+        "settings = {'threads': 1, 'async_threads': 0, 'temp_directory': ''}; "
+        "duckdb.set_default_connection(duckdb.connect(config=settings)); "
+        "duckdb.execute('SET enable_external_access = false')"
+    ),
     "numpy": "import numpy.linalg, numpy.random; str(numpy.unique(numpy.ones(2)).mean())",
     "pandas": "import pandas; str(pandas.DataFrame({'a': ['x'], 'b': [1]}).groupby('a').sum())",
     "sympy": "import sympy; x = sympy.Symbol('x'); str(sympy.solve(sympy.simplify(x**2 - 2)))",

@@ -14,6 +14,7 @@ from tooltriage.toolmaker.code import (
     assigned_name,
     names_read,
     parse_statement,
+    table_annotation,
 )
 from tooltriage.toolmaker.records import Function
 from tooltriage.toolmaker.wording.pattern import Source
@@ -78,7 +79,7 @@ def assemble(
     arguments = {names[name]: sources[name] for name in used}
     listed = [f"{name}: {annotation_for(source.take(reading, gaps))}" for name, source in arguments.items()]
     if reading.question.table:
-        listed.insert(0, f"{TABLE_PARAMETER}: list[dict]")
+        listed.insert(0, f"{TABLE_PARAMETER}: {table_annotation(reading.question.table)}")
     needed = names_read(body)
     if "columns" in needed:
         body.body.insert(0, parse_statement("columns = list(rows[0])"))

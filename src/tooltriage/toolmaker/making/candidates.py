@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from tooltriage.core.concurrency import call
 from tooltriage.core.question import Question
+from tooltriage.core.table import Tables
 from tooltriage.models.context import Context
 from tooltriage.toolmaker.code import annotation_for, extract_code
 from tooltriage.toolmaker.making.abstraction import Abstraction
@@ -77,7 +78,9 @@ async def known_programs(bench: Workbench) -> AsyncIterator[list[Candidate]]:
 async def new_programs(bench: Workbench, maker: Context) -> AsyncIterator[list[Candidate]]:
     """One list for each model call: greedy programs first, then samples, which cost more."""
     seeds = bench.clearest[:_SEEDS]
-    prompts = ["general_table_program" if bench.members[0].question.table else "general_program", None]
+    table = bench.members[0].question.table
+    general = "general_table_program" if table else "general_program"
+    prompts = ["tables_program"] if isinstance(table, Tables) else [general, None]
     sampling = {"temperature": SAMPLING_TEMPERATURE, "samples": _SAMPLES, "first_sample": 1}
     requests: list[tuple[int, str | None, dict[str, Any]]] = [
         (at, prompt, {}) for at in seeds[:-1] for prompt in prompts

@@ -8,6 +8,7 @@ from math import isclose
 from typing import Any
 
 from tooltriage.core.numbers import find_numbers
+from tooltriage.core.table import Table
 from tooltriage.toolmaker.code import parse_code
 from tooltriage.toolmaker.wording.pattern import Source
 from tooltriage.toolmaker.wording.reading import Reading
@@ -25,7 +26,7 @@ class Origins:
     def __init__(self, reading: Reading, gaps: Sequence[str], *, fixed_header: bool) -> None:
         self.sources: dict[str, Source] = {}
         self._reading = reading
-        self._table = reading.question.table
+        self._table = table if isinstance(table := reading.question.table, Table) else None
         self._fixed_header = fixed_header
         self._scalars: dict[str, Any] = {}
         self._items: dict[str, Any] = {}

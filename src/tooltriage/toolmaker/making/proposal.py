@@ -18,12 +18,12 @@ from tooltriage.toolmaker.code import (
     names_read,
     parse_code,
     parse_expression,
+    table_annotation,
 )
 from tooltriage.toolmaker.making.assembly import identifier, renamed
 from tooltriage.toolmaker.making.candidates import Candidate, Member, Workbench
-from tooltriage.toolmaker.program import AFTER_CODE
 from tooltriage.toolmaker.records import Function
-from tooltriage.toolmaker.tables import describe_table
+from tooltriage.toolmaker.schema import describe
 from tooltriage.toolmaker.verification import Check, flaw
 from tooltriage.toolmaker.wording.pattern import Source
 
@@ -41,7 +41,7 @@ async def proposals(bench: Workbench, maker: Context, repairs: int) -> AsyncIter
     fields = {"examples": "\n\n".join(_describe(bench.members[at]) for at in shown)}
     turns: list[Message] = []
     for _ in range(1 + repairs):
-        (reply,) = await maker.generate("propose", fields, later_turns=turns, stop=AFTER_CODE)
+        (reply,) = await maker.generate("propose", fields, later_turns=turns)
         if Message("assistant", reply.text) in turns:
             return
         try:
@@ -57,7 +57,7 @@ async def proposals(bench: Workbench, maker: Context, repairs: int) -> AsyncIter
 
 def _describe(member: Member) -> str:
     question = member.question
-    table = f"{describe_table(question.table, question.text)}\n" if question.table else ""
+    table = f"{describe(question.table, question.text)}\n" if question.table else ""
     return f"{table}Question: {question.with_choices}\nAnswer: {member.answers[0]}"
 
 
@@ -109,9 +109,13 @@ def _documented(module: ast.Module, name: str, arguments: Mapping[str, Any], mem
     """With whatever types and docstring the model left out."""
     node = definition(module, name)
     assert node is not None
-    values = {TABLE_PARAMETER: [{}], **arguments}
     for parameter in node.args.args:
-        kind = annotation_for(values.get(parameter.arg))
+        is_table = parameter.arg == TABLE_PARAMETER
+        kind = (
+            table_annotation(member.question.table)
+            if is_table
+            else annotation_for(arguments.get(parameter.arg))
+        )
         parameter.annotation = parameter.annotation or parse_expression(kind)
     node.returns = node.returns or ast.Name("object")
     if not ast.get_docstring(node):

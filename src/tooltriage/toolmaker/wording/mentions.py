@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from tooltriage.core.numbers import NUMBER_WORDS, parse_number
 from tooltriage.core.question import Question
-from tooltriage.core.table import Table
+from tooltriage.core.table import Data
 from tooltriage.toolmaker.tables import column_kinds
 from tooltriage.toolmaker.wording.vocabulary import CUES, FILLERS, SAME_AS
 
@@ -114,7 +114,7 @@ def _is_common(word: str) -> bool:
     return len(word) > 1 and (word in FILLERS or word in CUES or word in SAME_AS)
 
 
-def _in_table(text: str, table: Table) -> Iterator[Mention]:
+def _in_table(text: str, table: Data) -> Iterator[Mention]:
     kinds = column_kinds(table)
     counts = Counter(kinds)
     # Naming the only column of its kind chooses nothing.
@@ -123,7 +123,7 @@ def _in_table(text: str, table: Table) -> Iterator[Mention]:
     }
     for at, kind in enumerate(kinds):
         if kind == "text":
-            names |= {cell: "cell" for row in table.rows if isinstance(cell := row[at], str)}
+            names |= {cell: "cell" for cell in table.data[at].distinct if isinstance(cell, str)}
     lowered = text.lower()
     for name, role in names.items():
         runs = _RUN.findall(name)

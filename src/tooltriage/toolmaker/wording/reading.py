@@ -99,7 +99,7 @@ def _plain_tokens(text: str, start: int, end: int) -> Iterator[Token]:
 
 def _sets_the_scene(sentence: list[Token], question: Question) -> bool:
     """It sets no condition, and its only values describe the table: its size, a column, or whose it is."""
-    size = len(question.table.rows) if question.table else 0
+    size = question.table.height if question.table else 0
 
     def describes(mention: Mention) -> bool:
         if mention.kind == "cell":

@@ -85,9 +85,9 @@ def _as_written(name: str) -> str:
 
 def _add_table(database: sqlite3.Connection, name: str, table: Table) -> None:
     columns = []
-    for index, column in enumerate(table.columns):
-        is_long = any(_is_too_long(row[index]) for row in table.rows)  # As a number, it would lose digits.
-        columns.append(f"{quoted(column)} {'TEXT' if is_long else _TYPES.get(table.column_type(index), '')}")
+    for column, cells in zip(table.columns, table.data, strict=True):
+        is_long = any(map(_is_too_long, cells.values))  # As a number, it would lose digits.
+        columns.append(f"{quoted(column)} {'TEXT' if is_long else _TYPES.get(cells.type_name, '')}")
     database.execute(f"CREATE TABLE {quoted(name)} ({', '.join(columns)})")
     rows = ([str(c) if isinstance(c, date) or _is_too_long(c) else c for c in row] for row in table.rows)
     database.executemany(f"INSERT INTO {quoted(name)} VALUES ({', '.join('?' * len(columns))})", rows)

@@ -10,6 +10,7 @@ from tooltriage.tools.builtin.service import Service, read_key, search_words
 from tooltriage.tools.record import Tool, ToolError, tool
 
 _VARIABLE = "OPENWEATHERMAP_API_KEY"
+_STEPS_A_DAY = 8
 _UNITS = {"metric": ("°C", "m/s"), "imperial": ("°F", "mph")}
 
 
@@ -72,8 +73,12 @@ def _forecast(reply: Any, units: str) -> str:
     for day, steps in sorted(days.items()):
         label = {0: "Today, ", 1: "Tomorrow, "}.get((day - today).days, "")
         temperatures = [round(step["main"]["temp"]) for step in steps]
+        hours = sorted(f"{datetime.fromtimestamp(step['dt'], zone):%H:%M}" for step in steps)
+        # The forecast starts now and runs for 120 hours, so its first and last days are partial.
+        span = f"at {hours[0]}" if len(hours) == 1 else f"from {hours[0]} to {hours[-1]}"
+        part = f", only {span} (not the whole day)" if len(steps) < _STEPS_A_DAY else ""
         lines.append(
-            f"{label}{day:%A %Y-%m-%d}: {mode(step['weather'][0]['description'] for step in steps)}, "
+            f"{label}{day:%A %Y-%m-%d}{part}: {mode(step['weather'][0]['description'] for step in steps)}, "
             f"{min(temperatures)} to {max(temperatures)}{_UNITS[units][0]}, "
             f"{max(step.get('pop', 0) for step in steps):.0%} chance of rain or snow"
         )

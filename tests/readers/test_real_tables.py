@@ -1,0 +1,239 @@
+"""Tables as people have them: several in a file, merged, summed up, and long."""
+
+import random
+import sqlite3
+from contextlib import closing
+from datetime import date, timedelta
+
+import pandas as pd
+import pytest
+from office import saved, workbook
+
+from tooltriage import InputError
+from tooltriage.core.table import Table
+from tooltriage.readers import ReadOptions, arrow, read_table, read_tables, sources
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+
+@pytest.fixture
+def read(file):
+    """From lines parted by slashes."""
+    return lambda text, **options: read_table(
+        file("t.txt", text.replace(" / ", "\n")), ReadOptions(**options)
+    )
+
+
+def test_a_merged_label_holds_for_its_rows_and_a_merged_amount_counts_once(file):
+    rows = [
+        ["year", "team", "item", "postage"],
+        [2024, "Red", "a", 5],
+        [None, None, "b"],
+        [None, "Blue", "c", 7],
+    ]
+    table = read_table(file("t.xlsx", workbook(S=rows, merged=["A2:A4", "B2:B3", "D2:D3"])))
+    assert table.rows == ((2024, "Red", "a", 5), (2024, "Red", "b", None), (2024, "Blue", "c", 7))
+
+
+def test_so_does_one_in_an_export_but_not_a_column_with_a_few_gaps(read):
+    assert [row[0] for row in read("team,n / Red,4 / ,9 / Blue,6 / ,2").rows] == [
+        "Red",
+        "Red",
+        "Blue",
+        "Blue",
+    ]
+    assert read("team,n / Red,4 / Tan,9 / Blue,6 / ,2").rows[-1] == (None, 2)
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        ("team,n / Red,30 / Blue,12 / All teams,42", [30, 12]),
+        ("team,n / a,10 / b,20 / c,30 / Razem,60", [10, 20, 30]),
+        ("year,n / 2021,34 / 2022,57 / 2023,12 / Yhteensä,103", [34, 57, 12]),
+        ("team,n / a,34 / b,57 / ,91", [34, 57]),
+        ("land,n / World,1034 / a,340 / b,571 / c,123", [340, 571, 123]),
+        ("team,rate,n / a,1.5,341 / b,2.5,572 / Alle,2.1,913", [341, 572]),
+        ("team,n / a,33.3 / b,33.3 / c,33.3 / Kaikki,100", [33.3, 33.3, 33.3]),
+        ("team,n / a,31 / b,12 / North,43 / c,7 / d,19 / South,26 / Both,69", [31, 12, 7, 19]),
+        ("area,team,n / N,a,3 / N,b,4 / N,,7 / S,c,5 / S,,5 / T,d,2 / T,e,9 / T,,11", [3, 4, 5, 2, 9]),
+        ("team,n / a,31 / b,12 / c,8 / Total,51 / Average,17", [31, 12, 8]),
+        (
+            "day,what,n / 2024-01-01,tea,12.55 / 2024-01-02,jam,8.2 / 2024-01-03,paid,20.75 / 2024-01-04,egg,3",
+            [12.55, 8.2, 20.75, 3],
+        ),
+        ("team,n / a,1 / b,2 / c,3", [1, 2, 3]),
+        ("team,n / a,10 / b,20 / c,30", [10, 20, 30]),
+        ("team,n / North,30 / South,12 / North,42", [30, 12, 42]),
+        ("team,n / a,10 / b,5 / c,15 / d,8 / e,4", [10, 5, 15, 8, 4]),
+        ("day,n / 2024-01-01,30 / 2024-01-02,12 / 2024-01-03,42", [30, 12, 42]),
+        ("team,age,n / a,41,30 / b,25,12 / c,33,42", [30, 12, 42]),
+    ],
+)
+def test_a_total_is_known_by_its_sum(read, text, kept):
+    assert [row[-1] for row in read(text).rows] == kept
+
+
+@pytest.mark.parametrize(
+    "draw", [("randint", -9, 9), ("randint", 1, 3), ("paretovariate", 1), ("uniform", -9, 99)]
+)
+def test_no_row_of_a_long_table_is_lost_by_chance(read, draw):
+    for seed in range(15):
+        value = getattr(random.Random(seed), draw[0])
+        lines = [f"item {at},{value(*draw[1:]):.1f}" for at in range(10 + 30 * seed)]
+        assert read(" / ".join(["name,n", *lines])).height == len(lines)
+
+
+def test_a_row_that_may_add_up_by_chance_is_refused(read):
+    with pytest.raises(InputError, match=r"c \| 7, adds up.*--keep-totals"):
+        read("team,n / a,3 / b,4 / c,7")
+    assert read("team,n / a,3 / b,4 / c,7", keep_totals=True).height == 3
+
+
+@pytest.mark.parametrize(
+    ("formats", "cells"),
+    [
+        (("[$€-407]#,##0.00", '"$"#,##0.00'), ["5 €", "7.5 $"]),
+        (("#,##0\\ [$SEK]", "0.00\\ \\z\\ł"), ["5 sek", "7.5 zł"]),
+        (("[$€-407]#,##0.00", '_-* #,##0.00\\ "€"_-;\\-* #,##0.00'), [5, 7.5]),
+        (("[$-409]#,##0", "[Red]0.0"), [5, 7.5]),
+    ],
+)
+def test_currencies_in_number_formats_are_not_added_together(file, formats, cells):
+    content = workbook(dict(zip(("B2", "B3"), formats, strict=True)), S=[["a", "b"], ["x", 5], ["y", 7.5]])
+    assert [row[1] for row in read_table(file("t.xlsx", content)).rows] == cells
+
+
+@pytest.mark.parametrize(
+    ("text", "flag"),
+    [
+        ("a\tb / x\t1.200 / y\t875", "--decimal"),
+        ("a\tb / x\t1,250 / y\t2,375", "--decimal"),
+        ("a,b / x,1.200 / y,875", "--decimal"),
+        ("a,b / x,13/02/55", "--short-years"),
+    ],
+)
+def test_a_value_with_two_readings_is_refused(read, text, flag):
+    with pytest.raises(InputError, match=flag):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "first"),
+    [
+        ("a\tb / 1.200\t3,5 / 875\t2", 1200),
+        ("a\tb / 1,200\tx / 875\ty", 1200),
+        ("a,b / 1.200,x / 3.457,y", 1.2),
+        ("birth date,b / 13/02/55,x", date(1955, 2, 13)),
+        ("a,b / 13/02/55,x / 01/03/88,y", date(1955, 2, 13)),
+        ("a,b / 13/02/31,x / 01/03/24,y", date(2031, 2, 13)),
+        ("a,b / 3.10,x / 3.9,y", "3.10"),
+        ("version,b / 3.10,x / 3.11,y", "3.10"),
+        ("a,b / 3.10,x / 3.95,y / 12,z", 3.1),
+    ],
+)
+def test_a_value_is_read_in_the_light_of_its_table(read, text, first):
+    assert read(text).rows[0][0] == first
+
+
+def test_flags_settle_years_and_versions(read):
+    assert read("a,b / 13/02/55,x", short_years="future").rows[0][0] == date(2055, 2, 13)
+    assert read("a,b / 3.10,x / 3.9,y", decimal="point").rows[0][0] == 3.1
+    assert Table.of([{"a": "3.10"}, {"a": "3.9"}]).rows[0] == ("3.10",)
+
+
+@pytest.mark.parametrize(
+    ("header", "columns"),
+    [
+        ("Area,Sales, / ,Q1,Q2", ("Area", "Sales Q1", "Sales Q2")),
+        (",Sales, / Area,Q1,Q2", ("Area", "Sales Q1", "Sales Q2")),
+        ("Report / Area,Sales,Sales / Area,2019,2018", ("Area", "Sales 2019", "Sales 2018")),
+        (",Year, / ,2019,2018 / Area,£m,£m", ("Area", "Year 2019 £m", "Year 2018 £m")),
+        ("Sales,Unit,Net / area,price,gain", ("Sales area", "Unit price", "Net gain")),
+    ],
+)
+def test_a_header_of_several_rows(read, header, columns):
+    table = read(f"{header} / North,14,9 / South,5,8")
+    assert (table.columns, table.rows) == (columns, (("North", 14, 9), ("South", 5, 8)))
+
+
+def test_merged_groups_name_only_the_columns_under_them(file):
+    rows = [["Report"], ["Area", "2023", None, "2024"], [None, "Units", "Gain", "Units", "Gain", "Note"]]
+    rows += [["North", 1, 2, 3, 4, "x"], ["South", 5, 6, 7, 9, "y"]]
+    table = read_table(file("t.xlsx", workbook(S=rows, merged=["A1:F1", "A2:A3", "B2:C2", "D2:E2"])))
+    assert table.columns == ("Area", "2023 Units", "2023 Gain", "2024 Units", "2024 Gain", "Note")
+    assert table.rows[0] == ("North", 1, 2, 3, 4, "x")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "name,score / Ann,absent / Bo,5 / Cy,7",
+        "name,a,b / Ann,absent,absent / Bo,5,1 / Cy,7,9",
+        "name,a,b / Ann,2019,2020 / Bo,5,1 / Cy,7,9",
+        "name,,city / ,x,Cork / Bo,y,Vigo / Cy,z,Oslo",
+        "name,,n / Ann,x,none yet / Bo,y,4 / Cy,z,9",
+    ],
+)
+def test_an_odd_first_row_is_still_data(read, text):
+    assert read(text).height == 3
+
+
+def test_tables_are_named_after_their_sheets_or_files(file):
+    cells = [["a", "b"], [1, 2]]
+    sheets = {"Notes": [["Please read this first"]], "orders": cells, "Sizes": [["size"], ["S"], ["M"]]}
+    paths = (
+        file("shop.xlsx", workbook(**sheets)),
+        file("orders.csv", "a,b\n1,2"),
+        file("one.xlsx", workbook(S=cells)),
+    )
+    assert list(read_tables(*paths)) == ["shop orders", "Sizes", "orders", "one"]
+
+
+def test_a_database_gives_its_tables_and_keys_and_is_left_alone(tmp_path):
+    path = tmp_path / "a?b.db"
+    with closing(sqlite3.connect(path)) as database:
+        database.executescript("""
+            CREATE TABLE staff (id INTEGER PRIMARY KEY, since, photo);
+            CREATE TABLE "order" (rep REFERENCES staff);
+            INSERT INTO staff VALUES (1, '2020-01-02', x'0001')""")
+    before, tables = path.read_bytes(), read_tables(path)
+    assert tables["staff"].rows == ((1, date(2020, 1, 2), "<2 bytes>"),)
+    assert (tables["order"].rows, tables["order"].references) == ((), {"rep": ("staff", "id")})
+    assert (path.read_bytes(), read_table(path, ReadOptions(sheet="STAFF"))) == (before, tables["staff"])
+    path.write_bytes(before[:200])
+    with pytest.raises(InputError, match="as a SQLite database"):
+        read_tables(path)
+
+
+@pytest.mark.parametrize(
+    ("odd", "end"),
+    [
+        ("", ""),
+        (",,,,\n", ""),
+        ("  ,,,,\n", ""),
+        ("7,2020-01-01\n", ""),
+        ("", "All,,,,1124625\n\nA remark\n"),
+        ('9,,"a\nb,""c""",007,0\n', ""),
+    ],
+)
+def test_a_long_file_reads_as_a_short_one(file, monkeypatch, odd, end):
+    lines = [
+        f"{at},{date(2020, 1, 1) + timedelta(at % 9)}, é{at % 5} ,{at % 7:03},{at / 4}\n"
+        for at in range(3000)
+    ]
+    path = file("t.csv", "".join(["Title\nid,day,kind,code,sum\n", *lines[:1500], odd, *lines[1500:], end]))
+    usual = read_table(path)
+    monkeypatch.setattr(sources, "_END_CHARACTERS", 5000)
+    assert sources.read_sources(path, ReadOptions(), bool, ends_only=True)[""].middle
+    assert read_table(path) == usual
+    assert usual.height == 3000 + bool(odd.strip(" ,\n"))
+    if not odd + end:
+        monkeypatch.setattr(arrow, "_MANY_VALUES", 10)
+        assert read_table(path) == usual
+
+
+def test_parquet_and_frames_keep_their_values(file):
+    records = [{"n": 1, "x": 0.5, "day": date(2024, 1, 2), "t": "a", "ok": True}, {"n": 2, "ok": False}]
+    frame = pd.DataFrame(records)
+    assert read_table(file("t.parquet", saved(frame.to_parquet))) == Table.of(frame) == Table.of(records)
