@@ -8,7 +8,7 @@ import typer
 
 from tooltriage.cli.output import JsonFlag, plain, print_json, print_table, stderr, stdout
 from tooltriage.cli.reading import TableFiles, with_table_flags
-from tooltriage.cli.toolbox_make import make
+from tooltriage.cli.toolbox_make import add, make
 from tooltriage.core.errors import InputError, one_line
 from tooltriage.readers.options import ReadOptions
 from tooltriage.readers.tables import read_tables
@@ -18,6 +18,7 @@ from tooltriage.toolmaker.code import parameters
 
 app = typer.Typer(help="Make tools from examples, and look after them.", no_args_is_help=True)
 app.command()(make)
+app.command()(add)
 
 Folder = Annotated[Path, typer.Option("--toolbox", help="The toolbox's folder.")]
 Name = Annotated[str, typer.Argument(help="A tool's name.")]
@@ -61,6 +62,11 @@ def show(name: Name, folder: Folder, json: JsonFlag = False) -> None:
     stdout.print(plain(f"{record.origin.capitalize()} by {record.maker}; verified by {record.verified_by}:"))
     for case in record.cases:
         stdout.print(plain(f"  {one_line(case.question, 160)} -> {one_line(case.answers[0], 60)}"))
+    if record.wording_only:
+        near = one_line(record.wording_only, 160)
+        stdout.print(
+            plain(f"Used for these wordings only, as the model took {near!r} for its own.", "yellow")
+        )
     if record.quarantined:
         stdout.print(plain(f"Quarantined: {record.quarantined}.", "yellow"))
 

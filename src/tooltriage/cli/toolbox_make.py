@@ -1,4 +1,4 @@
-"""`tooltriage toolbox make`."""
+"""`tooltriage toolbox make` and `add`."""
 
 import sys
 from dataclasses import replace
@@ -36,7 +36,8 @@ def make(
     json: JsonFlag = False,
 ) -> None:
     """Group examples into families, and make a verified tool for each."""
-    questions, toolbox = read_questions(examples, reading)[:limit], Toolbox(folder)
+    toolbox = Toolbox(folder)
+    read_questions(examples, reading)  # A bad file should show before a model is loaded.
     maker = None
     if maker_model:
         is_remote = not maker_model.startswith("hf:")
@@ -48,12 +49,36 @@ def make(
         raise InputError("--maker-base-url goes with --maker-model.")
     asks = sys.stdin.isatty() if review is None else review
     report = toolbox.make(
-        questions, options.load_model(), maker=maker, review=_ask if asks else None, progress=_print_family
+        examples,
+        options.load_model(),
+        maker=maker,
+        review=_ask if asks else None,
+        progress=_print_family,
+        options=reading,
+        limit=limit,
     )
     if json:
         print_json(report.to_dict())
     else:
         print_made(report)
+
+
+@with_question_flags
+def add(
+    source: Annotated[Path, typer.Argument(help="A Python file of typed functions.")],
+    examples: Annotated[Path, typer.Argument(help="A file of questions with answers.")],
+    folder: Annotated[Path, typer.Option("--toolbox", help="The folder to add tools to.")],
+    reading: ReadOptions,
+    json: JsonFlag = False,
+) -> None:
+    """Verify your own functions on examples, and keep those that pass."""
+    report = Toolbox(folder).add(source, examples, progress=_print_family, options=reading)
+    if json:
+        print_json(report.to_dict())
+    else:
+        print_made(report)
+    if report.not_made:
+        raise typer.Exit(1)
 
 
 def print_made(report: MakeReport) -> None:

@@ -7,6 +7,7 @@ from tooltriage.core.errors import InputError, one_line
 from tooltriage.toolmaker import Toolbox
 from tooltriage.toolmaker.code import TABLE_PARAMETER, description, json_schema, parameters, takes_several
 from tooltriage.toolmaker.records import MadeTool
+from tooltriage.toolmaker.signature import signature
 from tooltriage.tools import Tool, ToolError
 from tooltriage.tools.schemas import argument_problems
 
@@ -47,7 +48,7 @@ def _as_tool(toolbox: Toolbox, made: MadeTool) -> Tool:
 
 
 def _schema(made: MadeTool) -> dict[str, Any]:
-    """Made tools do not document their parameters, so each gets a value from a verified call."""
+    """A parameter that the docstring leaves out gets a value from a verified call."""
     schema = json_schema(made.function, takes_table=made.record.takes_table)
     family = made.record.families[0]
     for name, each in schema["properties"].items():
@@ -55,6 +56,8 @@ def _schema(made: MadeTool) -> dict[str, Any]:
             columns = ", ".join(f"{column.name or 'any name'} ({column.kind})" for column in family.columns)
             what = "Each table under its name" if takes_several(made.function) else "The table"
             each["description"] = f"{what}, as one object for each row, with the columns: {columns}."
+        elif described := signature(made.function).parameters[name].description:
+            each["description"] = described
         elif name in family.example_arguments:
             example = json.dumps(family.example_arguments[name], ensure_ascii=False, default=str)
             each["description"] = f"For example: {one_line(example, 80)}"

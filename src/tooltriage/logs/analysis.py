@@ -14,8 +14,8 @@ from tooltriage.core.turn import Offer, Scope
 from tooltriage.decide.computing import looks_computed
 from tooltriage.logs.joining import fingerprint
 from tooltriage.logs.turns import Log, LoggedTurn, Step
-from tooltriage.toolmaker.wording.families import SMALLEST_FAMILY
-from tooltriage.toolmaker.wording.reading import read
+from tooltriage.toolmaker.making.trial import SMALLEST_FAMILY
+from tooltriage.toolmaker.values import shape
 from tooltriage.wire.codec import parse_object
 
 LITTLE = 0.05
@@ -295,12 +295,12 @@ class _Tally:
             self._costs["ceiling"] += sum(use.fee or self._tool_price for use in uses)
 
     def _add_wording(self, text: str, calls: int) -> None:
-        if len(text) > _LONGEST_QUESTION or not looks_computed(question := Question(text)):
+        if len(text) > _LONGEST_QUESTION or not looks_computed(Question(text)):
             return
         if len(self._wordings) >= _WORDINGS_KEPT:
             commonest = sorted(self._wordings.items(), key=lambda each: -each[1][0].turns)
             self._wordings = dict(commonest[: _WORDINGS_KEPT // 2])
-        family, texts = self._wordings.setdefault(read(question).words, (Family(text), set()))
+        family, texts = self._wordings.setdefault(shape(text), (Family(text), set()))
         family.turns += 1
         family.tool_calls += calls
         if len(texts) < SMALLEST_FAMILY:

@@ -12,6 +12,7 @@ from tooltriage.sandbox import calculator
 from tooltriage.toolmaker.code import TABLE_PARAMETER, description, json_schema
 from tooltriage.toolmaker.records import MadeTool
 from tooltriage.toolmaker.shelf import Shelf
+from tooltriage.toolmaker.signature import signature
 from tooltriage.toolmaker.verification import Check
 
 _CALCULATOR = f"from {calculator.__name__} import"
@@ -35,6 +36,8 @@ def test_tool(case):
             for name, cell in row.items():
                 if cell and (f"{table}.{name}" if table else name) in case["dates"]:
                     row[name] = datetime.date.fromisoformat(cell)
+    for name in case["arguments"].keys() & set(case["date_parameters"]):
+        case["arguments"][name] = datetime.date.fromisoformat(case["arguments"][name])
     tool = getattr(importlib.import_module(__package__), case["tool"])
     assert str(tool(**case["arguments"])) == case["result"]
 '''
@@ -64,7 +67,7 @@ def export(shelf: Shelf, package: Path) -> list[str]:
         "test_tools.py": _TESTS,
         "cases.json": json.dumps(cases, default=str) + "\n",
         "schemas.json": json.dumps([_schema(tool) for tool in tools], indent=1) + "\n",
-        "__init__.py": f'"""Tools that a model wrote."""\n\n{imports}\n__all__ = {names!r}\n',
+        "__init__.py": f'"""Verified tools."""\n\n{imports}\n__all__ = {names!r}\n',
     }
     _write_all(package, files)
     return names
@@ -89,7 +92,8 @@ def _schema(tool: MadeTool) -> dict[str, object]:
 
 
 def _case(tool: MadeTool, check: Check, shelf: Shelf) -> dict[str, object]:
-    table = check.question.table
+    table = check.question.table if tool.record.takes_table else None
+    parameters = signature(tool.function).parameters.values()
     return {
         "tool": tool.name,
         "question": check.question.text,
@@ -99,5 +103,6 @@ def _case(tool: MadeTool, check: Check, shelf: Shelf) -> dict[str, object]:
         ]
         if table
         else [],
+        "date_parameters": [each.name for each in parameters if each.type == "date" and not each.is_list],
         "result": str(shelf.runner.call(tool.function, check.arguments, table).value),
     }

@@ -47,11 +47,14 @@ class Folder:
             finally:
                 self._lock.release()
 
-    def sweep(self) -> None:
-        """Remove what a killed writer left half written."""
-        with self.writing(), suppress(OSError):
-            for scratch in self.path.rglob(SCRATCH_FILES):
-                scratch.unlink()
+    def prepare(self) -> None:
+        """Start a toolbox, or remove what a killed writer left half written."""
+        with self.writing():
+            if not (self.names() or (self.path / ".gitignore").exists()):
+                _write(self.path / ".gitignore", ".lock\nusage/\nwaiting/\n")
+            with suppress(OSError):
+                for scratch in self.path.rglob(SCRATCH_FILES):
+                    scratch.unlink()
 
     def names(self, *, archived: bool = False) -> list[str]:
         """A record without a source, or a source without a record, is not a tool."""
@@ -95,14 +98,17 @@ class Folder:
                     source.unlink(missing_ok=True)
 
     def update(self, tool: MadeTool) -> None:
-        self.save(f"{tool.name}.json", tool.record)
+        self.save(f"{tool.name}.json", tool.with_record(format=TOOL_FORMAT).record)
 
     def move(self, name: str, *, to_archive: bool) -> None:
         """Copied first and then removed, so that a kill leaves the tool in one place or in both."""
         with self.writing():
             self.add(self.tool(name, archived=not to_archive), archived=to_archive)
-            for suffix in (".json", ".py"):
-                (self._place(not to_archive) / f"{name}{suffix}").unlink()
+            self.delete(name, archived=not to_archive)
+
+    def delete(self, name: str, *, archived: bool = False) -> None:
+        for suffix in (".json", ".py"):
+            (self._place(archived) / f"{name}{suffix}").unlink()
 
     def save(self, path: str | Path, stored: BaseModel) -> None:
         with self.writing():

@@ -1,92 +1,171 @@
-"""Finding the tools that may answer a question. It takes no model call."""
+"""Finding the call that answers a question: by a verified wording, or else by meaning."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+import threading
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
-from tooltriage.toolmaker.calls import Call, Offer, is_grounded
-from tooltriage.toolmaker.records import Family, MadeTool
-from tooltriage.toolmaker.tables import table_problem
-from tooltriage.toolmaker.wording.reading import Reading
-from tooltriage.toolmaker.wording.topic import accounts_for
-from tooltriage.toolmaker.wording.vocabulary import topic_stems
+import json_repair
 
-_MOST_CANDIDATES = 3
-_RELATED = 0.5
+from tooltriage.core.errors import InputError
+from tooltriage.core.question import Question
+from tooltriage.core.result import Passage
+from tooltriage.models.context import Context
+from tooltriage.models.embeddings import loading
+from tooltriage.models.embeddings.protocol import Embedder
+from tooltriage.models.labels import chances, quoted
+from tooltriage.toolmaker.filling import SHORT, Offer, Tracer, place_in
+from tooltriage.toolmaker.records import MadeTool
+from tooltriage.toolmaker.scope import Argument, Call, RefusalError, Scope
+from tooltriage.toolmaker.units import written_unit
+from tooltriage.toolmaker.values import Value, find_values
+from tooltriage.toolmaker.wording import Wording, tidy
+from tooltriage.tools.ranking import Keywords, Ranker, best
 
-
-@dataclass(frozen=True)
-class Entry:
-    """A tool, for one of its families."""
-
-    tool: MadeTool
-    family: Family
-
-    @property
-    def offer(self) -> Offer:
-        return Offer(self.tool.function, self.family.example, self.family.example_arguments)
-
-    def table_problem(self, reading: Reading, call: Call | None = None) -> str | None:
-        return table_problem(self.family.columns, reading.question.table, call.arguments if call else {})
+MULTILINGUAL = "hf:sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+_MOST_OFFERS = 3
+_WORDINGS_INDEXED = 8
+_LEAST_COSINE = 0.3
+_MARGIN = 0.15
+_FITS, _CONFIRMED, _UNCHANGED = 0.5, 0.5, 0.5
 
 
 class Matcher:
-    def __init__(self, tools: Iterable[MadeTool]) -> None:
-        self._by_skeleton: dict[tuple[str, ...], list[Entry]] = defaultdict(list)
-        self._by_stem: dict[str, list[Entry]] = defaultdict(list)
-        for entry in (Entry(tool, family) for tool in tools for family in tool.record.families):
-            if pattern := entry.family.pattern:
-                self._by_skeleton[pattern.skeleton].append(entry)
-            for stem in entry.family.topic.stems or [""]:
-                self._by_stem[stem].append(entry)
+    def __init__(self, tools: Sequence[MadeTool], embedder: str | Embedder | None) -> None:
+        self.scopes = [Scope(tool) for tool in tools]
+        self._embedder = embedder
+        self._indexing = threading.Lock()
+        self._index: tuple[list[Offer], Ranker] | None = None
 
-    def by_wording(self, reading: Reading) -> Iterator[tuple[Entry, Call]]:
-        """Calls that can be read straight from the question, from the most specific pattern first."""
-        found = []
-        for entry in self._by_skeleton.get(reading.skeleton, ()):
-            pattern = entry.family.pattern
-            if pattern and (arguments := pattern.read_arguments(reading)) is not None:
-                found.append((len(pattern.words), entry, Call(entry.tool.name, arguments)))
-        return ((entry, call) for _, entry, call in sorted(found, key=lambda each: -each[0]))
+    def by_wording(self, question: Question) -> Iterator[tuple[Offer, dict[str, Value]]]:
+        """Each tool that was verified on these very words, and the values in their slots."""
+        text = tidy(question.text)
+        values = find_values(text, question.table)
+        for scope in self.scopes:
+            # Cells that the model picked from one table say nothing of the next.
+            if scope.tool.record.takes_table or not any(case.table for case in scope.tool.record.cases):
+                for wording in scope.distinct_wordings:
+                    if (found := wording.read(text, values)) is not None:
+                        yield Offer(scope, wording), found
 
-    def by_topic(self, reading: Reading) -> list[Entry]:
-        """The nearest few tools, to show to the model."""
-        entries = {id(entry): entry for stem in ["", *reading.stems] for entry in self._by_stem.get(stem, ())}
-        related = [
-            (overlap, len(entry.family.topic.stems), entry.tool.name, entry)
-            for entry in entries.values()
-            if (overlap := entry.family.topic.overlap(reading)) >= _RELATED
-            and _has_the_values(entry, reading)
-        ]
-        best: dict[str, Entry] = {}
-        for *_, entry in sorted(related, key=lambda each: each[:3], reverse=True):
-            best.setdefault(entry.tool.name, entry)
-        return list(best.values())[:_MOST_CANDIDATES]
+    def by_meaning(self, question: Question, values: Sequence[Value]) -> list[Offer]:
+        """The nearest few tools for which the question has the kinds of value."""
+        able = {scope for scope in self.scopes if _may_fill(scope, question, values)}
+        if not able:
+            return []
+        offers, ranker = self._indexed()
+        text = question.text
+        queries = [text] if len(text) <= SHORT else [text[:SHORT], text[-SHORT:], text.rpartition("\n")[2]]
+        scores, cosines = ranker.scores(queries).max(axis=0), ranker.cosines(queries)
+        scores[[offer.scope not in able for offer in offers]] = 0
+        if cosines is not None:
+            scores[(cosines.max(axis=0) < _LEAST_COSINE) | (scores < scores.max() - _MARGIN)] = 0
+        nearest: dict[Scope, Offer] = {}
+        for at in best(scores, len(offers)):
+            nearest.setdefault(offers[at].scope, offers[at])
+        return list(nearest.values())[:_MOST_OFFERS]
+
+    def _indexed(self) -> tuple[list[Offer], Ranker]:
+        with self._indexing:
+            if self._index is None:
+                offers, entries = [], []
+                for scope in self.scopes:
+                    wordings = scope.distinct_wordings[:_WORDINGS_INDEXED]
+                    texts = [each.text[-SHORT:] for each in wordings]
+                    offers += [Offer(scope, each) for each in (*wordings, wordings[0])]
+                    entries += [Passage(text=text) for text in (*texts, scope.signature.summary)]
+                self._index = offers, self._ranker(entries)
+            return self._index
+
+    def _ranker(self, entries: Sequence[Passage]) -> Ranker:
+        embedder, keywords = loading.choose_embedder(self._embedder), Keywords.build(entries)
+        if embedder and self._embedder == "auto":
+            try:
+                return Ranker(entries, keywords, loading.load_embedder(MULTILINGUAL), keyword_weight=0.2)
+            except InputError as error:
+                warnings.warn(f"Shortlisting tools with BM25 alone. {error}", stacklevel=2)
+                embedder = None
+        return Ranker(entries, keywords, embedder, keyword_weight=0.2)
 
 
-def _has_the_values(entry: Entry, reading: Reading) -> bool:
-    """A tool for a table, a list or an expression is of no use to a question without one."""
-    needed = {"<expression>", "<words>"}.intersection(
-        entry.family.pattern.words if entry.family.pattern else ()
-    )
-    return bool(entry.family.columns) == bool(reading.question.table) and needed <= reading.vocabulary
+def _may_fill(scope: Scope, question: Question, values: Sequence[Value]) -> bool:
+    record, table = scope.tool.record, question.table
+    if record.wording_only or (record.takes_table and not table):
+        return False
+    if table and not record.takes_table:
+        return table.fits_in_prompt
+    parameters = scope.signature.parameters.values()
+    needed = sum(each.is_number and each.is_required for each in parameters)
+    return needed <= sum(each.kind == "number" for each in values)
 
 
-def explain_question(entries: Sequence[Entry], reading: Reading) -> bool:
-    """Whether these tools' examples, names and docstrings cover all that the question says."""
-    described = " ".join(f"{each.tool.name} {each.tool.record.description}" for each in entries)
-    known = topic_stems("".join(c if c.isalpha() else " " for c in described.casefold()).split())
-    return bool(entries) and accounts_for([entry.family.topic for entry in entries], reading, known)
+def read_call(offer: Offer, found: Mapping[str, Value], question: Question) -> Call:
+    """The call for a verified wording. It takes no model. Raises RefusalError."""
+    scope, text = offer.scope, tidy(question.text)
+    values = offer.example.arguments(found)
+    scope.check_table(question.table, values)
+    scope.check_forms(found, text)
+    scope.check_domain(values)
+    origins = {name: place_in(text, value) for name, value in found.items()}
+    parameters = scope.signature.parameters
+    arguments = {
+        name: Argument(values[name], offer.unit(parameter), origins.get(name, "implied by the wording"))
+        for name, parameter in parameters.items()
+        if name in values
+    }
+    return Call(scope.tool, arguments, scope.unit)
 
 
-def call_fits(call: Call, offered: Sequence[Entry], reading: Reading) -> bool:
-    """A small model calls whatever it is shown, so its call is not taken on trust."""
-    by_name = {entry.tool.name: entry for entry in offered}
-    used = [by_name[each.name] for each in call.walk()]
-    patterns = [entry.family.pattern for entry in used if entry.family.pattern]
-    constants = [value for pattern in patterns for value in pattern.constants.values()]
-    return (
-        explain_question(used, reading)
-        and is_grounded(call, reading, constants)
-        and not any(by_name[each.name].table_problem(reading, each) for each in call.walk())
-    )
+async def check_background(question: Question, context: Context) -> None:
+    """A tool can obey no instruction, and knows nothing of what was said before."""
+    if question.instructions or question.history:
+        fields = {"question": quoted(question.text, 2 * SHORT)}
+        if await _chance("no", "toolbox_background", fields, context.about(question)) < _UNCHANGED:
+            raise RefusalError("the instructions or the conversation may change the answer")
+
+
+async def write_call(offer: Offer, question: Question, values: Sequence[Value], context: Context) -> Call:
+    """The call that the model writes and checks. Raises RefusalError, or what the model does."""
+    scope, context = offer.scope, replace(context, history=(), instructions="")
+    takes_table = scope.tool.record.takes_table
+    if takes_table:
+        scope.check_table(question.table, {})
+    asked = quoted(question.text)
+    if await _chance("yes", "toolbox_fit", {"tool": offer.purpose, "question": asked}, context) < _FITS:
+        raise RefusalError("it does not compute just what is asked")
+    filled: object = {}
+    if offer.parameters:
+        shown = "" if not question.table or takes_table else f"{question.table.as_text()}\n"
+        fields = {"tool": offer.describe(), "question": shown + asked}
+        (reply,) = await context.generate("toolbox_fill", fields, schema=offer.schema())
+        filled = _parsed(reply.text) if reply.finish == "stop" else None
+    tracer = Tracer(offer, question, values)
+    call = tracer.call(filled)
+    if takes_table:
+        scope.check_table(question.table, call.values)
+    if restated := _restated(offer.example, call, tracer.converted) if len(question.text) <= SHORT else None:
+        fields = {"tool": restated, "question": asked}
+        if await _chance("yes", "toolbox_confirm", fields, context) < _CONFIRMED:
+            raise RefusalError(f"the call would answer {restated!r}")
+    return call
+
+
+def _parsed(text: str) -> object:
+    try:
+        return json_repair.loads(text)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _restated(example: Wording, call: Call, converted: Mapping[str, str]) -> str | None:
+    """The verified question that the call answers, which shows the model an argument in the wrong place."""
+    slots = dict(example.slots)
+    if slots.keys() != call.values.keys():
+        return None
+    ends = {name: written_unit(example.text, slots[name])[1] for name in converted}
+    return example.write(call.values | {**converted}, ends)
+
+
+async def _chance(label: str, prompt: str, fields: Mapping[str, str], context: Context) -> float:
+    (reply,) = await context.generate(prompt, fields, logprobs=True)
+    return chances(reply, ("yes", "no")).get(label, 0)

@@ -1,5 +1,6 @@
-"""Every prompt that asks for code. Replace one with `Router(prompts={"program": Prompt(...)})`."""
+"""The prompts for code and for made tools. Replace one with `Router(prompts={"program": Prompt(...)})`."""
 
+from tooltriage.models.labels import quoted
 from tooltriage.models.prompt import Prompt
 
 _TASK = "Write a short Python program that works out the answer and prints it."
@@ -9,6 +10,17 @@ _PORTS = (
     "Table visit: port_id int, day date (2021-05-03), ship text ('Ferry', 'Tanker')\n"
     "Keys:\nvisit.port_id = port.id"
 )
+_FIT = "Tool: {tool}\nRequest: {question}\nIs its value the answer?"
+_SAME = "A: {tool}\nB: {question}\nSame answer?"
+_CHANGES = "Question: {question}\nDoes the above change the answer?"
+_FLOOR = "Area of a rectangular floor, in square meters."
+_DOSE = "Daily dose of a medicine for a dog, in mg."
+_AREA = "What is the area of a floor 4 m long and 3.5 m wide?"
+
+
+def _shown(template: str, *rows: tuple[str, str, str]) -> tuple[tuple[str, str], ...]:
+    return tuple((template.format(tool=tool, question=quoted(asked)), label) for tool, asked, label in rows)
+
 
 PROMPTS = {
     "program": Prompt(
@@ -178,16 +190,15 @@ PROMPTS = {
     "propose": Prompt(
         instructions=(
             "Write one general, typed Python function with a docstring that answers all questions like "
-            "these, then one call of it for each question. A table arrives as the first parameter, `rows`, "
-            "a list of dicts. Do not catch exceptions. Reply with code only."
+            "these. It takes their values as they are written. A table arrives as the first parameter, "
+            "`rows`, a list of dicts. Do not catch exceptions. Reply with code only."
         ),
         examples=(
             (
                 "Question: A van carries 14 crates of 25 kg. What is its load?\nAnswer: 350\n\n"
                 "Question: A van carries 3 crates of 8 kg. What is its load?\nAnswer: 24",
                 "def load_of_van(crates: int, kg_per_crate: float) -> float:\n"
-                '    """The weight of all the crates."""\n    return crates * kg_per_crate\n\n'
-                "load_of_van(14, 25)\nload_of_van(3, 8)",
+                '    """The weight of all the crates, in kg."""\n    return crates * kg_per_crate',
             ),
         ),
         template="{examples}",
@@ -195,7 +206,7 @@ PROMPTS = {
     ),
     # Only the template is used, as a further turn after "propose".
     "repair_proposal": Prompt(
-        instructions="", template="That failed:\n{error}\n\nWrite the corrected function and its calls."
+        instructions="", template="That failed:\n{error}\n\nWrite the corrected function."
     ),
     "create": Prompt(
         instructions=(
@@ -211,25 +222,77 @@ PROMPTS = {
         template="{table}\n\n{question}",
         max_tokens=320,
     ),
-    "toolbox_call": Prompt(
+    "toolbox_fit": Prompt(
         instructions=(
-            "Reply with the one call that answers the question. Calls may be nested. "
-            "If the functions work out something else, reply: none"
+            "A tool returns one value. Reply yes if that value, as it is, answers the quoted request, in any "
+            "language or wording. Inputs in other units are converted for it. Reply no if the request asks "
+            "for another quantity, another unit of the result, a further step or an action, or if it is "
+            "about a case that the tool does not cover."
+        ),
+        examples=_shown(
+            _FIT,
+            (_FLOOR, "room's 4 m by 350 cm, how much floor is that", "yes"),
+            (_FLOOR, "What is the area of a triangular floor 4 m long and 3 m wide?", "no"),
+            (_FLOOR, "What is the area of a floor 6 m long and 2 m wide in square feet?", "no"),
+            (_FLOOR, "Hoe groot is een vloer van 5 bij 3 meter?", "yes"),
+            (_FLOOR, "Email Jo the area of a floor 5 m long and 4 m wide.", "no"),
+            (_DOSE, "My beagle Rex is 12 kg. How many mg does he get a day?", "yes"),
+            (_DOSE, "What is the daily dose for a cat of 4 kg?", "no"),
+            (_DOSE, "What is the daily dose for a dog of 9 kg, doubled?", "no"),
+        ),
+        template=_FIT,
+        max_tokens=1,
+    ),
+    "toolbox_fill": Prompt(
+        instructions=(
+            "Copy the tool's inputs from the request, as JSON. Write each number in plain digits, with the "
+            "unit that the request gives it, in English. Never convert or calculate. Write null for an input "
+            "that the request does not give."
         ),
         examples=(
             (
-                "load(crates: int, kg: float)  # The weight of all crates.\n\n"
-                "Question: Each of 6 crates weighs 9 kg. What do they weigh?",
-                "load(crates=6, kg=9)",
-            ),
-            (
-                "load(crates: int, kg: float)  # The weight of all crates.\n\n"
-                "Question: 6 crates are shared by 2 vans. How many go in each?",
-                "none",
+                "Tool: Cost of a stay.\nguests: People.\nlength: The stay, in days.\n"
+                'price: For a day, in euros.\nRequest: "Voor 1.200,50 euro per dag, 2 weken, drie gasten"',
+                '{"guests": 3, "length": "2 weeks", "price": "1200.5 euros"}',
             ),
         ),
-        template="{tools}\n\nQuestion: {question}",
-        max_tokens=200,
+        template="Tool: {tool}\nRequest: {question}",
+        max_tokens=400,
+    ),
+    "toolbox_confirm": Prompt(
+        instructions=(
+            "Reply yes if the quoted questions A and B ask for the same value from the same data, in any "
+            "language, wording or units. Reply no if the answers differ, or if B wants anything more."
+        ),
+        examples=_shown(
+            _SAME,
+            (_AREA, "room's 4 m by 350 cm, how much floor is that", "yes"),
+            (_AREA, "What is the area of a floor 4 m long and 3.5 m wide, without the stairs?", "no"),
+            (_AREA, "What is the perimeter of a floor 4 m long and 3.5 m wide?", "no"),
+            ("What is 12 divided by 3?", "Hoe vaak past 3 in 12?", "yes"),
+            ("What is 12 divided by 3?", "What is 3 divided by 12?", "no"),
+        ),
+        template=_SAME,
+        max_tokens=1,
+    ),
+    # The instructions and the conversation come before the template.
+    "toolbox_background": Prompt(
+        instructions=(
+            "A calculator sees only the last question, and replies with a bare value. Reply yes if what "
+            "comes before the question changes its data, its method or its unit, forbids an answer, or "
+            "demands a format or a step. Reply no if the bare value is still right."
+        ),
+        examples=tuple(
+            (f"{before}\n\n{_CHANGES.format(question=quoted(_AREA))}", label)
+            for before, label in (
+                ("Background: You are a friendly assistant. Be brief.", "no"),
+                ("Conversation so far:\nUser: My rooms are all triangles.\nAssistant: Noted.", "yes"),
+                ("Background: Add a tenth for waste to every figure.", "yes"),
+                ("Conversation so far:\nUser: How big is a floor of 2 by 3 m?\nAssistant: 6", "no"),
+            )
+        ),
+        template=_CHANGES,
+        max_tokens=1,
     ),
     # Only the template is used, as a further turn after one of the prompts above.
     "repair": Prompt(

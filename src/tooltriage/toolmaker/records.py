@@ -4,17 +4,16 @@ import hashlib
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from tooltriage.toolmaker.tables import Column
-from tooltriage.toolmaker.wording.pattern import Pattern
-from tooltriage.toolmaker.wording.topic import Topic
 
-TOOL_FORMAT = 1
+TOOL_FORMAT = 2
 TOOL_NAME = r"^[a-z][a-z0-9_]{0,63}$"
 _Count = Annotated[int, Field(ge=0, le=10**15)]
 _Amount = Annotated[float, Field(ge=0, le=10**15, allow_inf_nan=False)]
 
+Origin = Literal["abstracted", "proposed", "added"]
 Label = Literal["agreed", "labelled", "confirmed"]
 """Where an answer came from: a vote between programs, an examples file, or a user who reviewed the tool."""
 
@@ -35,14 +34,13 @@ class Case(BaseModel):
 
 
 class Family(BaseModel):
-    """One kind of question that a tool was verified on."""
+    """The questions that a tool was verified on, for one kind of table or for none."""
+
+    model_config = ConfigDict(extra="allow")  # Format 1 also held a pattern and a topic.
 
     example: str
     example_arguments: dict[str, Any]
-    pattern: Pattern | None = None
-    """None where the wording is irregular, so that the model writes each call."""
     columns: list[Column] = []
-    topic: Topic
 
 
 class Record(BaseModel):
@@ -50,13 +48,19 @@ class Record(BaseModel):
     name: str = Field(pattern=TOOL_NAME)
     description: str
     source_hash: str
-    origin: Literal["abstracted", "proposed"]
+    origin: Origin
     maker: str
     tokens_to_make: _Count | None
     program_tokens: _Amount | None = None
     """What one plain program cost on these questions, which is what reuse saves."""
     quarantined: str | None = None
     """Why the tool is not in use."""
+    probed: dict[str, list[str]] = {}
+    """For each parameter, the forms of value that no case has and that probing verified."""
+    decimals: int | None = Field(default=None, ge=0, le=20)
+    """What the examples' answers were rounded to."""
+    wording_only: str | None = None
+    """A near-miss question that the model took for this tool's, so that it is not asked again."""
     families: list[Family] = Field(min_length=1)
     cases: list[Case] = Field(min_length=1)
 
@@ -67,13 +71,14 @@ class Record(BaseModel):
     @property
     def verified_by(self) -> str:
         labels = {case.label for case in self.cases}
-        return "user" if "confirmed" in labels else "labels" if "labelled" in labels else "agreement"
+        is_users = "confirmed" in labels or self.origin == "added"
+        return "user" if is_users else "labels" if "labelled" in labels else "agreement"
 
 
 class Uses(BaseModel):
     """What became of a tool on real questions."""
 
-    format: int = TOOL_FORMAT
+    format: int = 1
     runs: _Count = 0
     failures: _Count = 0
     failures_in_a_row: _Count = 0
@@ -85,7 +90,7 @@ class Uses(BaseModel):
 
 
 class Ledger(BaseModel):
-    format: int = TOOL_FORMAT
+    format: int = 1
     tokens: _Count | None = 0
     """Spent on making, on families that got no tool too."""
 

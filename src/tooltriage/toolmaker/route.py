@@ -1,29 +1,25 @@
 """The `toolbox` route: answer with a tool that was made earlier."""
 
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 
 from pydantic import JsonValue
 
-from tooltriage.core.answers import words
 from tooltriage.core.concurrency import call
 from tooltriage.core.errors import NO_ANSWER, DiskFullError, InputError, NoAnswerError, one_line
 from tooltriage.core.question import Question
-from tooltriage.core.result import Answer
+from tooltriage.core.result import Answer, Passage
 from tooltriage.models.context import Context
 from tooltriage.sandbox import SandboxResult
-from tooltriage.toolmaker.calls import Call, write_call
-from tooltriage.toolmaker.matching import Entry, call_fits, explain_question
+from tooltriage.toolmaker.filling import Offer
+from tooltriage.toolmaker.matching import check_background, read_call, write_call
 from tooltriage.toolmaker.records import MadeTool
+from tooltriage.toolmaker.scope import Call, RefusalError
 from tooltriage.toolmaker.shelf import Shelf
+from tooltriage.toolmaker.values import LONGEST_QUESTION, find_values
 from tooltriage.toolmaker.verification import tool_answer
-from tooltriage.toolmaker.wording.reading import Reading, read
-from tooltriage.toolmaker.wording.vocabulary import topic_stems
-
-# A row that is missing or repeated is the question's fault, and no sign that the tool has gone bad.
-_DOES_NOT_FIT = LookupError.__name__
 
 
 class ToolboxRoute:
@@ -39,99 +35,80 @@ class ToolboxRoute:
     async def find(
         self, question: Question, context: Context, *, verified_only: bool = False
     ) -> Callable[[], Awaitable[Answer]] | None:
-        """What to run, or None if no tool fits. Nothing runs yet."""
-        if not await call(lambda: self._shelf.active):
-            return None
-        reading = await call(read, question)
-        # A tool cannot obey instructions, so it stays out of whatever they speak of.
-        if reading.stems & topic_stems(words(question.instructions)):
+        """What to run, or None if no tool fits. Nothing runs yet. The trace gets each refusal's reason."""
+        if len(question.text) > LONGEST_QUESTION or not await call(lambda: self._shelf.active):
             return None
         before = context.meter.tokens
-        found = await call(self._read_call, reading, context)
-        if not (found or verified_only):
-            found = await self._ask_for_call(reading, context)
-        return partial(self.run, found, question, context, context.meter.tokens - before) if found else None
+        try:
+            found: Call | None = await call(self._by_wording, question, context)
+            if not (found or verified_only):
+                found = await self._by_meaning(question, context)
+            elif not found:
+                context.record("toolbox", "Beside your own tools, only a verified wording may answer.")
+            if found:
+                await check_background(question, context)
+        except (RefusalError, *NO_ANSWER) as error:
+            context.note(f"No made tool was used: {str(error).removesuffix('.')}.")
+            return None
+        return partial(self._run, found, question, context, context.meter.tokens - before) if found else None
 
-    def _read_call(self, reading: Reading, context: Context) -> Call | None:
-        objections = []
-        for entry, found in self._shelf.matcher.by_wording(reading):
-            if not (objection := self._objection(entry, reading, found)):
-                return found
-            objections.append(objection)
-        if objections:
-            context.note(objections[0])
+    def _by_wording(self, question: Question, context: Context) -> Call | None:
+        refusals = []
+        for offer, values in self._shelf.matcher.by_wording(question):
+            try:
+                self._trusted(offer.scope.tool)
+                return read_call(offer, values, question)
+            except RefusalError as error:
+                refusals.append(_refusal(offer, error))
+        if refusals:
+            context.note(refusals[0])
         return None
 
-    async def _ask_for_call(self, reading: Reading, context: Context) -> Call | None:
-        related = self._shelf.matcher.by_topic(reading)
-        if not explain_question(related, reading):
-            return None
-        if not (offered := await call(self._usable, related, reading, context)):
-            return None
-        try:
-            written = await write_call(reading, [entry.offer for entry in offered], context)
-        except NO_ANSWER as error:
-            context.note(str(error))
-            return None
-        if written and call_fits(written, offered, reading):
-            return written
-        context.record("toolbox", "No tool fits.", offered=[entry.tool.name for entry in offered])
+    async def _by_meaning(self, question: Question, context: Context) -> Call | None:
+        values = await call(find_values, question.text, question.table)
+        offers = await call(lambda: self._shelf.matcher.by_meaning(question, values))
+        for offer in offers:
+            try:
+                await call(self._trusted, offer.scope.tool)
+                return await write_call(offer, question, values, context)
+            except RefusalError as error:
+                context.record("toolbox", _refusal(offer, error))
+        if not offers:
+            context.record("toolbox", "No tool is near the question.")
         return None
 
-    def _usable(self, entries: Sequence[Entry], reading: Reading, context: Context) -> list[Entry]:
-        objections = [self._objection(entry, reading) for entry in entries]
-        if all(objections):
-            context.note(str(objections[0]))
-        return [entry for entry, objection in zip(entries, objections, strict=True) if not objection]
-
-    def _objection(self, entry: Entry, reading: Reading, found: Call | None = None) -> str | None:
-        if problem := entry.table_problem(reading, found):
-            return f"The tool {entry.tool.name} was not used: {problem}."
+    def _trusted(self, tool: MadeTool) -> MadeTool:
         try:
-            self._shelf.trusted(entry.tool.name)
-        except InputError as error:
-            return str(error)
-        return None
-
-    async def run(
-        self, found: Call, question: Question, context: Context, tokens: int = 0, *, judge: bool = True
-    ) -> Answer:
-        """Raises NoAnswerError if a tool fails, which with `judge` counts toward its quarantine.
-
-        `tokens` is what it cost to write the call.
-        """
-        # A scored run must leave the toolbox as it found it.
-        judge = judge and not context.scored
-        answer = tool_answer(await self._result(found, question, context, tokens, judge), question)
-        if answer is None or (question.choices and answer not in question.choices):
-            raise NoAnswerError(f"The tool {found.name} gave no answer that fits the question.")
-        context.record("toolbox", one_line(repr(found)), tool=found.name, output=answer)
-        return Answer(answer, self.name)
-
-    async def _result(
-        self, found: Call, question: Question, context: Context, tokens: int, judge: bool
-    ) -> SandboxResult:
-        arguments = {
-            name: (await self._result(value, question, context, 0, judge)).value
-            if isinstance(value, Call)
-            else value
-            for name, value in found.arguments.items()
-        }
-        try:
-            tool: MadeTool = await call(self._shelf.trusted, found.name)
+            return self._shelf.trusted(tool.name)
         except InputError as error:
             raise NoAnswerError(str(error)) from error
+
+    async def _run(self, found: Call, question: Question, context: Context, tokens: int) -> Answer:
+        """Raises NoAnswerError if the tool fails. `tokens` is what it cost to find the call."""
+        tool: MadeTool = await call(self._trusted, found.tool)
         table = question.table if tool.record.takes_table else None
-        async with context.tool_call(self.name, name=found.name):
+        async with context.tool_call(self.name, name=tool.name):
             started = time.monotonic()
             result: SandboxResult = await call(
-                self._shelf.runner.cached_call, tool.function, arguments, table
+                self._shelf.runner.cached_call, tool.function, found.values, table
             )
             seconds = time.monotonic() - started
         failure = one_line(result.error, 200) if result.error else None
-        judge = judge and result.error_type != _DOES_NOT_FIT
-        with suppress(InputError, DiskFullError):  # A toolbox that cannot be written still answers.
-            await call(partial(self._shelf.count_run, tool.name, seconds, tokens, failure, judge=judge))
+        # A toolbox that cannot be written still answers, and a scored run quarantines nothing.
+        with suppress(InputError, DiskFullError):
+            await call(
+                partial(self._shelf.count_run, tool.name, seconds, tokens, failure, judge=not context.scored)
+            )
         if failure:
             raise NoAnswerError(f"The tool {tool.name} failed: {failure}")
-        return result
+        answer = tool_answer(result, question, tool.record.decimals)
+        if answer is None or (question.choices and answer not in question.choices):
+            raise NoAnswerError(f"The tool {tool.name} gave no answer that fits the question.")
+        context.record("toolbox", one_line(str(found)), tool=tool.name, arguments=found.values, output=answer)
+        lines = [f"{answer} {found.unit or ''}".strip()]
+        lines += [f"{name}: {argument.origin}" for name, argument in found.arguments.items()]
+        return Answer(answer, self.name, (Passage(id=tool.name, title=str(found), text="\n".join(lines)),))
+
+
+def _refusal(offer: Offer, error: RefusalError) -> str:
+    return f"The tool {offer.scope.tool.name} was not used: {error}."

@@ -1,8 +1,9 @@
 """Running programs and tools. That is always in the sandbox, whoever wrote them."""
 
+import datetime
 import json
-from collections.abc import Mapping
-from functools import cached_property
+from collections.abc import Mapping, Sequence
+from functools import cached_property, lru_cache
 from math import ceil
 from typing import Any
 
@@ -11,10 +12,23 @@ from tooltriage.core.files import cache_dir, digest
 from tooltriage.core.store import DiskStore
 from tooltriage.core.table import Data
 from tooltriage.sandbox import Sandbox, SandboxError, SandboxResult
+from tooltriage.toolmaker.code import TABLE_PARAMETER, definition, parse_code
 from tooltriage.toolmaker.records import Function
+from tooltriage.toolmaker.signature import is_date, signature
 
 _STEP_CELLS = 1_000_000
 _STEP_BYTES = 16 * 2**20
+_EACH = """
+
+def each_call_of_the_tool(calls, *table):
+    results = []
+    for arguments in calls:
+        try:
+            results.append({name}(*table, **arguments))
+        except Exception:
+            results.append(None)
+    return results
+"""
 
 
 class Sandboxes:
@@ -47,9 +61,25 @@ class Runner:
         self.sandboxes = Sandboxes(sandbox)
 
     def call(self, function: Function, arguments: Mapping[str, Any], table: Data | None) -> SandboxResult:
-        rows = [table.records()] if table else []
+        """A function that takes no table is given none: its arguments may be the table's cells."""
+        rows = [table.records()] if table and takes_table(function) else []
+        return self._call(function.source, function.name, table, rows, _typed(function, arguments))
+
+    def each(self, function: Function, calls: Sequence[Mapping[str, Any]], table: Data | None) -> list[Any]:
+        """Many calls in one process, for searching and probing. One that fails gives None."""
+        rows = [table.records()] if table and takes_table(function) else []
+        source, typed = (
+            function.source + _EACH.format(name=function.name),
+            [_typed(function, each) for each in calls],
+        )
+        values = self._call(source, "each_call_of_the_tool", table, [typed, *rows], {}).value if calls else []
+        return values if isinstance(values, list) and len(values) == len(calls) else [None] * len(calls)
+
+    def _call(
+        self, source: str, name: str, table: Data | None, values: Sequence[Any], named: Mapping[str, Any]
+    ) -> SandboxResult:
         try:
-            return self.sandboxes.for_table(table).call(function.source, function.name, *rows, **arguments)
+            return self.sandboxes.for_table(table).call(source, name, *values, **named)
         except SandboxError as error:
             raise ToolOutageError(one_line(error)) from error
 
@@ -71,6 +101,26 @@ class Runner:
     @cached_property
     def _results(self) -> DiskStore:
         return DiskStore(cache_dir("toolbox"), "cache of tool results")
+
+
+@lru_cache(maxsize=4096)
+def takes_table(function: Function) -> bool:
+    node = definition(parse_code(function.source), function.name)
+    return bool(node and node.args.args and node.args.args[0].arg == TABLE_PARAMETER)
+
+
+def _typed(function: Function, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Dates are stored as text, and a whole number may come as 3.0."""
+    types = {name: each.type for name, each in signature(function).parameters.items()}
+
+    def typed(value: Any, kind: str | None) -> Any:
+        if isinstance(value, list):
+            return [typed(each, kind) for each in value]
+        if kind == "int" and isinstance(value, float) and value.is_integer():
+            return int(value)
+        return datetime.date.fromisoformat(value) if kind == "date" and is_date(value) else value
+
+    return {name: typed(value, types.get(name)) for name, value in arguments.items()}
 
 
 def _as_json(value: object) -> str | None:

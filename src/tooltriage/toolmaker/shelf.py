@@ -1,34 +1,48 @@
 """The tools in a folder, and every change of their standing: added, corrected, quarantined, archived."""
 
 import threading
+from collections import Counter
 from collections.abc import Sequence
 from math import log
 from pathlib import Path
 
 from tooltriage.core.errors import InputError
 from tooltriage.core.files import digest
+from tooltriage.models.embeddings.protocol import Embedder
 from tooltriage.sandbox import Sandbox
-from tooltriage.toolmaker.code import description
 from tooltriage.toolmaker.folder import Folder
 from tooltriage.toolmaker.matching import Matcher
-from tooltriage.toolmaker.records import Case, Family, Label, Ledger, MadeTool, Uses, label_rank, source_hash
+from tooltriage.toolmaker.records import (
+    Case,
+    Family,
+    Function,
+    Label,
+    Ledger,
+    MadeTool,
+    Uses,
+    label_rank,
+    source_hash,
+)
 from tooltriage.toolmaker.running import Runner
+from tooltriage.toolmaker.scope import Scope
+from tooltriage.toolmaker.signature import signature
 from tooltriage.toolmaker.verification import Check, flaw
 
-_FAILURES_TO_QUARANTINE = 3
-_MOST_CASES = 36
+_FAILURES_TO_VERIFY = 3
+_MOST_CASES = 60
 _STALE = object()
 _LEDGER = "usage/.making.json"
 
 
 class Shelf:
-    def __init__(self, path: Path, sandbox: Sandbox | None) -> None:
+    def __init__(self, path: Path, sandbox: Sandbox | None, embedder: str | Embedder | None) -> None:
+        self._embedder = embedder
         self.folder = Folder(path)
         self.runner = Runner(sandbox)
         self._loading = threading.Lock()
         self._version: object = _STALE
         self._tools: list[MadeTool] = []
-        self._matcher = Matcher([])
+        self._matcher = Matcher([], None)
         self._fingerprint = ""
         self._verdicts: dict[str, str | None] = {}
 
@@ -68,7 +82,10 @@ class Shelf:
             if problem := self.flaw(tool):
                 self._update(tool.with_record(quarantined=problem))
                 return problem
-            changes = {"source_hash": source_hash(tool.source), "description": description(tool.function)}
+            changes = {
+                "source_hash": source_hash(tool.source),
+                "description": signature(tool.function).summary,
+            }
             if (passed := tool.with_record(quarantined=None, **changes)) != tool:
                 self._update(passed)
                 self._save_uses(name, self.uses(name).model_copy(update={"failures_in_a_row": 0}))
@@ -77,11 +94,11 @@ class Shelf:
     def add(self, tool: MadeTool) -> None:
         with self.folder.writing():
             self._save_uses(tool.name, Uses(earlier_runs=self._all_runs()))
-            self.folder.add(tool)
+            self.folder.add(_with_cases(tool, tool.record.cases))
             self._version = _STALE
 
     def extend(
-        self, name: str, cases: Sequence[Case], family: Family | None = None, quarantine: str | None = None
+        self, name: str, cases: Sequence[Case], families: Sequence[Family] = (), quarantine: str | None = None
     ) -> None:
         """A new case replaces an older one for the same question, unless that has the better label."""
         with self.folder.writing():
@@ -89,10 +106,11 @@ class Shelf:
             best: dict[object, Case] = {}
             for case in sorted([*cases, *tool.record.cases], key=lambda case: label_rank(case.label)):
                 best.setdefault((case.question, case.table), case)
-            families = [*tool.record.families, *([family] if family else [])]
+            known = [family.columns for family in tool.record.families]
+            families = [*tool.record.families, *(each for each in families if each.columns not in known)]
             reason = quarantine or tool.record.quarantined
-            kept = list(best.values())[:_MOST_CASES]
-            self._update(tool.with_record(cases=kept, families=families, quarantined=reason))
+            tool = tool.with_record(families=families, quarantined=reason)
+            self._update(_with_cases(tool, list(best.values())))
 
     def case(self, check: Check, label: Label) -> Case:
         return Case(
@@ -113,7 +131,7 @@ class Shelf:
         return self.folder.load(f"usage/{name}.json", Uses)
 
     def count_run(self, name: str, seconds: float, tokens: int, error: str | None, *, judge: bool) -> None:
-        """With `judge`, a tool that keeps failing is quarantined."""
+        """With `judge`, a tool that keeps failing is verified again: the questions may be at fault."""
         with self.folder.writing():
             uses = self.uses(name)
             uses.runs += 1
@@ -122,10 +140,9 @@ class Shelf:
             uses.failures += error is not None
             uses.failures_in_a_row = 0 if error is None else uses.failures_in_a_row + judge
             self._save_uses(name, uses)
-            if judge and uses.failures_in_a_row >= _FAILURES_TO_QUARANTINE:
-                self.extend(
-                    name, [], quarantine=f"it failed {uses.failures_in_a_row} times in a row: {error}"
-                )
+            is_due = judge and error and uses.failures_in_a_row % _FAILURES_TO_VERIFY == 0
+            if is_due and (problem := self.flaw(self.folder.tool(name))):
+                self.extend(name, [], quarantine=problem)
 
     @property
     def tokens_to_make(self) -> int | None:
@@ -146,6 +163,14 @@ class Shelf:
             self.folder.move(name, to_archive=to_archive)
             if not to_archive:  # It gets a fresh chance before the next trim.
                 self._save_uses(name, self.uses(name).model_copy(update={"earlier_runs": self._all_runs()}))
+            self._version = _STALE
+
+    def archive_as(self, tool: MadeTool, function: Function) -> None:
+        """Under another name, which frees its own."""
+        with self.folder.writing():
+            record = tool.with_record(name=function.name, source_hash=source_hash(function.source)).record
+            self.folder.add(MadeTool(record, function.source), archived=True)
+            self.folder.delete(tool.name)
             self._version = _STALE
 
     def trim(self, among: Sequence[MadeTool], min_uses: int | None = None) -> list[str]:
@@ -184,10 +209,19 @@ class Shelf:
             version = self.folder.path.stat().st_mtime_ns if self.folder.path.is_dir() else None
             if version != self._version:
                 self._tools = [tool for tool in self.folder.tools() if not tool.record.quarantined]
+                deciding = {"families", "cases", "probed", "decimals", "wording_only"}
                 self._fingerprint = digest(
-                    [
-                        (tool.source, [each.model_dump() for each in tool.record.families])
-                        for tool in self._tools
-                    ]
+                    [(tool.source, tool.record.model_dump(include=deciding)) for tool in self._tools]
                 )[:12]
-                self._matcher, self._version = Matcher(self._tools), version
+                self._matcher, self._version = Matcher(self._tools, self._embedder), version
+
+
+def _with_cases(tool: MadeTool, cases: Sequence[Case]) -> MadeTool:
+    """Of too many, the third with a wording goes before the first with another."""
+    counts: Counter[str] = Counter()
+    turns = []
+    for wording in Scope(tool.with_record(cases=cases)).wordings:
+        counts[wording.template] += 1
+        turns.append(counts[wording.template])
+    ranked = sorted(range(len(cases)), key=lambda at: (label_rank(cases[at].label), turns[at]))
+    return tool.with_record(cases=[cases[at] for at in sorted(ranked[:_MOST_CASES])])

@@ -7,31 +7,42 @@ from typing import Any
 from tooltriage.core.concurrency import run_sync
 from tooltriage.core.errors import InputError, one_line
 from tooltriage.core.table import given_data
+from tooltriage.models.embeddings.protocol import Embedder
 from tooltriage.models.protocol import Model
-from tooltriage.readers.questions import QuestionSource, read_questions
+from tooltriage.readers.options import AUTOMATIC, ReadOptions
+from tooltriage.readers.questions import QuestionSource
 from tooltriage.sandbox import Sandbox
 from tooltriage.toolmaker import export
 from tooltriage.toolmaker.accounts import ToolboxReport, account
 from tooltriage.toolmaker.code import parameters, required_parameters
 from tooltriage.toolmaker.making import intake
+from tooltriage.toolmaker.making.examples import read_members
 from tooltriage.toolmaker.making.intake import MakeReport, Review
-from tooltriage.toolmaker.making.search import Makers
 from tooltriage.toolmaker.making.workshop import FamilyReport, Workshop
 from tooltriage.toolmaker.shelf import Shelf
+from tooltriage.toolmaker.signature import signature
 from tooltriage.toolmaker.tables import table_problem
 from tooltriage.tools.record import ToolError
 
 
 class Toolbox:
-    """Tools that a model wrote. The folder is created when the first one is.
+    """Functions that a model wrote, or the user. The folder is created when the first one is.
 
     With `learn`, a router that uses the toolbox also makes tools from the questions that it answers.
+    `embedder` shortlists tools for a question. By default it is a multilingual one, if that can run here.
     """
 
-    def __init__(self, path: str | Path, *, learn: bool = False, sandbox: Sandbox | None = None) -> None:
+    def __init__(
+        self,
+        path: str | Path,
+        *,
+        learn: bool = False,
+        sandbox: Sandbox | None = None,
+        embedder: str | Embedder | None = "auto",
+    ) -> None:
         self.path = Path(path).expanduser()
         self.learn = learn
-        self._shelf = Shelf(self.path, sandbox)
+        self._shelf = Shelf(self.path, sandbox, embedder)
 
     @property
     def names(self) -> list[str]:
@@ -46,6 +57,8 @@ class Toolbox:
         maker: Model | None = None,
         review: Review | None = None,
         progress: Callable[[FamilyReport], None] = lambda _: None,
+        options: ReadOptions = AUTOMATIC,
+        limit: int | None = None,
     ) -> MakeReport:
         """Group the examples into families, and make a verified tool for each where that can be done.
 
@@ -57,11 +70,24 @@ class Toolbox:
                 raise InputError(
                     f"make takes a model, such as load_model(name) returns, not {type(each).__name__}."
                 )
-        questions = read_questions(examples)
-        with self._shelf.folder.writing():  # A folder that cannot be written should show before any spending.
-            self._shelf.folder.sweep()
-            workshop = Workshop(self._shelf, Makers(model, maker or model), progress)
-        return run_sync(intake.make(questions, workshop, review))
+        members = read_members(examples, options)[:limit]
+        self._shelf.folder.prepare()  # A folder that cannot be written should show before any spending.
+        return run_sync(intake.make(members, Workshop(self._shelf, model, maker or model, progress), review))
+
+    def add(
+        self,
+        source_file: str | Path,
+        examples: QuestionSource,
+        *,
+        progress: Callable[[FamilyReport], None] = lambda _: None,
+        options: ReadOptions = AUTOMATIC,
+    ) -> MakeReport:
+        """Verify the typed functions in a Python file on labelled examples, and keep those that pass.
+
+        It takes no model. An example's `family` names its function, where the answers leave that open.
+        """
+        members = read_members(examples, options)
+        return intake.add(Path(source_file).expanduser(), members, Workshop(self._shelf, progress=progress))
 
     def call(
         self, name: str, /, *values: Any, table: Any = None, tables: Any = None, **arguments: Any
@@ -75,6 +101,8 @@ class Toolbox:
             raise InputError(f"The tool {name} takes {', '.join(wanted) or 'no arguments'}.")
         checked = given_data(table, tables)
         problems = [table_problem(family.columns, checked, named) for family in tool.record.families]
+        if problem := signature(tool.function).problem(named):
+            raise InputError(f"The tool {name} cannot be used: {problem}.")
         if all(problems):
             raise InputError(f"The tool {name} cannot be used: {problems[0]}.")
         result = self._shelf.runner.cached_call(tool.function, named, checked)

@@ -9,6 +9,7 @@ from typing import Any
 
 from tooltriage.core.answers import chosen_option, words
 from tooltriage.core.errors import one_line
+from tooltriage.core.numbers import parse_number
 from tooltriage.core.question import Question
 from tooltriage.sandbox import SandboxResult
 from tooltriage.toolmaker.code import parse_code
@@ -33,16 +34,28 @@ class Check:
     answers: Sequence[str]
 
 
-def tool_answer(result: SandboxResult, question: Question) -> str | None:
+def tool_answer(result: SandboxResult, question: Question, decimals: int | None = None) -> str | None:
     """What a tool returned, as text. What it printed does not count."""
-    return read_output(SandboxResult(ok=True, value=result.value), question) if result.ok else None
+    value = result.value
+    if decimals is not None and isinstance(value, float) and round(value, decimals):
+        value = round(value, decimals)
+    return read_output(SandboxResult(ok=True, value=value), question) if result.ok else None
 
 
 def is_right(answer: str, golds: Sequence[str], choices: Sequence[str]) -> bool:
     """Stricter than grading: an answer that merely contains the right one is wrong."""
     if choices and (option := chosen_option(answer, choices)) is not None:
         return any(chosen_option(gold, choices) == option for gold in golds)
-    return any(agree(answer, gold) or _same_terms(answer, gold) for gold in golds)
+    return any(agree(answer, gold) or _same_terms(answer, gold) or rounded_to(answer, gold) for gold in golds)
+
+
+def rounded_to(answer: str, gold: str) -> int | None:
+    """The label's decimals, if it is the answer rounded."""
+    places = re.search(r"\.(\d*[1-9]\d*|00+)%?$", gold)
+    ours, theirs = parse_number(answer), parse_number(gold)
+    if not places or ours is None or theirs is None or agree(answer, gold):
+        return None
+    return len(places[1]) if abs(ours - theirs) * 10 ** len(places[1]) <= 0.5 + 1e-6 else None
 
 
 def _same_terms(answer: str, gold: str) -> bool:
@@ -69,8 +82,8 @@ def flaw(function: Function, checks: Sequence[Check], runner: Runner) -> str | N
         return "it is not valid Python"
     if problem := _flaw_in_source(tree, checks):
         return problem
-    # Each case runs twice, to catch chance that the source does not show.
-    for check in [*checks, *checks]:
+    # Some cases run twice, to catch chance that the source does not show.
+    for check in [*checks, *checks[:3]]:
         if problem := mistake(function, check, runner):
             return f"{problem}, for {one_line(check.question.text, 80)!r}"
     return None

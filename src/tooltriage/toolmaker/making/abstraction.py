@@ -2,9 +2,11 @@
 
 import ast
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import combinations, islice, product
+from typing import Any
 
+from tooltriage.core.question import Question
 from tooltriage.toolmaker.code import (
     TABLE_PARAMETER,
     assigned_name,
@@ -14,12 +16,10 @@ from tooltriage.toolmaker.code import (
     parse_expression,
 )
 from tooltriage.toolmaker.making.assembly import assemble
-from tooltriage.toolmaker.making.origins import Origins
+from tooltriage.toolmaker.making.origins import CELL, Origins
 from tooltriage.toolmaker.records import Function
-from tooltriage.toolmaker.wording.pattern import Source
-from tooltriage.toolmaker.wording.reading import Reading
 
-_MOST_VARIANTS = 32
+_MOST_VARIANTS = 8
 
 
 def as_body(code: str, *, has_table: bool) -> ast.Module | None:
@@ -83,12 +83,10 @@ class Abstraction:
     Each choice of origins is a variant. All do the same on the program's own question.
     """
 
-    def __init__(
-        self, code: str, reading: Reading, gaps: Sequence[str], wording: Sequence[str], *, fixed_header: bool
-    ) -> None:
-        self._reading, self._gaps, self._wording = reading, gaps, wording
-        self._origins = Origins(reading, gaps, fixed_header=fixed_header)
-        self._body = as_body(code, has_table=reading.question.table is not None)
+    def __init__(self, code: str, question: Question, *, fixed_header: bool) -> None:
+        self._question = question
+        self._origins = Origins(question, fixed_header=fixed_header)
+        self._body = as_body(code, has_table=question.table is not None)
         self._sites: dict[int, list[str]] = {}
         """The options for each literal, by its place in `ast.walk`."""
         if self._body:
@@ -98,15 +96,17 @@ class Abstraction:
 
     def variants(
         self, finish: str = "{}", returns: str = "object"
-    ) -> Iterator[tuple[Function, dict[str, Source]]]:
-        """Likeliest first. `finish` wraps each returned value, as in `round({}, 2)`."""
+    ) -> Iterator[tuple[Function, dict[str, Any]]]:
+        """Each with its arguments, likeliest first. `finish` wraps each returned value, as in `str({})`."""
         if self._body is None:
             return
-        for choice in islice(_choices(self._sites), _MOST_VARIANTS):
+        choices = list(islice(_choices(self._sites), _MOST_VARIANTS))
+        cells = {at: code for at, options in self._sites.items() for code in options if code.startswith(CELL)}
+        for choice in [*choices, *[choices[0] | cells] * (choices[0] | cells not in choices)]:
             body = copy.deepcopy(self._body)
             nodes = list(ast.walk(body))
             _Rewrite({id(nodes[at]): code for at, code in choice.items()}, finish).visit(body)
-            yield assemble(body, self._origins.sources, self._reading, self._gaps, self._wording, returns)
+            yield assemble(body, self._origins.values, self._question, returns)
 
     def _literals(self, node: ast.AST) -> Iterator[tuple[ast.AST, list[str]]]:
         for child in ast.iter_child_nodes(node):

@@ -5,9 +5,11 @@ import builtins
 import keyword
 import re
 import sys
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
 
 from tooltriage.core.errors import one_line
+from tooltriage.core.question import Question
 from tooltriage.toolmaker.code import (
     TABLE_PARAMETER,
     annotation_for,
@@ -16,10 +18,11 @@ from tooltriage.toolmaker.code import (
     parse_statement,
     table_annotation,
 )
+from tooltriage.toolmaker.making.origins import CELL
 from tooltriage.toolmaker.records import Function
-from tooltriage.toolmaker.wording.pattern import Source
-from tooltriage.toolmaker.wording.reading import Reading
-from tooltriage.toolmaker.wording.vocabulary import FILLERS
+from tooltriage.toolmaker.values import Value, shape
+from tooltriage.toolmaker.wording import Wording
+from tooltriage.tools.ranking import stems
 
 _IMPORTS = {"calculate": "from tooltriage.sandbox.calculator import calculate", "amount_in": "import re"}
 _HELPERS = {
@@ -46,8 +49,6 @@ _RESERVED = {
     "columns",
     "rows",
 }
-_UNTELLING = FILLERS | {"how-much", "according", "table", "look", "need", "if", "than", "but"}
-_PARAMETER_NAMES = {"cell": "item", "gap": "word"}
 
 
 def identifier(words: Iterable[str], taken: Collection[str] = ()) -> str:
@@ -65,29 +66,34 @@ def renamed(function: Function, name: str) -> Function:
 
 
 def assemble(
-    body: ast.Module,
-    sources: Mapping[str, Source],
-    reading: Reading,
-    gaps: Sequence[str],
-    wording: Sequence[str],
-    returns: str,
-) -> tuple[Function, dict[str, Source]]:
-    """The function for a body that holds placeholders, and where each of its arguments stands."""
-    used = [name for name in sources if name in names_read(body)]
-    names = _name_parameters(body, {name: sources[name] for name in used}, reading)
-    _rename(body, names | _name_lookups(body, names))
-    arguments = {names[name]: sources[name] for name in used}
-    listed = [f"{name}: {annotation_for(source.take(reading, gaps))}" for name, source in arguments.items()]
-    if reading.question.table:
-        listed.insert(0, f"{TABLE_PARAMETER}: {table_annotation(reading.question.table)}")
+    body: ast.Module, values: Mapping[str, Value], question: Question, returns: str
+) -> tuple[Function, dict[str, Any]]:
+    """The function for a body that holds placeholders, and its arguments for this question."""
+    used = {name: value for name, value in values.items() if name in names_read(body)}
+    names = _name_parameters(body, used)
+    cells = {key: names[key] for key in used if key.startswith(CELL)}
+    for key in cells:  # The model's own name for it, such as `vigo_may`, fits one question only.
+        names[key] = identifier(["cell"], {*names_read(body), *names.values()})
+    _rename(body, names | {cells[key]: names[key] for key in cells} | _name_lookups(body, names))
+    arguments = {names[key]: value.value for key, value in used.items()}
+    listed = [f"{name}: {annotation_for(value)}" for name, value in arguments.items()]
     needed = names_read(body)
+    if has_table := bool(question.table and needed & {TABLE_PARAMETER, "columns"}):
+        listed.insert(0, f"{TABLE_PARAMETER}: {table_annotation(question.table)}")
+    text = f"Answers: {one_line(Wording.of(question.text, arguments, has_table=has_table).template)}"
+    if cells:
+        lines = (
+            f"        {names[key]}: A cell, such as {name.replace('_', ' ')}.\n"
+            for key, name in cells.items()
+        )
+        text += f"\n\n    Args:\n{''.join(lines)}    "
     if "columns" in needed:
         body.body.insert(0, parse_statement("columns = list(rows[0])"))
     imports = [each for each in body.body if isinstance(each, ast.Import | ast.ImportFrom)]
-    name = identifier(title(wording), {*needed, *arguments})
+    name = identifier(_title(question), {*needed, *arguments})
     function = parse_statement(f"def {name}({', '.join(listed)}) -> {returns}: ...")
     assert isinstance(function, ast.FunctionDef)
-    docstring = ast.Expr(ast.Constant(_describe(reading, arguments, gaps)))
+    docstring = ast.Expr(ast.Constant(text))
     function.body = [docstring, *(each for each in body.body if each not in imports)]
     lines = {*map(ast.unparse, imports), *(line for key, line in _IMPORTS.items() if key in needed)}
     sections = [
@@ -98,13 +104,18 @@ def assemble(
     return Function(name, "\n\n\n".join(filter(None, sections)) + "\n"), arguments
 
 
-def title(wording: Sequence[str]) -> list[str]:
-    telling = [word for word in wording if word[0].isalpha() and word not in _UNTELLING]
-    words = list(dict.fromkeys("count" if word == "how-many" else word for word in telling))
-    return words[:4] or ["evaluate", *(word for word in wording if word not in FILLERS)]
+def _title(question: Question) -> list[str]:
+    """The first telling words of the sentence that asks."""
+    *_, asking = re.split(r"(?<=[.!])\s+(?=[^.]*\?)", question.text)
+    words = [
+        word
+        for word in re.findall(r"<[\w ]+>|\w+", " ".join(shape(asking, question.table)))
+        if word.isalpha()
+    ]
+    return [word for word in dict.fromkeys(words) if stems(word)][:4] or ["evaluate"]
 
 
-def _name_parameters(body: ast.Module, sources: Mapping[str, Source], reading: Reading) -> dict[str, str]:
+def _name_parameters(body: ast.Module, sources: Mapping[str, Value]) -> dict[str, str]:
     """`crates = <placeholder>` gives the parameter its name, and the line goes."""
     stores = [
         node.id for node in ast.walk(body) if isinstance(node, ast.Name) and type(node.ctx) is ast.Store
@@ -116,9 +127,8 @@ def _name_parameters(body: ast.Module, sources: Mapping[str, Source], reading: R
                 if placeholder in sources and placeholder not in names and stores.count(name) == 1:
                     names[placeholder] = name
                     body.body.remove(statement)
-    for placeholder, source in sources.items():
-        kind = "gap" if source.mention is None else reading.mentions[source.mention].kind
-        word = "value" if source.item else _PARAMETER_NAMES.get(kind, kind)
+    for placeholder, value in sources.items():
+        word = "item" if value.kind == "name" else value.kind
         names.setdefault(placeholder, identifier([word], {*stores, *names_read(body), *names.values()}))
     return names
 
@@ -138,15 +148,3 @@ def _rename(body: ast.Module, names: Mapping[str, str]) -> None:
     for node in ast.walk(body):
         if isinstance(node, ast.Name):
             node.id = names.get(node.id, node.id)
-
-
-def _describe(reading: Reading, arguments: Mapping[str, Source], gaps: Sequence[str]) -> str:
-    text = reading.question.text
-    for at, mention in reversed(list(enumerate(reading.mentions))):
-        if names := [f"{{{name}}}" for name, source in arguments.items() if source.mention == at]:
-            text = text[: mention.start] + ", ".join(names) + text[mention.end :]
-    text = text[reading.tokens[0].start if reading.has_scene and reading.tokens else 0 :]
-    for name, source in arguments.items():
-        if source.mention is None:
-            text = re.sub(rf"\b{re.escape(gaps[source.gap])}\b", f"{{{name}}}", text, count=1)
-    return f"Answers: {one_line(text)}"

@@ -1,24 +1,31 @@
-"""`make` from start to end: sort examples, vote on missing answers, make tools, have them reviewed."""
+"""`make` and `add` from start to end: sort examples, vote on missing answers, verify, have reviewed."""
 
+import re
+import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
 from tooltriage.core.concurrency import call, map_limited
-from tooltriage.core.errors import ContextWindowError, ModelError, one_line
-from tooltriage.core.question import Example
+from tooltriage.core.errors import InputError, one_line
 from tooltriage.core.usage import Usage
-from tooltriage.toolmaker.making.candidates import Member
-from tooltriage.toolmaker.making.workshop import CONCURRENCY, FamilyReport, Workshop
+from tooltriage.readers.text import read_text
+from tooltriage.toolmaker.code import parse_code
+from tooltriage.toolmaker.making.assembly import renamed
+from tooltriage.toolmaker.making.examples import Member, bindings
+from tooltriage.toolmaker.making.trial import SMALLEST_FAMILY, Trial
+from tooltriage.toolmaker.making.workshop import CONCURRENCY, FamilyReport, Workshop, alike_groups
+from tooltriage.toolmaker.making.writing import functions_in
 from tooltriage.toolmaker.output import majority
 from tooltriage.toolmaker.program import ProgramRoute
-from tooltriage.toolmaker.records import MadeTool
+from tooltriage.toolmaker.records import TOOL_NAME, Function, MadeTool
 from tooltriage.toolmaker.shelf import Shelf
+from tooltriage.toolmaker.signature import signature
+from tooltriage.toolmaker.tables import table_problem
 from tooltriage.toolmaker.verification import Check, mistake, tool_answer
-from tooltriage.toolmaker.wording.families import SMALLEST_FAMILY, group_by_topic, group_by_wording
-from tooltriage.toolmaker.wording.reading import Reading, read
 
 _VOTED_PER_FAMILY = 8
 _VOTERS = 3
@@ -55,21 +62,98 @@ class MakeReport:
         return asdict(self)
 
 
-async def make(examples: Sequence[Example], workshop: Workshop, review: Review | None) -> MakeReport:
-    members = [Member(read(example.question), example.answers) for example in examples]
+async def make(members: Sequence[Member], workshop: Workshop, review: Review | None) -> MakeReport:
+    started = time.monotonic()
     members = await call(_with_earlier_answers, members, workshop.shelf)
-    # A question that is given twice is no unseen example of itself.
-    members = list({each.question: each for each in sorted(members, key=lambda m: bool(m.answers))}.values())
     await _make_from(members, workshop)
     confirmed, results = await call(
         _review, [each for each in members if not each.answers], workshop.shelf, review
     )
     await _make_from(confirmed, workshop)
+    return _report(workshop, started, results)
+
+
+def add(path: Path, members: Sequence[Member], workshop: Workshop) -> MakeReport:
+    """The file is parsed here, and run only in the sandbox."""
+    started, functions = time.monotonic(), _own_functions(path)
+    if not (members := [each for each in members if each.answers]):
+        raise InputError("The examples have no answers to verify a function against.")
+    workshop.shelf.folder.prepare()
+    trials = [Trial(each, "added", workshop.shelf.runner) for each in functions]
+    names = [each.name for each in functions]
+    for trial in trials:
+        trial.gather([each for each in members if each.family == trial.function.name], all_belong=True)
+    for group in alike_groups([each for each in members if each.family not in names]):
+        if not _assign(group, trials):
+            workshop.report(group, reason="no one function takes them. Name it in each example's family")
+    for trial in (each for each in trials if each.cases or each.wrong):
+        if fault := trial.fault():
+            workshop.report(
+                [*trial.cases, *trial.wrong], reason=f"{trial.function.name} was rejected, as {fault}"
+            )
+            continue
+        tool = workshop.draft(trial, trial.probe(None)[0])
+        with workshop.shelf.folder.writing():
+            _retire(tool, workshop.shelf)
+            workshop.report(list(trial.cases), tool=workshop.shelve(tool, trial))
+    return _report(workshop, started, [])
+
+
+def _own_functions(path: Path) -> list[Function]:
+    source = read_text(path).replace("\r\n", "\n")
+    if parse_code(source) is None:
+        raise InputError(f"{path} is not valid Python.")
+    functions = [each for each in functions_in(source) if not each.name.startswith("_")]
+    untyped = {
+        each.name: name
+        for each in functions
+        for name, one in signature(each).parameters.items()
+        if not one.type
+    }
+    if usable := [each for each in functions if each.name not in untyped and re.match(TOOL_NAME, each.name)]:
+        return usable
+    if untyped:
+        name, parameter = next(iter(untyped.items()))
+        kinds = "int, float, str, bool, date, a Literal or a list of one"
+        raise InputError(f"{path}: annotate the parameter {parameter} of {name} as {kinds}.")
+    raise InputError(f"{path} has no public function with a lower-case name.")
+
+
+def _assign(group: Sequence[Member], trials: Sequence[Trial]) -> bool:
+    """Examples that name no function go to the one that gets them right, or count against the nearest."""
+    tried = [Trial(each.function, "added", each.runner) for each in trials]
+    for trial in tried:
+        trial.gather(group, all_belong=True)
+    left = list(group)
+    for trial, result in sorted(zip(trials, tried, strict=True), key=lambda each: -len(each[1].cases)):
+        others = [each for each in tried if each is not result]
+        # Alike questions may be for several functions. One that two get right shows nothing of either.
+        own = [each for each in result.cases if not any(each in other.cases for other in others)]
+        unserved = [each for each in left if not any(each in other.cases for other in tried)]
+        if own or len(trials) == 1:
+            trial.gather(
+                [*own, *(each for each in unserved if len(trials) == 1 or bindings(trial.function, each))],
+                all_belong=True,
+            )
+            left = [each for each in left if each not in trial.cases and each not in trial.wrong]
+    return len(left) < len(group)
+
+
+def _retire(tool: MadeTool, shelf: Shelf) -> None:
+    """A new version of the user's function takes the name, and the old one goes to the archive."""
+    for other in shelf.folder.tools():
+        is_stale = other.function != tool.function or other.record.quarantined
+        if (other.name, other.record.origin) == (tool.name, "added") and is_stale:
+            function = renamed(other.function, shelf.folder.unused_name(other.name))
+            shelf.archive_as(other, function)
+
+
+def _report(workshop: Workshop, started: float, results: Sequence[ToolResult]) -> MakeReport:
     return MakeReport(
         made=tuple(workshop.made),
         families=tuple(workshop.families),
         results=tuple(results),
-        usage=workshop.usage,
+        usage=replace(workshop.usage, seconds=time.monotonic() - started),
     )
 
 
@@ -91,20 +175,14 @@ def _with_earlier_answers(members: Sequence[Member], shelf: Shelf) -> list[Membe
 
 async def _make_from(members: Sequence[Member], workshop: Workshop) -> None:
     members = await call(_not_yet_served, members, workshop)
-    readings = [member.reading for member in members]
-    groups = group_by_wording(readings)
-    strays = [at for group in groups if len(group) < SMALLEST_FAMILY for at in group]
-    loose = [group for group in group_by_topic(readings, strays) if len(group) >= SMALLEST_FAMILY]
-    placed = {at for group in loose for at in group}
-    groups = [[at for at in group if at not in placed] for group in groups] + loose
-    # A pair is too few to make a tool from, but enough to show that one which exists serves it.
-    families = [[members[at] for at in group] for group in groups if len(group) > 1]
-    answered = await map_limited(lambda family: _with_answers(family, workshop), families, CONCURRENCY)
-    await workshop.make([family for family in answered if len(family) > 1])
-    for family in (family for family, kept in zip(families, answered, strict=True) if len(kept) < 2):
-        workshop.report(family, reason="it has too few answers, given or agreed on by programs")
-    if alone := [members[group[0]] for group in groups if len(group) == 1]:
-        workshop.report(alone, reason="each of these questions is like no other")
+    answered = [each for each in members if each.answers]
+    for group in alike_groups([each for each in members if not each.answers]):
+        voters = group[:_VOTED_PER_FAMILY] if len(members) >= SMALLEST_FAMILY else []
+        voted = await map_limited(lambda each: _vote(each, members, workshop), voters, CONCURRENCY)
+        answered += filter(None, voted)
+        if not any(voted):
+            workshop.report(group, reason="it has too few answers, given or agreed on by programs")
+    await workshop.make(answered)
 
 
 def _not_yet_served(members: Sequence[Member], workshop: Workshop) -> list[Member]:
@@ -112,7 +190,7 @@ def _not_yet_served(members: Sequence[Member], workshop: Workshop) -> list[Membe
     shelf, rest = workshop.shelf, []
     served: dict[str, list[tuple[Member, Check]]] = defaultdict(list)
     for member in members:
-        if found := _locate(member.reading, shelf):
+        if found := _locate(member, shelf):
             served[found[0].name].append((member, Check(member.question, found[1], member.answers)))
         else:
             rest.append(member)
@@ -124,8 +202,9 @@ def _not_yet_served(members: Sequence[Member], workshop: Workshop) -> list[Membe
             if check.answers
         ]
         wrong = [(member, problem) for member, _, problem in judged if problem]
-        if any(member.label == "confirmed" for member, _ in wrong) or len(wrong) > len(judged) / 20:
-            reason = f"{wrong[0][1]}, for {one_line(wrong[0][0].question.text, 80)!r}"
+        if wrong:
+            reason = f"{wrong[0][1]}, for {one_line(wrong[0][0].question.text, 200)!r}"
+            workshop.report([each for each, _ in wrong], reason=f"{name} is now quarantined, as {reason}")
             judged.sort(key=lambda each: each[2] is None)
             shelf.extend(
                 name, [shelf.case(check, each.label) for each, check, _ in judged], quarantine=reason
@@ -138,40 +217,35 @@ def _not_yet_served(members: Sequence[Member], workshop: Workshop) -> list[Membe
     return rest
 
 
-def _locate(reading: Reading, shelf: Shelf) -> tuple[MadeTool, Any] | None:
-    """The tool that takes this question with no model call, and its arguments."""
-    for entry, found in shelf.matcher.by_wording(reading):
-        if not entry.table_problem(reading, found):
-            return entry.tool, found.arguments
+def _locate(member: Member, shelf: Shelf) -> tuple[MadeTool, Any] | None:
+    """The tool that has this question's wording, and its arguments, even if they are of a new form."""
+    for offer, found in shelf.matcher.by_wording(member.question):
+        tool, arguments = offer.scope.tool, offer.example.arguments(found)
+        fits = any(
+            not table_problem(each.columns, member.question.table, arguments) for each in tool.record.families
+        )
+        is_clear = not any(each.is_ambiguous for each in found.values())
+        if fits and is_clear and not offer.scope.signature.problem(arguments):
+            return tool, arguments
     for tool in shelf.active:
         for case in tool.record.cases:
-            if case.question == reading.question.text and shelf.folder.question_of(case) == reading.question:
+            if case.question == member.question.text and shelf.folder.question_of(case) == member.question:
                 return tool, case.arguments
     return None
 
 
-async def _with_answers(family: Sequence[Member], workshop: Workshop) -> list[Member]:
-    """The members that have an answer, and enough others for which most programs agree on one."""
-    answered = [member for member in family if member.answers]
-    if len(family) < SMALLEST_FAMILY:
-        return answered
-    route = ProgramRoute(sandbox=workshop.shelf.runner.sandboxes.given)
-    for member in [each for each in family if not each.answers][: max(_VOTED_PER_FAMILY - len(answered), 0)]:
-        _, maker = workshop.makers.contexts()
-        try:
-            attempts = [
-                each for each in await route._attempts(member.question, maker, _VOTERS) if each.answer
-            ]
-        except (ModelError, ContextWindowError):
-            attempts = []
-        workshop.charge(maker.meter.spent)
-        winners = (
-            [attempts[at] for at in majority([str(each.answer) for each in attempts])] if attempts else []
-        )
-        if len(winners) > _VOTERS / 2:
-            programs = tuple(dict.fromkeys(each.code for each in winners))
-            answered.append(Member(member.reading, (str(winners[0].answer),), "agreed", programs))
-    return answered
+async def _vote(member: Member, among: Sequence[Member], workshop: Workshop) -> Member | None:
+    """The example with the answer that most programs agree on, if there is one."""
+    assert workshop.maker is not None
+    route, attempts = ProgramRoute(sandbox=workshop.shelf.runner.sandboxes.given), []
+    with workshop.spending(workshop.maker, member) as maker:
+        attempts = [each for each in await route._attempts(member.question, maker, _VOTERS) if each.answer]
+    winners = [attempts[at] for at in majority([str(each.answer) for each in attempts])] if attempts else []
+    if len(winners) <= _VOTERS / 2:
+        return None
+    agreed = replace(member, answers=(str(winners[0].answer),), label="agreed", solutions=[])
+    await call(workshop.abstract, agreed, list(dict.fromkeys(each.code for each in winners)), among)
+    return agreed
 
 
 def _review(
@@ -179,7 +253,7 @@ def _review(
 ) -> tuple[list[Member], list[ToolResult]]:
     by_tool: dict[str, list[tuple[Member, Any, ToolResult]]] = defaultdict(list)
     for member in members:
-        if (found := _locate(member.reading, shelf)) and len(by_tool[found[0].name]) < _REVIEWED_PER_TOOL:
+        if (found := _locate(member, shelf)) and len(by_tool[found[0].name]) < _REVIEWED_PER_TOOL:
             tool, arguments = found
             answer = tool_answer(
                 shelf.runner.call(tool.function, arguments, member.question.table), member.question
@@ -189,7 +263,7 @@ def _review(
     confirmed, unreviewed = [], []
     for member, arguments, result in chain.from_iterable(by_tool.values()):
         if right := review and review(result):
-            confirmed.append(replace(member, answers=(str(right),), label="confirmed"))
+            confirmed.append(replace(member, answers=(str(right),), label="confirmed", solutions=[]))
             _keep_verdict(confirmed[-1], shelf.folder.tool(result.tool), arguments, shelf)
         else:
             unreviewed.append(result)

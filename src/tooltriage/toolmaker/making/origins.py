@@ -1,6 +1,7 @@
 """Where a literal in a program may have come from: the question, its table, or nowhere."""
 
 import ast
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
@@ -8,11 +9,14 @@ from math import isclose
 from typing import Any
 
 from tooltriage.core.numbers import find_numbers
+from tooltriage.core.question import Question
 from tooltriage.core.table import Table
 from tooltriage.toolmaker.code import parse_code
-from tooltriage.toolmaker.wording.pattern import Source
-from tooltriage.toolmaker.wording.reading import Reading
+from tooltriage.toolmaker.filling import number_cells
+from tooltriage.toolmaker.values import Value, find_values
 
+CELL = "_cell"
+"""Begins the placeholder of a cell that no words of the question pick out, so that the model must."""
 # A small model drops or misspells a few items as it copies a list. Verification shows if that was all.
 _COPIED = 0.7
 
@@ -20,22 +24,23 @@ _COPIED = 0.7
 class Origins:
     """Gives expressions that could replace a node, likeliest first.
 
-    They use `rows`, `columns`, the helpers of `assembly`, and the placeholders in `sources`.
+    They use `rows`, `columns`, the helpers of `assembly`, and the placeholders in `values`.
     """
 
-    def __init__(self, reading: Reading, gaps: Sequence[str], *, fixed_header: bool) -> None:
-        self.sources: dict[str, Source] = {}
-        self._reading = reading
-        self._table = table if isinstance(table := reading.question.table, Table) else None
+    def __init__(self, question: Question, *, fixed_header: bool) -> None:
+        self.values: dict[str, Value] = {}
+        self._question = question
+        self._found = find_values(question.text, question.table)
+        self._table = table if isinstance(table := question.table, Table) else None
         self._fixed_header = fixed_header
         self._scalars: dict[str, Any] = {}
-        self._items: dict[str, Any] = {}
         self._lists: dict[str, list[Any]] = {}
-        self._note_mentions()
-        for at, text in enumerate(gaps):
-            if text:
-                self._scalars[name := self._placeholder(Source(gap=at))] = text
-                self._lists[f"{name}.replace(',', ' ').split()"] = text.replace(",", " ").split()
+        for value in (
+            each for each in self._found if (each.value and each.kind != "date parts") or each.value == 0
+        ):
+            (self._lists if isinstance(value.value, list) else self._scalars)[self._placeholder(value)] = (
+                value.value
+            )
         for at in range(len(self._table.columns) if self._table else 0):
             for column in self._column_references(at):
                 self._lists[f"[row[{column}] for row in rows]"] = self._cells(at)
@@ -46,13 +51,15 @@ class Origins:
         match node:
             case ast.Subscript(value=ast.Name(id="rows"), slice=ast.Constant(value=int(index))):
                 return [code for code, at in self._named_rows() if at == index]
-            case ast.BinOp(
-                left=ast.Constant(value=int(top)), op=ast.Div(), right=ast.Constant(value=int(low))
-            ):
-                written = [
-                    at for at, each in enumerate(self._reading.mentions) if each.text == f"{top}/{low}"
+            case ast.BinOp(left=ast.Constant(), op=ast.Div(), right=ast.Constant()):
+                written, text = ast.unparse(node).replace(" ", ""), self._question.text
+                return [
+                    self._placeholder(each) for each in self._found if text[each.start : each.end] == written
                 ]
-                return [self._placeholder(Source(mention=at)) for at in written]
+            case ast.Call(func=function, args=[_, _, _] as parts) if "date" in ast.unparse(function):
+                day = "{!s:0>4}-{!s:0>2}-{!s:0>2}".format(*map(_literal, parts))
+                dates = (code for code, known in self._scalars.items() if known == day)
+                return [f"{ast.unparse(function)}.fromisoformat({code})" for code in dates]
             case ast.BinOp(op=ast.Add()) if len(terms := _terms(node)) > 2:
                 return [f"sum({code})" for code, items in self._lists.items() if _same_items(items, terms)]
         match value := _literal(node):
@@ -68,28 +75,16 @@ class Origins:
                 return list(self._for_mapping(value))
         return []
 
-    def _note_mentions(self) -> None:
-        for at, mention in enumerate(self._reading.mentions):
-            whole = self._placeholder(Source(mention=at))
-            if not isinstance(mention.value, list):
-                self._scalars[whole] = mention.value
-                continue
-            self._lists[whole] = mention.value
-            self._scalars[self._placeholder(Source(mention=at, as_text=True))] = mention.text
-            for index, item in enumerate(mention.value):
-                self._items[self._placeholder(Source(mention=at, item=(index, len(mention.value))))] = item
-
-    def _placeholder(self, source: Source) -> str:
-        name = next((key for key, known in self.sources.items() if known == source), None)
-        self.sources[name := name or f"_argument_{len(self.sources)}"] = source
+    def _placeholder(self, value: Value, prefix: str = "_argument") -> str:
+        name = next((key for key, known in self.values.items() if known == value), None)
+        self.values[name := name or f"{prefix}_{len(self.values)}"] = value
         return name
 
     def _calculations(self, node: ast.expr) -> Iterator[str]:
-        for at, mention in enumerate(self._reading.mentions):
-            if mention.kind == "expression" and (tree := parse_code(mention.text.replace("^", "**"))):
-                spellings = (ast.unparse(tree), f"eval({mention.text!r})")
-                if ast.unparse(node) in spellings:
-                    yield f"calculate({self._placeholder(Source(mention=at))})"
+        for each in self._found:
+            tree = parse_code(each.value.replace("^", "**")) if each.kind == "expression" else None
+            if tree and ast.unparse(node) in (ast.unparse(tree), f"eval({each.value!r})"):
+                yield f"calculate({self._placeholder(each)})"
 
     def _for_number(self, value: float) -> Iterator[str]:
         yield from (code for code, known in self._scalars.items() if _equal(known, value))
@@ -98,7 +93,8 @@ class Origins:
                 yield code
             elif isinstance(cell, str) and [float(each) for each in find_numbers(cell)[:1]] == [value]:
                 yield f"amount_in({code})"
-        yield from (code for code, known in self._items.items() if _equal(known, value))
+        if self._table and any(_equal(cell, value) for _, cell in number_cells(self._table)):
+            yield self._placeholder(Value("number", value, -1, -1), CELL)
         for code, known in self._scalars.items():
             if _equal(known, value * 100):
                 yield f"({code} / 100)"
@@ -110,11 +106,14 @@ class Origins:
         yield from (f"len({code})" for code, items in counted.items() if len(items) == value)
 
     def _for_text(self, value: str) -> Iterator[str]:
-        for code, known in (self._scalars | self._items).items():
+        for code, known in self._scalars.items():
             if isinstance(known, str) and (
                 known.casefold() == value.casefold() or _is_copy(value.split(), known.split(), least=4)
             ):
                 yield code
+        word = value.isalpha() and re.search(rf"\b{value}\b", self._question.text)
+        if word and not (self._question.table or self._question.choices or value in self._scalars.values()):
+            yield self._placeholder(Value("word", value, *word.span()))
         if self._table and value in self._table.columns and not self._fixed_header:
             yield f"columns[{self._table.columns.index(value)}]"
         yield from (code for code, cell in self._named_cells() if cell == value)
@@ -136,7 +135,10 @@ class Origins:
     def _named_cells(self) -> Iterator[tuple[str, Any]]:
         for row, index in self._named_rows():
             for at, cell in enumerate(self._table.rows[index] if self._table else ()):
-                yield from ((f"{row}[{column}]", cell) for column in self._column_references(at))
+                *named, usual = self._column_references(at)
+                # Among several columns of other names, a position says nothing of the next table.
+                is_known = self._fixed_header or len(self._table.columns if self._table else ()) == 2
+                yield from ((f"{row}[{column}]", cell) for column in [*named, *[usual] * is_known])
 
     def _column_references(self, at: int) -> list[str]:
         """A column may be one that the question names, or always the same one."""

@@ -1,118 +1,238 @@
-"""Trying one function on a family, above all on the examples that its maker did not see."""
+"""One function against the examples: which of them it serves, and whether that earns it trust."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import combinations, islice, permutations
+from typing import Any
 
-from tooltriage.core.concurrency import call
-from tooltriage.core.errors import TooltriageError
-from tooltriage.models.context import Context
-from tooltriage.toolmaker.calls import Offer, is_grounded, write_call
+from tooltriage.core.errors import one_line
 from tooltriage.toolmaker.code import parse_code
-from tooltriage.toolmaker.making.candidates import Candidate, Member, Workbench
-from tooltriage.toolmaker.records import Family, label_rank
+from tooltriage.toolmaker.making import probing
+from tooltriage.toolmaker.making.examples import Arguments, Member, Solution, bindings
+from tooltriage.toolmaker.making.probing import Probe, Witness
+from tooltriage.toolmaker.records import Family, Function, Origin
+from tooltriage.toolmaker.running import Runner, takes_table
+from tooltriage.toolmaker.signature import signature
 from tooltriage.toolmaker.tables import expected_columns
-from tooltriage.toolmaker.verification import Check, flaw, literals, mistake, rules_out_luck
-from tooltriage.toolmaker.wording.families import SMALLEST_FAMILY
-from tooltriage.toolmaker.wording.topic import learn_topic
+from tooltriage.toolmaker.verification import flaw, literals, rounded_to, rules_out_luck
+from tooltriage.toolmaker.wording import Wording
 
-_MOST_CASES = 12
-_MODEL_WRITTEN_CHECKS = 6
+SMALLEST_FAMILY = 3
+"""One example to make a tool from, and two that the maker did not see."""
 
-
-class RejectedError(TooltriageError):
-    """A candidate failed verification. `passed` are the members that it got right, where all were tried."""
-
-    def __init__(self, reason: str, passed: Sequence[int] = ()) -> None:
-        super().__init__(reason)
-        self.passed = passed
+_MOST_ORDERS = 720
+_PROBED_CASES = 3
 
 
-@dataclass(frozen=True)
-class Verified:
-    candidate: Candidate
-    family: Family
-    cases: Sequence[tuple[Member, Check]]
+@dataclass
+class Trial:
+    function: Function
+    origin: Origin
+    runner: Runner
+    seen: Sequence[Member] = ()
+    """Those that the function was written from."""
+    cases: dict[Member, Arguments] = field(default_factory=dict)
+    wrong: dict[Member, str] = field(default_factory=dict)
+    """Examples of its family, and what it made of each."""
+    _wordings: dict[tuple[str, tuple[str, ...]], tuple[Wording, Member]] = field(default_factory=dict)
 
+    def accept(self, member: Member, arguments: Arguments) -> None:
+        self.cases[member] = arguments
+        if takes_table(self.function) or not member.question.table:
+            wording = self.wording_of(member)
+            self._wordings.setdefault((wording.template, member.columns), (wording, member))
 
-async def verify(candidate: Candidate, bench: Workbench, user: Context, *, try_all: bool = False) -> Verified:
-    """Raises RejectedError, at the first mistake too many unless `try_all`."""
-    members, passed, mistakes = bench.members, {}, []
-    unseen = [at for at in range(len(members)) if at not in candidate.seen]
-    if candidate.sources is None:
-        unseen, try_all = unseen[:_MODEL_WRITTEN_CHECKS], False
-    tried = [*unseen, *candidate.seen]
-    for at in tried:
-        check = await _check(candidate, at, bench, user)
-        problem = await call(mistake, candidate.function, check, bench.runner) if check else "it had no call"
-        if check and not problem:
-            passed[at] = check
-            continue
-        mistakes.append((members[at], problem))
-        if not try_all and not _may_be_wrong_labels([each for each, _ in mistakes], len(tried)):
-            break
-    if not _may_be_wrong_labels([each for each, _ in mistakes], len(tried)):
-        reason = f"it failed on an example that the maker did not see: {mistakes[0][1]}"
-        raise RejectedError(reason, list(passed) if try_all else ())
-    if len({members[at].answers[0].casefold() for at in passed}) < 2:
-        raise RejectedError("every example has the same answer, so a constant would pass")
-    if not rules_out_luck([check for at, check in passed.items() if at not in candidate.seen]):
-        raise RejectedError("too few examples are left unseen to rule out luck")
-    cases = sorted(
-        ((members[at], check) for at, check in passed.items()), key=lambda case: label_rank(case[0].label)
-    )
-    cases = cases[:_MOST_CASES]
-    if problem := await call(flaw, candidate.function, [check for _, check in cases], bench.runner):
-        raise RejectedError(problem)
-    return Verified(candidate, _family(candidate, bench, list(passed.values())), cases)
+    def wording_of(self, member: Member) -> Wording:
+        return Wording.of(member.text, self.cases[member], has_table=takes_table(self.function))
 
+    def gather(self, members: Sequence[Member], *, all_belong: bool = False) -> None:
+        """An example belongs if it has a case's wording, or if its own program does what the function does.
 
-def separating_word(bench: Workbench, passed: Sequence[int]) -> str | None:
-    """A word that is in just those members that passed. They are then a family of their own."""
-    if len(passed) < SMALLEST_FAMILY or len(passed) == len(bench.members):
+        A right answer alone is not enough: the median of 1, 2 and 3 is also their mean.
+        """
+        for member in members:
+            if self._is_open(member) and not self._read(member):
+                matches = (self.match(member, each) for each in member.solutions)
+                if (arguments := next((each for each in matches if each is not None), None)) is not None:
+                    self.accept(member, arguments)
+                elif all_belong:
+                    self._search(member)
+        for member in filter(self._is_open, members):
+            if not self._read(member) and not member.solutions and self._is_like_the_cases(member):
+                self._search(member, may_join=False)
+
+    def match(self, member: Member, solution: Solution) -> Arguments | None:
+        """Our arguments for the example, if its own function does the same as ours."""
+        parameters, given = signature(self.function).parameters, solution.arguments
+        if len(parameters) != len(given) or takes_table(self.function) != takes_table(solution.function):
+            return None
+        orders = [
+            dict(zip(order, parameters, strict=True)) for order in islice(permutations(given), _MOST_ORDERS)
+        ]
+        calls = [{ours: given[own] for own, ours in names.items()} for names in orders]
+        fitting = [at for at, each in enumerate(calls) if not signature(self.function).problem(each)]
+        results = self._run(member, [calls[at] for at in fitting])
+        for at in (at for at, result in zip(fitting, results, strict=True) if member.is_answered_by(result)):
+            probes = probing.ordinary_probes(self.function, calls[at], member.question.table)
+            if probing.behave_alike(
+                self.function, Witness(solution.function, orders[at]), probes, self.runner
+            ):
+                return calls[at]
         return None
-    words = [set(member.reading.words) for member in bench.members]
-    failed = [each for at, each in enumerate(words) if at not in passed]
-    shared = {word for at in passed for word in words[at]}.difference(*failed)
-    # One of the others may pass by chance.
-    counts = {word: sum(word in each for each in words) for word in sorted(shared)}
-    return next(
-        (word for word, count in counts.items() if count >= max(len(passed) - 1, SMALLEST_FAMILY)), None
-    )
 
+    def _is_open(self, member: Member) -> bool:
+        return member not in self.cases and member not in self.wrong
 
-def _may_be_wrong_labels(failed: Sequence[Member], tried: int) -> bool:
-    """A vote is wrong more often than a file, and a user who has reviewed an answer is never overruled."""
-    share = {"agreed": 1 / 4, "labelled": 1 / 20, "confirmed": 0}
-    return all(len(failed) <= tried * share[member.label] for member in failed)
+    def _read(self, member: Member) -> bool:
+        """Whether it has a case's wording, and so is now a case or wrong."""
+        for wording, case in list(self._wordings.values()):
+            if (
+                case.columns == member.columns
+                and (found := wording.read(member.text, member.values)) is not None
+            ):
+                (result,) = self._run(member, [arguments := wording.arguments(found)])
+                headers = [each.question.table and each.question.table.columns for each in (case, member)]
+                if member.is_answered_by(result):
+                    self.accept(member, arguments)
+                elif any(each.is_ambiguous for each in found.values()) or (
+                    result is None and len({*headers}) > 1
+                ):
+                    continue
+                else:
+                    self._fail(member, arguments)
+                return True
+        return False
 
+    def _search(self, member: Member, *, may_join: bool = True) -> None:
+        calls = bindings(self.function, member)
+        right = [
+            each
+            for each, result in zip(calls, self._run(member, calls), strict=True)
+            if member.is_answered_by(result)
+        ]
+        if not right:
+            self._fail(member, calls[0] if calls else None)
+        elif may_join:
+            # Two ways to the answer that part on other values leave it open where the arguments stand.
+            nearby = [probing.nudged(each, 1, keep_texts=True) for each in right]
+            if len(right) == 1 or len(set(map(member.answer_from, self._run(member, nearby)))) == 1:
+                self.accept(member, right[0])
 
-async def _check(candidate: Candidate, at: int, bench: Workbench, user: Context) -> Check | None:
-    """The member's arguments, got the way that they will be got in use."""
-    member = bench.members[at]
-    if candidate.sources is not None and bench.pattern:
-        pattern = bench.pattern.model_copy(update={"arguments": candidate.sources})
-        arguments = pattern.read_arguments(member.reading)
-        return None if arguments is None else Check(member.question, arguments, member.answers)
-    if at in candidate.seen:
-        return Check(member.question, candidate.seen[at], member.answers)
-    shown, example_arguments = next(iter(candidate.seen.items()))
-    offer = Offer(candidate.function, bench.members[shown].question.text, example_arguments)
-    written = await write_call(member.reading, [offer], user)
-    constants = list(bench.pattern.constants.values()) if bench.pattern else []
-    if written and len(list(written.walk())) == 1 and is_grounded(written, member.reading, constants):
-        return Check(member.question, written.arguments, member.answers)
-    return None
+    def _fail(self, member: Member, arguments: Arguments | None) -> None:
+        if arguments is None:
+            self.wrong[member] = "it found no arguments that its parameters allow"
+            return
+        result = self.runner.call(self.function, arguments, member.question.table)
+        answer = one_line(result.error or member.answer_from(result.value) or "nothing", 200)
+        self.wrong[member] = f"it gave {answer}, not {one_line(member.answers[0], 60)}"
 
+    def _is_like_the_cases(self, member: Member) -> bool:
+        """Whether it differs from a case only in a word or two, in which the cases differ too."""
+        shapes = {
+            each.shape
+            for each in self.cases
+            if (len(each.shape), each.kinds) == (len(member.shape), member.kinds)
+        }
+        for one, other in combinations(shapes, 2):
+            varying = {at for at, word in enumerate(one) if word != other[at]}
+            if len(varying) <= 2 and all(
+                word == member.shape[at] or at in varying for at, word in enumerate(one)
+            ):
+                return True
+        return False
 
-def _family(candidate: Candidate, bench: Workbench, checks: Sequence[Check]) -> Family:
-    tables = [check.question.table for check in checks if check.question.table]
-    tree = parse_code(candidate.function.source)
-    arguments = [check.arguments for check in checks]
-    regular = bench.pattern if candidate.sources is not None else None
-    return Family(
-        example=checks[-1].question.text,
-        example_arguments=dict(checks[-1].arguments),
-        pattern=regular and regular.model_copy(update={"arguments": dict(candidate.sources or {})}),
-        columns=expected_columns(tables, arguments, literals(tree)) if tables and tree else [],
-        topic=learn_topic([member.reading for member in bench.members]),
-    )
+    def _run(self, member: Member, calls: Sequence[Arguments]) -> list[Any]:
+        return self.runner.each(self.function, calls, member.question.table)
+
+    # The verdict.
+
+    @property
+    def mistake(self) -> str | None:
+        """Programs can agree on a wrong answer, so a quarter of such answers may be missed. No label may."""
+        counted = [each for each in self.wrong if each.label != "agreed"]
+        wrong = counted or (list(self.wrong) if len(self.wrong) * 3 > len(self.cases) else [])
+        if not wrong:
+            return None
+        text = f"{self.wrong[wrong[0]]}, for {one_line(wrong[0].text, 200)!r}"
+        is_outvoted = counted and len(self.cases) >= SMALLEST_FAMILY * len(self.wrong)
+        return text + f". It is right on {len(self.cases)} other examples, so check that label" * bool(
+            is_outvoted
+        )
+
+    def fault(self) -> str | None:
+        """Why the examples do not verify the function, if they do not."""
+        checks = [member.check(arguments) for member, arguments in self.cases.items()]
+        if self.mistake:
+            return self.mistake
+        if not rules_out_luck([each.check({}) for each in self.cases if each not in self.seen]):
+            return "it is right on too few examples that it did not see to rule out luck"
+        if len({member.answers[0] for member in self.cases}) == 1:
+            return "all its examples have one answer, which a constant would give"
+        for one, other in combinations(checks[0].arguments, 2):
+            if all(each.arguments.get(one) == each.arguments.get(other) for each in checks):
+                return f"no example tells {one} from {other}"
+        return flaw(self.function, checks, self.runner)
+
+    def witness(self) -> Witness | None:
+        """A function from another example's program that is right on every case too."""
+        probes = [Probe(arguments, member.question.table) for member, arguments in self.cases.items()]
+        for member, arguments in self.cases.items():
+            by_value = {repr(value): name for name, value in arguments.items()}
+            for each in (
+                member.solutions if member not in self.seen and len(by_value) == len(arguments) else ()
+            ):
+                if sorted(map(repr, each.arguments.values())) == sorted(by_value):
+                    found = Witness(
+                        each.function, {own: by_value[repr(value)] for own, value in each.arguments.items()}
+                    )
+                    if all(map(Member.is_answered_by, self.cases, found.answers(probes, self.runner))):
+                        return found
+        return None
+
+    def probe(self, witness: Witness | None) -> tuple[dict[str, list[str]], list[tuple[Member, Probe, str]]]:
+        """The forms that each parameter is shown to take, and where the two differ, with our answer."""
+        passed: dict[tuple[str, str], bool] = defaultdict(lambda: True)
+        disputes = []
+        for member, arguments in islice(self.cases.items(), _PROBED_CASES):
+            table = member.question.table
+            ordinary = probing.ordinary_probes(self.function, arguments, table) if witness else []
+            probes = [*probing.edge_probes(arguments, table), *ordinary]
+            ours = probing.answers(self.function, probes, self.runner)
+            theirs = witness.answers(probes, self.runner) if witness else ours
+            for at, probe in enumerate(probes):
+                verdict = probing.same(ours[at], theirs[at])
+                if verdict is False and at >= len(probes) - len(ordinary):
+                    disputes.append((member, probe, str(ours[at])))
+                elif probe.shows:
+                    is_second = at and probe.shows[1] == "decimal" and probes[at - 1].shows == probe.shows
+                    passed[probe.shows] &= bool(verdict) and (
+                        not is_second or probing.is_smooth(*ours[at - 1 : at + 1])
+                    )
+        forms: dict[str, list[str]] = {name: [] for name, _ in passed}
+        for (name, form), holds in passed.items():
+            forms[name] += [form] * holds
+        return forms, disputes
+
+    @property
+    def decimals(self) -> int | None:
+        """What the labels are rounded to, if they are."""
+        ours = [each.answer_from(self._run(each, [arguments])[0]) for each, arguments in self.cases.items()]
+        golds = [each.answers[0] for each in self.cases]
+        if self.origin == "added" or not any(map(rounded_to, map(str, ours), golds)):
+            return None
+        return min(max(len(gold.rstrip("%").partition(".")[2]) for gold in golds), 20)
+
+    @property
+    def families(self) -> list[Family]:
+        """One for each kind of table."""
+        groups: dict[object, list[Member]] = defaultdict(list)
+        for member in self.cases:
+            groups[member.columns if takes_table(self.function) else ()].append(member)
+        tree, families = parse_code(self.function.source), []
+        for kinds, members in groups.items():
+            tables = [each.question.table for each in members if kinds and each.question.table]
+            arguments = [self.cases[each] for each in members]
+            columns = expected_columns(tables, arguments, literals(tree)) if tables and tree else []
+            families.append(Family(example=members[0].text, example_arguments=arguments[0], columns=columns))
+        return families

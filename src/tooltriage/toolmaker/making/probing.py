@@ -1,0 +1,131 @@
+"""Looking for trouble: running a function beside another on inputs that no example has."""
+
+import datetime
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from math import isclose
+from typing import Any
+
+from tooltriage.core.question import Question
+from tooltriage.core.table import Data, Table, Tables
+from tooltriage.sandbox import SandboxResult
+from tooltriage.toolmaker.making.examples import Arguments
+from tooltriage.toolmaker.records import Function
+from tooltriage.toolmaker.running import Runner, takes_table
+from tooltriage.toolmaker.scope import ANY_LENGTH
+from tooltriage.toolmaker.signature import is_date
+from tooltriage.toolmaker.values import is_number, plain
+from tooltriage.toolmaker.verification import is_right, tool_answer
+
+_ROWS = 200
+
+
+@dataclass(frozen=True)
+class Probe:
+    arguments: Arguments
+    table: Data | None
+    shows: tuple[str, str] | None = None
+    """A parameter, and the form of value that it takes if the probe passes."""
+
+
+@dataclass(frozen=True)
+class Witness:
+    """A function that was written independently, and the parameter of ours for each of its own."""
+
+    function: Function
+    names: Mapping[str, str]
+
+    def answers(self, probes: Sequence[Probe], runner: Runner) -> list[str | None]:
+        named = ({own: each.arguments[ours] for own, ours in self.names.items()} for each in probes)
+        return answers(self.function, list(map(Probe, named, (each.table for each in probes))), runner)
+
+
+def answers(function: Function, probes: Sequence[Probe], runner: Runner) -> list[str | None]:
+    values = []
+    for _, run in groupby(probes, lambda probe: id(probe.table) if takes_table(function) else None):
+        batch = list(run)
+        values += runner.each(function, [probe.arguments for probe in batch], batch[0].table)
+    return [tool_answer(SandboxResult(ok=True, value=value), Question("")) for value in values]
+
+
+def same(ours: str | None, theirs: str | None) -> bool | None:
+    """None if either failed, which shows nothing."""
+    if ours is None or theirs is None:
+        return None
+    return is_right(ours, [theirs], ()) or is_right(theirs, [ours], ())
+
+
+def behave_alike(function: Function, witness: Witness, probes: Sequence[Probe], runner: Runner) -> bool:
+    verdicts = set(map(same, answers(function, probes, runner), witness.answers(probes, runner)))
+    return True in verdicts and False not in verdicts
+
+
+def ordinary_probes(function: Function, arguments: Arguments, table: Data | None) -> list[Probe]:
+    """Other sizes, orders and lengths. A tool must be right on all of them."""
+    table = table if takes_table(function) else None
+    varied = [nudged(arguments, turn, keep_texts=bool(table)) for turn in (1, 2)]
+    numbers = [name for name, value in arguments.items() if is_number(value)]
+    if numbers:
+        varied.append(arguments | {name: arguments[name] * 100 for name in numbers})
+        varied.append(
+            arguments | dict(zip(numbers, [arguments[name] for name in numbers][::-1], strict=True))
+        )
+    probes = [Probe(each, table) for each in varied if each != arguments]
+    for name, items in arguments.items():
+        if isinstance(items, list) and items:
+            more = _nudge(items, 3)
+            others = [items[::-1], [*items, more[0]], [*more[-2:], *items], [*items, items[0]]]
+            probes += [Probe(arguments | {name: each}, table, (name, ANY_LENGTH)) for each in others]
+    return probes + [Probe(arguments, each) for each in _other_tables(table)]
+
+
+def edge_probes(arguments: Arguments, table: Data | None) -> Iterator[Probe]:
+    """A tool need not take these. It does if it passes."""
+    for name, value in arguments.items():
+        first = value[0] if isinstance(value, list) and value else value
+        if is_number(first):
+            for form, edge in (("zero", 0), ("decimal", first + 0.3), ("decimal", first + 0.3000001)):
+                changed = [edge, *value[1:]] if isinstance(value, list) else edge
+                yield Probe(arguments | {name: changed}, table, (name, form))
+
+
+def is_smooth(one: str | None, other: str | None) -> bool:
+    """For two inputs that hardly differ. A formula for whole numbers leaps between them, or fails."""
+    try:
+        return one is not None and (one == other or isclose(float(one), float(str(other)), rel_tol=1e-3))
+    except ValueError:
+        return False
+
+
+def nudged(arguments: Arguments, turn: int, *, keep_texts: bool) -> Arguments:
+    """Equal values stay equal."""
+    return {
+        name: value if keep_texts and isinstance(value, str) else _nudge(value, turn)
+        for name, value in arguments.items()
+    }
+
+
+def _nudge(value: Any, turn: int) -> Any:
+    if isinstance(value, list):
+        return [_nudge(each, turn) for each in value]
+    if is_date(value):
+        return (
+            datetime.date.fromisoformat(value) - datetime.timedelta(41 * turn + int(value[8:]))
+        ).isoformat()
+    if isinstance(value, str):
+        return value + value[:turn]
+    return plain(value + (int(abs(value)) ** 2 + 5 * turn) % 11 + 1) if is_number(value) else value
+
+
+def _other_tables(data: Data | None) -> Iterator[Data]:
+    for pick in (slice(1, _ROWS), slice(-_ROWS, -1), slice(-1, -_ROWS, -1)) if data else ():
+        if isinstance(data, Tables):
+            yield Tables({name: _rows(table, pick) for name, table in data.named.items()})
+        elif data:
+            yield _rows(data, pick)
+
+
+def _rows(table: Table, pick: slice) -> Table:
+    rows = [list(table.row(at)) for at in range(table.height)[pick]]
+    return Table.of({"columns": list(table.columns), "rows": rows}) if rows else table

@@ -1,0 +1,136 @@
+"""What a tool's cases show it to be right for: their wordings, and the values that they cover."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from tooltriage.core.errors import one_line
+from tooltriage.core.table import Data
+from tooltriage.toolmaker.code import parse_code
+from tooltriage.toolmaker.records import MadeTool
+from tooltriage.toolmaker.signature import Signature, signature
+from tooltriage.toolmaker.tables import table_problem
+from tooltriage.toolmaker.values import Value, find_values, forms_of
+from tooltriage.toolmaker.verification import literals
+from tooltriage.toolmaker.wording import Wording
+
+ANY_LENGTH = "any length"
+
+
+class RefusalError(Exception):
+    """Why a tool is not used for a question."""
+
+
+@dataclass(frozen=True)
+class Argument:
+    value: Any
+    unit: str | None = None
+    origin: str = ""
+    """Where the question has it, as it is written there."""
+
+
+@dataclass(frozen=True)
+class Call:
+    tool: MadeTool
+    arguments: Mapping[str, Argument]
+    unit: str | None = None
+
+    @property
+    def values(self) -> dict[str, Any]:
+        return {name: each.value for name, each in self.arguments.items()}
+
+    def __str__(self) -> str:
+        listed = (f"{name}={each.value!r} {each.unit or ''}".strip() for name, each in self.arguments.items())
+        return f"{self.tool.name}({', '.join(listed)})"
+
+
+class Scope:
+    def __init__(self, tool: MadeTool) -> None:
+        self.tool = tool
+        self._cases = tool.record.cases
+        self.is_added = tool.record.origin == "added"
+
+    @property
+    def signature(self) -> Signature:
+        return signature(self.tool.function)
+
+    @property
+    def unit(self) -> str | None:
+        """Of the result. An abstracted tool's docstring is only one of its questions."""
+        return None if self.tool.record.origin == "abstracted" else self.signature.unit
+
+    @cached_property
+    def wordings(self) -> list[Wording]:
+        """One for each case."""
+        has_table = self.tool.record.takes_table
+        return [Wording.of(case.question, case.arguments, has_table=has_table) for case in self._cases]
+
+    @cached_property
+    def distinct_wordings(self) -> list[Wording]:
+        return list({each.template: each for each in reversed(self.wordings)}.values())[::-1]
+
+    def seen(self, name: str) -> list[Any]:
+        return [case.arguments[name] for case in self._cases if name in case.arguments]
+
+    def forms(self, name: str) -> frozenset[str]:
+        written = (slot.forms for each in self.wordings for key, slot in each.slots if key == name)
+        return frozenset(self.tool.record.probed.get(name, ())).union(
+            *written, *map(forms_of, self.seen(name))
+        )
+
+    @cached_property
+    def spare_numbers(self) -> list[list[Any]]:
+        """For each case, the numbers that no argument took."""
+        spare = []
+        for wording in self.wordings:
+            numbers = (each for each in find_values(wording.text) if each.kind == "number")
+            left = [each.value for each in numbers if not any(slot.holds(each) for _, slot in wording.slots)]
+            spare.append([each for each in left if each not in wording.fixed.values()])
+        return spare
+
+    def check_table(self, table: Data | None, arguments: Mapping[str, Any]) -> None:
+        problems = [table_problem(family.columns, table, arguments) for family in self.tool.record.families]
+        if all(problems):
+            raise RefusalError(problems[0])
+
+    def check_forms(self, found: Mapping[str, Value], text: str) -> None:
+        for name, value in found.items():
+            written = one_line(text[value.start : value.end], 60)
+            if value.is_ambiguous:
+                raise RefusalError(f"{written!r} can be read in two ways")
+            if new := value.forms - self.forms(name):
+                raise RefusalError(
+                    f"it was verified on no {name} that is written like {written!r} ({min(new)})"
+                )
+
+    def check_domain(self, arguments: Mapping[str, Any]) -> None:
+        problems = (self._unverified(name, value) for name, value in arguments.items())
+        if problem := self.signature.problem(dict(arguments)) or next(filter(None, problems), None):
+            raise RefusalError(problem)
+
+    def _unverified(self, name: str, value: Any) -> str | None:
+        """What the user's own function declares is taken on trust. The rest must have been shown."""
+        parameter, seen = self.signature.parameters.get(name), self.seen(name)
+        if value in seen or not parameter:
+            return None
+        if self.is_added and (parameter.bounds or parameter.choices):
+            return None
+        if not self.is_added and seen and all(each == seen[0] for each in seen):
+            return f"it was verified only for {name}={one_line(repr(seen[0]), 60)}"
+        if isinstance(value, str) and any(isinstance(each, str) and each in self._literals for each in seen):
+            return f"its code tells values of {name} apart, and {one_line(value, 60)!r} is new"
+        if new := forms_of(value) - self.forms(name) - ({"decimal", "zero"} if self.is_added else set()):
+            return f"it was verified on no {name} that is {min(new)}"
+        if isinstance(value, list) and not (self.is_added or self._takes_length(name, len(value), seen)):
+            return f"it was verified on no {name} with {len(value)} items"
+        return None
+
+    def _takes_length(self, name: str, length: int, seen: Sequence[Any]) -> bool:
+        lengths = {len(each) for each in seen if isinstance(each, list)}
+        has_both = len({each % 2 for each in lengths}) == 2  # A median is right for odd lengths, or for all.
+        return length in lengths or (length > 1 and (has_both or ANY_LENGTH in self.forms(name)))
+
+    @cached_property
+    def _literals(self) -> set[object]:
+        return literals(tree) if (tree := parse_code(self.tool.source)) else set()
