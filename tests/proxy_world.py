@@ -17,7 +17,7 @@ from tooltriage.cli.serve import ServeOptions
 from tooltriage.decide.need import PROMPTS
 from tooltriage.grading.prompts import PROMPTS as JUDGING
 from tooltriage.integrations.listening import listen
-from tooltriage.integrations.proxy.app import Proxy, server_for, url_of
+from tooltriage.integrations.proxy.app import server_for, url_of
 
 KNOWN, UNKNOWN = "What is the capital of France?", "What is the capital of Zubrowka?"
 PARIS = "The capital of France is Paris."
@@ -78,7 +78,7 @@ class Upstream(ThreadingHTTPServer):
         self.intercept = lambda handler, seen: False
         self.says = lambda text: None
         self.judgements, self.judge_status, self.snapshot = [], 200, None
-        self.rounds = 1
+        self.rounds, self.usage = 1, USAGE
         self.wants = lambda round_: ["web_search"]
         self.checks, self.labels = [], dict(NO_NEED)
         threading.Thread(target=self.serve_forever, args=(0.005,), daemon=True).start()
@@ -91,7 +91,9 @@ class Upstream(ThreadingHTTPServer):
         messages = request["messages"]
         asked_at = max(at for at, message in enumerate(messages) if message["role"] == "user")
         text, rounds = str(messages[asked_at]["content"]), (len(messages) - asked_at) // 2
-        offered = [each["function"]["name"] for each in request.get("tools") or ()]
+        choice = request.get("tool_choice")
+        allowed = choice["allowed_tools"] if isinstance(choice, dict) else request
+        offered = [each["function"]["name"] for each in allowed.get("tools") or ()]
         wanted = [name for name in self.wants(rounds) if name in offered]
         if wanted and request.get("tool_choice") != "none" and rounds < self.rounds:
             calls = [
@@ -152,7 +154,8 @@ class Handler(BaseHTTPRequestHandler):
         choices = [{"index": at, **self.server.choice(request, at)} for at in range(request.get("n", 1))]
         envelope = {"id": "chatcmpl-1", "created": 1, "model": self.server.snapshot or request["model"]}
         if not request.get("stream"):
-            self.reply(200, envelope | {"object": "chat.completion", "choices": choices, "usage": USAGE})
+            whole = {"object": "chat.completion", "choices": choices, "usage": self.server.usage}
+            self.reply(200, envelope | whole)
             return
         message = choices[0]["message"]
         deltas = [{"content": word} for word in re.findall(r"\s*\S+", message.get("content", ""))]
@@ -162,7 +165,7 @@ class Handler(BaseHTTPRequestHandler):
         chunks = [{"choices": [{"index": 0, "delta": each}]} for each in [{"role": "assistant"}, *deltas]]
         chunks.append({"choices": [{"index": 0, "delta": {}, "finish_reason": choices[0]["finish_reason"]}]})
         if request.get("stream_options"):
-            chunks.append({"choices": [], "usage": USAGE})
+            chunks.append({"choices": [], "usage": self.server.usage})
         self.start_stream()
         for chunk in chunks:
             self.event(envelope | {"object": "chat.completion.chunk"} | chunk)
@@ -205,7 +208,7 @@ class Handler(BaseHTTPRequestHandler):
 class Running:
     def __init__(self, upstream_url, **options):
         options = ServeOptions(programs=False, **options)
-        self.app = Proxy(options.build()._gate, options.settings(upstream_url))
+        self.app = options.proxy(options.settings(upstream_url))
         listener = listen("127.0.0.1", 0)
         self.url, self.address = url_of(listener), listener.getsockname()
         self._server = server_for(self.app)
@@ -222,9 +225,10 @@ class Running:
     def route(self, text=KNOWN, **fields):
         return self.post(body(text, **fields)).headers.get("x-tooltriage-route")
 
-    def metric(self, name):
+    def metric(self, *words):
         lines = self.http.get("/metrics").text.splitlines()
-        return sum(float(line.split()[-1]) for line in lines if line[0] != "#" and name in line)
+        found = (line for line in lines if line[0] != "#" and all(word in line for word in words))
+        return sum(float(line.split()[-1]) for line in found)
 
     def stop(self, wait=True):
         self.http.close()

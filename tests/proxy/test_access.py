@@ -82,7 +82,6 @@ def test_a_tools_name_stays_text_in_a_header(proxy):
         (["--tool-price", "-1"], "from 0 up"),
         (["--decide-timeout", "0"], "above 0"),
         (["--shadow", "--audit", "0.1"], "Give one"),
-        (["--shadow", "--shadow-max-cost", "1"], "needs --prompt-price"),
         (["--agent", "json:dumps"], "its clients"),
         (["--shadow-log", "x.jsonl"], "goes with --shadow"),
         (["--base-url", "http://127.0.0.1/v1"], "goes with --model"),

@@ -39,7 +39,7 @@ def live(certified, start, monkeypatch):
     upstream, policy = certified
     for name in ("says", "snapshot"):
         monkeypatch.setattr(upstream, name, getattr(upstream, name))
-    return lambda url=upstream.url, **options: start(url, policy=policy, side_effect_free=True, **options)
+    return lambda url=upstream.url, **options: start(url, policy=[policy], side_effect_free=True, **options)
 
 
 def test_fluent_wrong_drafts_get_no_certificate(upstream, tmp_path):

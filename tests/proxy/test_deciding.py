@@ -129,7 +129,7 @@ def test_other_signals_share_the_prefix_and_send_the_system_prompt_once(start, u
 
 def test_a_model_that_the_policy_was_not_fitted_for_passes_through(start, upstream, tmp_path):
     Policy(setup={"model": "openai:m"}).save(tmp_path / "policy.json")
-    proxy = start(policy=tmp_path / "policy.json")
+    proxy = start(policy=[tmp_path / "policy.json"])
     assert proxy.route(model="other") == "agent" and not upstream.deciding
     assert proxy.route(model="m") == "reason"
 

@@ -22,15 +22,13 @@ IMAGE = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}
 UNTOUCHED = [
     body(tools=[]),
     body(tools=None),
-    body(tools=[{"type": "custom", "custom": {"name": "x"}}]),
     body(tools=["search"]),
     body(tool_choice="required"),
     body(tool_choice="none"),
     body(tool_choice=TOOLS[0]),
     body(n=2),
     body(logprobs=True),
-    body(response_format={"type": "json_object"}),
-    body(some_new_field=1),
+    body(guided_regex="[A-Z]+"),
     body(stream=True, stream_options=3),
     body(model=None),
     body(""),
@@ -226,7 +224,7 @@ def test_slow_deciding_forwards_and_then_trips_the_breaker(start, upstream):
     replies = [proxy.post(body()) for _ in range(FAILURES + 2)]
     assert all(each.json()["choices"][0]["finish_reason"] == "tool_calls" for each in replies)
     assert len(upstream.deciding) <= FAILURES
-    assert (proxy.metric('cause="breaker_open"'), proxy.metric("tooltriage_breaker_open")) == (2, 1)
+    assert (proxy.metric("turns", "breaker_open"), proxy.metric("tooltriage_breaker_open")) == (2, 1)
 
 
 def test_an_overloaded_upstream_gets_no_extra_requests(proxy, upstream):

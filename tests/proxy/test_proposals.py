@@ -6,6 +6,8 @@ import threading
 import pytest
 from proxy_world import KNOWN, MIXED, OWN_TOOLS, PARIS, TOOLS, UNKNOWN, body, run_agent
 
+from tooltriage.integrations.proxy import app
+
 both_ways = pytest.mark.parametrize("stream", [False, True], ids=["whole", "streamed"])
 
 
@@ -17,7 +19,18 @@ def calls_of(reply):
 def test_a_confident_draft_replaces_a_proposed_search(proxy, upstream, stream):
     assert run_agent(proxy.client, KNOWN, stream=stream, tools=MIXED) == (PARIS, 0, 220)
     proposal, draft = (each.body for each in upstream.seen)
-    assert (proposal["tools"], draft["tools"], draft.get("tool_choice")) == (MIXED, OWN_TOOLS, None)
+    assert proposal["tools"] == draft["tools"] == MIXED
+    allowed = [{"type": "function", "function": {"name": "send_email"}}]
+    assert draft["tool_choice"]["allowed_tools"] == {"mode": "auto", "tools": allowed}
+
+
+@pytest.mark.parametrize("refuses", [False, True], ids=["ignored", "refused"])
+def test_without_allowed_tools_the_draft_lists_only_own_tools(proxy, upstream, refuses):
+    upstream.ignores = {"tool_choice"}
+    upstream.intercept = lambda handler, seen: refuses and b"allowed" in seen.raw and handler.reply(400, {})
+    assert [run_agent(proxy.client, KNOWN, tools=MIXED)[:2] for _ in range(2)] == [(PARIS, 0)] * 2
+    assert sum(b"allowed" in seen.raw for seen in upstream.seen) == 1
+    assert upstream.seen[-1].body["tools"] == OWN_TOOLS
 
 
 @both_ways
@@ -150,9 +163,7 @@ def test_samples_are_not_narrowed_by_the_clients_settings(proxy, upstream):
 
 
 def test_a_large_request_is_read_off_the_event_loop(proxy, upstream, monkeypatch):
-    from tooltriage.integrations.proxy import turns
-
-    reading, release, read = threading.Event(), threading.Event(), turns.parse_object
+    reading, release, read = threading.Event(), threading.Event(), app.parse_object
 
     def slow_if_large(content):
         if len(content) > 1_000_000:
@@ -160,7 +171,7 @@ def test_a_large_request_is_read_off_the_event_loop(proxy, upstream, monkeypatch
             assert release.wait(60)
         return read(content)
 
-    monkeypatch.setattr(turns, "parse_object", slow_if_large)
+    monkeypatch.setattr(app, "parse_object", slow_if_large)
     messages = [{"role": "system", "content": "Be kind. " * 400_000}, {"role": "user", "content": KNOWN}]
     large = threading.Thread(target=proxy.post, args=(body(messages=messages),))
     large.start()

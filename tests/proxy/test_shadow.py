@@ -98,12 +98,20 @@ def test_the_spending_cap_holds_across_restarts(shadow, upstream, log):
         assert len(logged(proxy, log)) == len(upstream.deciding) == 2
 
 
-def test_a_log_holds_one_model_and_one_setup(shadow, upstream, log):
+def test_a_cap_on_cost_stops_the_log_if_the_price_is_unknown(shadow, log, caplog):
+    proxy = shadow(shadow_max_cost=1)
+    run_agent(proxy.client, KNOWN)
+    until(lambda: proxy.metric("shadow_turns"))
+    run_agent(proxy.client, KNOWN)
+    assert len(logged(proxy, log)) == 1 and "give it prices" in caplog.text
+
+
+def test_each_model_has_a_log_which_holds_one_setup(shadow, upstream, log):
     proxy = shadow()
     for model in ("m", "other"):
         run_agent(proxy.client, KNOWN, model=model)
     assert [line["setup"]["model"] for line in logged(proxy, log)] == ["openai:m"]
-    assert len(upstream.deciding) == 1
+    assert json.loads(log.with_stem("shadow@other").read_text())["setup"]["model"] == "openai:other"
     with pytest.raises(InputError, match="Choose another file"):
         shadow(confidence="agreement")
 
@@ -126,8 +134,8 @@ def test_a_policy_for_another_drafting_model_is_refused_at_the_start(start, tmp_
     Policy(setup={"model": "openai:small", "collected": {"proxy": "m"}}).save(policy)
     for model in ("", "openai:other"):
         with pytest.raises(InputError, match="--model openai:small"):
-            start(policy=policy, model=model)
-    assert start(policy=policy, model="openai:small").route() == "reason"
+            start(policy=[policy], model=model)
+    assert start(policy=[policy], model="openai:small").route() == "reason"
 
 
 def test_shadow_then_calibrate_then_live(shadow, start, cli, log, tmp_path):
@@ -141,7 +149,7 @@ def test_shadow_then_calibrate_then_live(shadow, start, cli, log, tmp_path):
     assert (systems["agent"]["tool_calls"], systems["policy"]["tool_calls"]) == (1, 0.5)
     with warnings.catch_warnings():
         warnings.simplefilter("error", UserWarning)
-        live = start(policy=policy)
+        live = start(policy=[policy])
     assert [live.route(KNOWN), live.route(UNKNOWN), live.route(model="other")] == ["reason", "agent", "agent"]
 
 
