@@ -3,7 +3,7 @@ import io
 
 import pytest
 
-from tooltriage.evaluation.report.exports import _to_csv
+from tooltriage.toolmaker.saving import to_csv
 
 
 @pytest.mark.parametrize(
@@ -17,4 +17,4 @@ from tooltriage.evaluation.report.exports import _to_csv
     ],
 )
 def test_text_stays_text_in_a_spreadsheet(text, written):
-    assert list(csv.reader(io.StringIO(_to_csv(["a", "b"], [[text, -1]]))))[1] == [written, "-1"]
+    assert list(csv.reader(io.StringIO(to_csv(["a", "b"], [[text, -1]]))))[1] == [written, "-1"]

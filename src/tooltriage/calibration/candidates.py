@@ -102,7 +102,11 @@ class Candidates:
 
     def __init__(self, fitting: Table, learned: tuple[Policy, Estimates] | None) -> None:
         self.fitting = fitting
-        self.fixed = [Policy(always=route, draft=fitting.draft) for route in fitting.routes]
+        # Help wins a tie: where it stands in for an own route, the draft's figures are only borrowed.
+        routes = sorted(
+            fitting.routes, key=lambda route: route == fitting.draft and fitting.detour.max() >= 0
+        )
+        self.fixed = [Policy(always=route, draft=fitting.draft) for route in routes]
         self.model = learned[0] if learned else self.fixed[0]
         self.in_sample = estimate(self.model, fitting)
         self.held_out = learned[1] if learned else self.in_sample
