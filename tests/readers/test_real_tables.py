@@ -59,7 +59,7 @@ def test_so_does_one_in_an_export_but_not_a_column_with_a_few_gaps(read):
         ("area,team,n / N,a,3 / N,b,4 / N,,7 / S,c,5 / S,,5 / T,d,2 / T,e,9 / T,,11", [3, 4, 5, 2, 9]),
         ("team,n / a,31 / b,12 / c,8 / Total,51 / Average,17", [31, 12, 8]),
         (
-            "day,what,n / 2024-01-01,tea,12.55 / 2024-01-02,jam,8.2 / 2024-01-03,paid,20.75 / 2024-01-04,egg,3",
+            "day,a,n / 2024-01-01,tea,12.55 / 2024-01-02,jam,8.2 / 2024-01-03,paid,20.75 / 2024-01-04,egg,3",
             [12.55, 8.2, 20.75, 3],
         ),
         ("team,n / a,1 / b,2 / c,3", [1, 2, 3]),

@@ -72,7 +72,7 @@ def test_garbage_collection_ends_the_processes(started):
 @pytest.mark.parametrize("missing", [(), MONTY])
 def test_close_ends_a_call_under_way(without, started, missing):
     with ThreadPoolExecutor() as pool, without(*missing, timeout=20) as sandbox:
-        call = pool.submit(sandbox.run, "xs = b'x' * 10 ** 8\n" + FOREVER)
+        call = pool.submit(sandbox.run, "xs = b'x' * 10 ** 8\nwhile True: pass")
         eventually(lambda: any(map(runs_the_large_program, started())))
     assert call.result().error.startswith("CrashError")
     assert started() == []

@@ -45,7 +45,7 @@ def test_a_rate_limit_is_waited_out(server):
 @pytest.mark.parametrize(
     ("response", "kind", "cause"),
     [
-        (error(401, f"Bad key {KEY}"), InputError, "OPENAI_API_KEY"),
+        (error(401, f"Bad key {KEY}"), InputError, "the key that you gave"),
         (error(404, "model_not_found"), InputError, "no model named 'small'"),
         (error(503, f"Busy, {KEY}", {"Retry-After": "0"}), OutageError, "unavailable"),
         (Response(200, "<html>"), OutageError, "one embedding for each"),

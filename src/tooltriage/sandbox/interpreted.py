@@ -79,7 +79,7 @@ class MontyRunner:
         module = monty.ExternalModule({"calculate": calculate_in_time})
         module = monty.ExternalModule({"sandbox": monty.ExternalModule({"calculator": module})})
         with (
-            monty.Monty(request_timeout=timeout + START_SECONDS) as pool,
+            monty.Monty(min_processes=0, request_timeout=timeout + START_SECONDS) as pool,
             pool.checkout(
                 limits={
                     "max_feed_duration_secs": timeout,
