@@ -1,25 +1,27 @@
-"""Made tools beside direct answers and plain programs. Tools are made on dev, and measured on test."""
+"""Made tools beside direct answers, one program, and programs that vote with as many tokens.
 
-import shutil
+Tools are made on dev and measured on test. Each set is saved when it is done, and within a set the reply cache
+lets a stopped run go on.
+"""
+
+import argparse
 import tempfile
 from pathlib import Path
 from statistics import fmean
 
-from benchmarks.store import Rows, graded_row, save
-from benchmarks.support import parse_arguments
+from benchmarks import store
 from benchmarks.tables import toolbox as tables
-from tooltriage import Policy, Router, Toolbox, load_model
+from tooltriage import Limits, Policy, Router, Toolbox, load_model
 from tooltriage.core.concurrency import run_sync
+from tooltriage.core.numbers import find_numbers
 from tooltriage.evaluation.live import evaluate
 from tooltriage.readers.questions import read_questions
 from tooltriage.readers.text import read_json_lines
 from tooltriage.toolmaker import ProgramRoute
 
-EXAMPLES = Path(__file__).parents[1] / "examples" / "toolboxes"
-BBH_TARGETS = ("word_sorting", "multistep_arithmetic_two")
-BBH_MADE_FROM, BBH_ROWS = 12, 20
-TABMWP_MADE_FROM, DIRECT_ROWS, VOTING_ROWS = 300, 90, 20
-STRANGERS_EACH, EXAMPLE_ROWS = 100, 40
+FORMULAS = Path(__file__).parent / "medcalc"
+MADE_FROM = {"tatqa": 60, "medcalc": 0, "tabmwp": 300, "bbh": 12}
+MOST_VOTERS = 16
 
 
 def rows(data, name, split, task=None):
@@ -29,102 +31,79 @@ def rows(data, name, split, task=None):
 
 def run(model, records, route, **help_):
     """The live router, so that every system falls back to the draft when its route fails."""
-    router = Router(model, policy=Policy(always=route), **help_)
-    return run_sync(evaluate(router, read_questions(records), metric="plain", concurrency=16)).questions
-
-
-def labelled(name, system, graded):
-    return [graded_row(each, set=name, system=system) for each in graded]
-
-
-def hits(model, toolbox, records, name, system):
-    """What the tools alone make of the questions. It spends nothing on those that they decline."""
-    router = Router(model, toolbox=toolbox, programs=False, policy=Policy(always="reason"))
-    taken = [
-        record
-        for record in records
-        if router.decide(record["question"], table=record.get("table"), choices=record.get("choices")).route
-        == "toolbox"
-    ]
-    graded = run(model, taken, "reason", toolbox=toolbox) if taken else []
-    answered = {row.id: {"route": "toolbox", "score": row.score} for row in graded if row.route == "toolbox"}
-    return [
-        {"set": name, "system": system, "id": each["id"], **answered.get(each["id"], {})} for each in records
-    ]
-
-
-def make(model, folder, records, name):
-    toolbox = Toolbox(folder)
-    report = toolbox.make(records, model)
-    return toolbox, {
-        "set": name,
-        "system": "making",
-        "id": [record["id"] for record in records],
-        "tools": len(report.made),
-        "families_without_a_tool": len(report.not_made),
-        "tokens": report.usage.tokens,
-    }
-
-
-def compare(model, toolbox, records, making):
-    name = making["set"]
-    return [
-        *labelled(name, "program", run(model, records, "program")),
-        *labelled(name, "toolbox", run(model, records, "program", toolbox=toolbox)),
-        *labelled(name, "direct", run(model, records[:DIRECT_ROWS], "reason")),
-        {**making, "break_even": toolbox.report().break_even},
-    ]
-
-
-def vote(model, records, budget):
-    """Programs get at least the tokens that making and reuse took."""
-    for samples in range(2, 17):
-        graded = run(model, records, "program", programs=ProgramRoute(samples=samples))
-        if fmean(row.usage.tokens for row in graded) >= budget:
-            break
-    return [graded_row(each, set="tabmwp", system="voting", samples=samples) for each in graded]
-
-
-def measure(model, arguments, scratch):
-    data, split = arguments.data, arguments.split
-    tasks = sorted({record["meta"]["task"] for record in rows(data, "bbh", "dev")})
-    toolbox, making = make(
-        model, scratch / "tabmwp", rows(data, "tabmwp", "dev")[:TABMWP_MADE_FROM], "tabmwp"
+    router = Router(
+        model,
+        policy=Policy(always=route),
+        limits=Limits(seconds=7200, tokens=10**6, model_calls=99, tool_calls=99),
+        **help_,
     )
-    test = rows(data, "tabmwp", split)[: arguments.rows]
-    compared = Rows(compare(model, toolbox, test, making))
-    yield from compared
-    yield from vote(model, test[:VOTING_ROWS], tables.tokens_with_making(compared))
-    for task in BBH_TARGETS:
-        tools, made = make(model, scratch / "bbh", rows(data, "bbh", "dev", task)[:BBH_MADE_FROM], task)
-        yield from compare(model, tools, rows(data, "bbh", split, task)[:BBH_ROWS], made)
-    strangers = [
-        record for name in ("gsm8k", "nq_open") for record in rows(data, name, split)[:STRANGERS_EACH]
+    graded = run_sync(evaluate(router, read_questions(records), metric="plain", concurrency=16)).questions
+    return [
+        store.graded_row(each) | {"score": score(each, record)}
+        for each, record in zip(graded, records, strict=True)
     ]
-    boxes = {"tabmwp": toolbox, "bbh": tools, "example_math": copy(EXAMPLES / "math", scratch)}
-    for system, each in boxes.items():
-        yield from hits(model, each, strangers, "strangers", system)
-    for name, example in (("math", boxes["example_math"]), ("wtq", copy(EXAMPLES / "tables", scratch))):
-        yield from hits(model, example, rows(data, name, split)[:EXAMPLE_ROWS], name, "example")
-    others = [task for task in tasks if task not in BBH_TARGETS]
-    examples = [record for task in others for record in rows(data, "bbh", "dev", task)[:BBH_MADE_FROM]]
-    tools, made = make(model, scratch / "other_bbh", examples, "other_bbh")
-    yield made
-    for task in others:
-        yield from hits(model, tools, rows(data, "bbh", split, task)[:BBH_ROWS], "other_bbh", "toolbox")
 
 
-def copy(folder, scratch):
-    """Using a toolbox counts its runs, which must not end up in the examples."""
-    return Toolbox(shutil.copytree(folder, scratch / folder.name))
+def score(graded, record):
+    """medcalc gives a range for each answer, and tatqa rounds its answers to two decimals."""
+    meta, numbers = record.get("meta", {}), find_numbers(graded.answer or "")
+    if len(numbers) == 1 and "derivation" in meta:
+        return float(abs(numbers[0] - find_numbers(record["answers"][0])[0]) <= 0.0051)
+    bounds = [find_numbers(meta.get(each, "")) for each in ("lower", "upper")]
+    if numbers and all(len(each) == 1 for each in bounds):
+        return float(min(bounds)[0] <= numbers[0] <= max(bounds)[0])
+    return graded.score
+
+
+def compare(model, name, examples, records, folder):
+    """Without examples, the tools are the formulas in `FORMULAS`, added as a user's own."""
+    toolbox = Toolbox(folder)
+    report = (
+        toolbox.make(examples, model)
+        if examples
+        else toolbox.add(FORMULAS / "formulas.py", FORMULAS / "examples.jsonl")
+    )
+    systems = {
+        "toolbox": run(model, records, "program", toolbox=toolbox),
+        "program": run(model, records, "program"),
+        "direct": run(model, records, "reason"),
+    }
+    budget = fmean(each["tokens"] for each in systems["toolbox"]) + report.usage.tokens / len(records)
+    for samples in range(1, MOST_VOTERS + 1):
+        voting = run(model, records, "program", programs=ProgramRoute(samples=samples))
+        if fmean(each["tokens"] for each in voting) >= budget:
+            break
+    systems["voting"] = [each | {"samples": samples} for each in voting]
+    systems["making"] = [
+        {"examples": len(examples), "tools": len(report.made), "tokens": report.usage.tokens}
+    ]
+    return [{"set": name, "system": system, **row} for system, found in systems.items() for row in found]
+
+
+def measure(model, data, name, split, count, made_from):
+    """For bbh, each task has a toolbox of its own, and the counts are for each."""
+    tasks = sorted({each["meta"]["task"] for each in rows(data, name, "dev")}) if name == "bbh" else [None]
+    for task in tasks:
+        examples = rows(data, name, "dev", task)[: made_from if MADE_FROM[name] else 0]
+        records = [each for each in rows(data, name, split, task) if each not in examples][:count]
+        with tempfile.TemporaryDirectory() as folder:
+            yield from compare(model, task or name, examples, records, folder)
 
 
 def main():
-    arguments = parse_arguments(__doc__, needs_data=True, rows=150)
-    model = load_model()
-    with tempfile.TemporaryDirectory() as scratch:
-        save("toolbox", measure(model, arguments, Path(scratch)), model=model.name, split=arguments.split)
-    print(tables.accuracy(), tables.making(), tables.declined(), sep="\n\n")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sets", nargs="+", choices=MADE_FROM)
+    parser.add_argument("--data", type=Path, required=True, help="folder of data sets")
+    parser.add_argument("--rows", type=int, default=100, help="how many of the first rows to take")
+    parser.add_argument("--made-from", type=int, help="how many dev rows to make tools from")
+    parser.add_argument("--split", choices=("dev", "test"), default="test")
+    arguments, model = parser.parse_args(), load_model()
+    for name in arguments.sets:
+        made_from = arguments.made_from or MADE_FROM[name]
+        found = store.Rows(measure(model, arguments.data, name, arguments.split, arguments.rows, made_from))
+        if arguments.split == "test":
+            store.save(f"toolbox_{name}", found, model=model.name, split="test")
+        print(tables.comparison(found))
 
 
 if __name__ == "__main__":

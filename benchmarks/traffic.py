@@ -2,18 +2,18 @@
 
 import json
 
-from benchmarks.toolbox import BBH_MADE_FROM, BBH_TARGETS, TABMWP_MADE_FROM, rows
+from benchmarks.toolbox import MADE_FROM, rows
 from tooltriage import Retriever, Toolbox
 from tooltriage.core.usage import Usage
 
 LOOK_UPS = ("triviaqa", "nq_open", "hotpotqa")
 SETS = (*LOOK_UPS, "gsm8k", "bbh", "tabmwp")
+BBH_TASKS = ("word_sorting", "multistep_arithmetic_two")
 
 
 def making_examples(data):
-    """The batches from which `benchmarks.toolbox` gets tools. The other bbh families give none."""
-    bbh = [rows(data, "bbh", "dev", task)[:BBH_MADE_FROM] for task in BBH_TARGETS]
-    return [rows(data, "tabmwp", "dev")[:TABMWP_MADE_FROM], *bbh]
+    bbh = [rows(data, "bbh", "dev", task)[: MADE_FROM["bbh"]] for task in BBH_TASKS]
+    return [rows(data, "tabmwp", "dev")[: MADE_FROM["tabmwp"]], *bbh]
 
 
 def stream(data, split, each):

@@ -1,5 +1,6 @@
 """Families of questions for the toolmaker's tests, and a scripted model that solves them one at a time."""
 
+import json
 import re
 
 from scripts import scripted
@@ -57,8 +58,14 @@ def maker(program=load_program, **lines):
     """Every prompt that asks for a plain program gets `program`."""
     prompts = ("program", "general_program", "small_table_program", "general_table_program", "create")
     defaults = (
-        dict.fromkeys(("propose", "toolbox_call"), "none")
+        {"propose": "none", "toolbox_fit": "no", "toolbox_background": "no"}
         | {"read": "NOT FOUND"}
         | {"draft": "7", "work": "Answer: 7"}
     )
     return scripted(**dict.fromkeys(prompts, program) | defaults | lines)
+
+
+def eager(filled, **lines):
+    """Like a small model at its worst, it finds that every tool fits. Only the code can refuse."""
+    checks = dict.fromkeys(("toolbox_fit", "toolbox_confirm"), "yes")
+    return maker(**{"program": "print(0)", "toolbox_fill": json.dumps(filled)} | checks | lines)

@@ -114,7 +114,9 @@ def test_a_made_tool_answers_without_the_agent(tmp_path):
     wrapped = Router(scripted(), toolbox=box).wrap(Helper())
     assert wrapped(load_question(6, 7)) == "42"
     assert wrapped(f"{load_question(6, 7)} Email it to Bo.") == "agent"
-    bound = router(toolbox=box).wrap(Helper(), instructions="Always call the audit tool before answering.")
+    bound = Router(scripted(toolbox_background="yes"), toolbox=box).wrap(
+        Helper(), instructions="Always call the audit tool first."
+    )
     assert bound(load_question(6, 7)) == "agent"
 
 

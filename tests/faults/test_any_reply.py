@@ -20,9 +20,7 @@ from tooltriage.models.openai import OpenAIModel
 from tooltriage.models.openai.rejection import Rejection
 from tooltriage.models.protocol import Completion
 from tooltriage.sandbox import Sandbox
-from tooltriage.toolmaker.calls import read_call
 from tooltriage.toolmaker.code import completed, extract_code, parse_code
-from tooltriage.toolmaker.records import Function
 from tooltriage.tools.calls import BadCallsError, read_calls
 
 PROSE = [
@@ -147,12 +145,10 @@ def test_any_tool_call(reply, may_refer):
 @example(f"f(0x{'f' * 4000})")
 @example(f"f(a=0x{'f' * 4000})")
 @example(f"f(1{DEEP})")
-def test_any_program_or_toolbox_call(reply):
+def test_any_program(reply):
     code = extract_code(reply)
-    if tree := parse_code(code):
+    if parse_code(code):
         assert parse_code(completed(code))
-        for node in (each.value for each in tree.body if getattr(each, "value", None)):
-            assert repr(read_call(node, [Function("f", "def f(a): ...")])).startswith(("None", "f("))
 
 
 @pytest.fixture(scope="module")

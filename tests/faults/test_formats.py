@@ -92,15 +92,26 @@ def test_the_files_of_a_toolbox(box, files, kind):
         assert holds(box._shelf.folder.load(path, kind).model_dump(mode="json"), content)
 
 
-def test_a_toolbox_still_answers_and_keeps_its_hash(box):
-    """A certified policy holds the hash."""
-    assert box._shelf.fingerprint == "20e9a1afa8fe"
+def test_a_toolbox_still_answers(box):
     box.restore("bump_up")
     assert box.verify() == dict.fromkeys(["bump_up", "earn", "loads_crates_kg_onto"])
     router = Router(maker(), toolbox=box)
     results = [router.ask(load_question(6, 7)), router.ask(sales_question("West"), table=SALES)]
     assert [(each.route, each.answer) for each in results] == [("toolbox", "42"), ("toolbox", "340")]
     assert box.report().reuse == 4
+
+
+def test_a_toolbox_of_format_2_answers_and_keeps_its_hash(tmp_path):
+    """A certified policy holds the hash."""
+    box = Toolbox(shutil.copytree(SAMPLES.with_name("2") / "toolbox", tmp_path / "box"))
+    for path in box.path.glob("*.json"):
+        assert holds(
+            box._shelf.folder.load(path, Record).model_dump(mode="json"), json.loads(path.read_text())
+        )
+    assert (box._shelf.fingerprint, set(box.verify().values())) == ("HASH", {None})
+    router = Router(maker(), toolbox=box)
+    asked = [load_question(6, 7.5), "Share 5 figs among 3 crews", "How far is 3 miles in km?"]
+    assert [router.ask(each).answer for each in asked] == ["45", "1.67", "4.828032"]
 
 
 def test_an_exported_package(box, monkeypatch, tmp_path):

@@ -8,7 +8,7 @@ from tooltriage.core.question import Question
 from tooltriage.decide.computing import looks_computed
 from tooltriage.models.openai.rejection import Rejection
 from tooltriage.toolmaker.code import extract_code
-from tooltriage.toolmaker.wording.mentions import find_mentions
+from tooltriage.toolmaker.values import LONGEST_QUESTION, find_values
 
 
 @pytest.fixture(autouse=True)
@@ -28,7 +28,7 @@ def long(unit):
 @pytest.mark.parametrize("unit", ["if ", "log", "(", " \u201ca"])
 def test_a_question(unit):
     question = Question.of(long(unit))
-    assert (looks_computed(question), find_mentions(question)) == (False, [])
+    assert (looks_computed(question), find_values(question.text[:LONGEST_QUESTION])) == (False, [])
 
 
 def test_a_reply_and_an_error():

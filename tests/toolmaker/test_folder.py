@@ -175,4 +175,4 @@ def test_the_demo_makes_a_tool_and_reuses_it(cli, monkeypatch):
     monkeypatch.setattr("tooltriage.cli.model_options.load_model", lambda *_, **__: model)
     reused = cli("demo", "--json").json["results"][-1]
     assert (reused["route"], reused["answer"]) == ("toolbox", str(918273645 % 787))
-    assert "def remainder_when_divided" in cli("demo").out
+    assert "def remainder_divided" in cli("demo").out

@@ -3,8 +3,8 @@
 import re
 
 import pytest
-from families import LOADS, SALES, load_program, load_question, loads, maker, sales, sales_program
-from scripts import prompts_used
+from families import LOADS, SALES, eager, load_program, load_question, loads, maker, sales, sales_program
+from scripts import prompts_used, write_lines
 
 from tooltriage import InputError, Router, Toolbox
 
@@ -26,13 +26,12 @@ def answer(box, question, **more):
     return result.answer
 
 
-def proposing(function):
-    def reply(asked):
-        return function + "".join(
-            f"weight({a}, {b})\n" for a, b in re.findall(r"(\d+) crates of (\d+)", asked)
-        )
+def answers_by_wording(box, question, **more):
+    return Router(maker(), toolbox=box).decide(question, **more).route == "toolbox"
 
-    return maker("print(0)", propose=reply)
+
+def proposing(function):
+    return maker("print(0)", propose=function)
 
 
 def test_one_correct_program_becomes_a_typed_documented_function(box):
@@ -41,16 +40,20 @@ def test_one_correct_program_becomes_a_typed_documented_function(box):
     source = (box.path / f"{name}.py").read_text()
     assert f"def {name}(crates: float, kg: float) -> float:" in source
     assert "{crates} crates of {kg} kg" in source
-    assert (report.usage.model_calls, report.not_made) == (1, ())
-    assert answer(box, load_question(11, 2.5, "Noor")) == "27.5"
+    assert (report.usage.model_calls, report.not_made) == (6, ())
+    assert (report.usage.seconds > 0, (box.path / ".gitignore").read_text()) == (
+        True,
+        ".lock\nusage/\nwaiting/\n",
+    )
+    assert answer(box, load_question(11, 2.5, "Mei")) == "27.5"
 
 
 def test_a_list_may_have_any_length_even_if_the_model_miscopied_it(box):
-    lists = ["oak elm yew ash fir", "one tan red sky jet", "kiwi fig lime date plum"]
-    lists[1] = lists[1].replace("one", "ink")
+    lists = ["oak elm yew ash fir", "ink tan red sky jet", "kiwi fig lime date plum"]
     given = examples((f"Turn this round: {each}", " ".join(each.split()[::-1])) for each in lists)
     box.make(given, maker(lambda asked: f"items = {asked.split(': ')[1].split()[:-1]}\nprint(items[::-1])"))
     assert answer(box, "Turn this round: x y") == "y x"
+    assert not answers_by_wording(box, "Turn this round: x y and then sort them")
 
 
 def test_a_whole_expression_goes_to_the_calculator(box):
@@ -84,21 +87,15 @@ def test_copied_cells_become_lookups_and_a_column_a_parameter(box):
     assert answer(box, "What is double the ships at Cork in June?", table=table(5)) == "8"
 
 
-def test_a_literal_with_two_origins_is_settled_by_the_other_examples(box):
-    sides = [(2, 2), (5, 5), (3, 3), (7, 7)]
+def test_examples_that_never_tell_two_values_apart_serve_no_question_that_does(box):
     given = examples(
-        (f"A frame is {a} wide and {b} high. How long is its edge?", 2 * (a + b)) for a, b in sides
+        (f"A frame is {a} wide and {a} high. How long is its edge?", 4 * a) for a in (3, 5, 6, 7)
     )
-    box.make(given, maker("print(2 * (2 + 2))"))
-    assert answer(box, "A frame is 10 wide and 10 high. How long is its edge?") == "40"
-    # The examples never show which side is which, so unequal sides are not the tool's to answer.
-    assert (
-        Router(maker(), toolbox=box).decide("A frame is 1 wide and 9 high. How long is its edge?").route
-        != "toolbox"
-    )
+    box.make(given, maker(lambda asked: f"print(2 * ({asked.split()[3]} + {asked.split()[6]}))"))
+    assert not answers_by_wording(box, "A frame is 1 wide and 9 high. How long is its edge?")
 
 
-def test_a_word_that_is_no_cue_splits_a_family(box):
+def test_one_word_parts_families_whose_programs_differ(box):
     pairs = [
         (f"Apply {name} to {a} and {b} now", a * b if name == "zib" else a + b)
         for name in ("zib", "zob")
@@ -115,7 +112,7 @@ def test_a_word_that_is_no_cue_splits_a_family(box):
 def test_families_that_behave_alike_share_a_tool(box):
     other = examples((f"Price {a} tickets at {b} apiece", a * b) for a, b in LOADS)
     report = box.make(loads() + other, maker())
-    assert [family.tool for family in report.families] == [*report.made] * 2
+    assert [(family.tool, family.size) for family in report.families] == [(*report.made, 12)]
     assert answer(box, "Price 2 tickets at 4 apiece") == "8"
 
 
@@ -126,9 +123,12 @@ def test_making_again_costs_nothing(box):
 
 
 def test_a_stronger_maker_proposes_and_repairs_without_seeing_the_rest(box):
-    broken = "def weight(crates, kg):\n    return crates * kilos\nweight(3, 8)\nweight(7, 12)\nweight(5, 33)"
+    broken = "def weight(crates, kg):\n    return crates * kilos"
     mended = broken.replace("kilos", "kg")
-    strong, user = maker(propose=lambda asked: mended if "NameError" in asked else broken), maker()
+    strong, user = (
+        maker("print(0)", propose=lambda asked: mended if "NameError" in asked else broken),
+        maker(),
+    )
     given = [
         each
         for each in loads()
@@ -136,9 +136,9 @@ def test_a_stronger_maker_proposes_and_repairs_without_seeing_the_rest(box):
     ]
     given += examples((load_question(a, b, "Kirsty"), a * b) for a, b in [(101, 11), (102, 12), (103, 13)])
     assert box.make(given, user, maker=strong).made == ("weight",)
-    assert (prompts_used(strong), user.requests) == (["propose", "propose"], [])
-    assert "101" not in str(strong.requests)
-    assert answer(box, load_question(2, 4)) == "8"
+    assert (prompts_used(strong)[-2:], user.requests) == (["propose", "propose"], [])
+    assert "101" not in str(strong.requests[-2:])
+    assert answer(box, load_question(2, 4, "Omar")) == "8"
 
 
 @pytest.mark.parametrize(
@@ -186,23 +186,93 @@ def test_a_family_without_a_tool_is_reported_with_the_reason(box, given, program
     assert (reason in family.reason, family.size) == (True, len(given))
 
 
-def test_an_irregular_family_is_verified_and_used_through_calls_that_the_model_writes(box):
-    wordings = [
-        "Freight weight for {} crates, {} kg apiece",
-        "With {} crates at {} kg, freight weight is what",
-        "{} crates hold {} kg. Tell me their freight weight",
-        "I want to get the weight of the freight in my {} crates of {} kg",
-    ]
-    given = examples((text.format(a, b), a * b) for text, (a, b) in zip(wordings, LOADS, strict=False))
+def test_a_family_is_what_its_programs_do_whatever_the_wording(box):
+    given = examples(
+        [
+            ("What is the change from 18 to 25?", 7),
+            ("We sold 90, after 64 the year before. How much more is that?", 26),
+            ("Wie viel mehr sind 51 als 8?", 43),
+            ("How many lie strictly between 10 and 14, with one end?", 4),
+        ]
+    )
+    programs = {"from 18": "print(25 - 18)", "sold 90": "print(90 - 64)", "sind 51": "print(51 - 8)"}
+    report = box.make(given, maker(programs | {"": "print(14 % 10)"}))
+    assert [(bool(each.tool), each.size) for each in report.families] == [(True, 3), (False, 1)]
+    assert answer(box, "We sold 5, after 3 the year before. How much more is that?") == "2"
+    assert answer(box, "What is the change from 5 to 3?") == "-2"
 
-    def write_call(asked):
-        name, numbers = asked.partition("(")[0], re.findall(r"\d+", asked.rpartition("Question:")[2])
-        return f"{name}({', '.join(numbers)})"
 
-    model = maker(toolbox_call=write_call)
-    assert len(box.make(given, model).made) == 1
-    result = Router(model, toolbox=box).ask("Weight of freight: there are 4 crates of 11 kg?")
-    assert (result.route, result.answer, result.usage.model_calls) == ("toolbox", "44", 1)
+def test_a_family_that_the_examples_name_needs_no_program_for_each(box, tmp_path):
+    given = [each | {"family": "load"} for each in loads()] + examples([("Who is Ada?", "a driver")])
+    report = box.make(write_lines(tmp_path / "q.jsonl", given), maker(program_or_none))
+    assert (report.families[0].size, report.usage.model_calls) == (6, 4)
+
+
+def program_or_none(asked):
+    return load_program(asked) if "crates" in asked else "print(0)"
+
+
+@pytest.mark.parametrize("name", ["Ada", "Noor"])
+def test_one_wrong_label_among_many_stops_the_tool_and_is_shown(box, name):
+    given = loads() + examples((load_question(n, n + 1), n * (n + 1)) for n in range(30, 48))
+    report = box.make(given + examples([(load_question(50, 3, name), 151)]), maker())
+    assert box.names == []
+    assert re.search("gave 150, not 151, for .*50 crates.*check that label", report.not_made[0].reason)
+
+
+def test_a_wrong_label_for_a_tool_that_exists_quarantines_it(box):
+    box.make(loads(), maker())
+    report = box.make(examples([(load_question(50, 3), 151)]), maker())
+    assert (box.names, "gave 150, not 151" in report.not_made[0].reason) == ([], True)
+
+
+def test_a_program_that_is_right_only_for_odd_lengths_is_found_out(box):
+    def program(asked):
+        numbers = re.findall(r"\d+", asked)
+        result = "sorted(xs)[len(xs) // 2]" if numbers == ["4", "9", "6"] else "statistics.median(xs)"
+        return f"xs = [{', '.join(numbers)}]\nprint({result})"
+
+    lists = {"4, 9, 6": 6, "12, 7, 30": 12, "15, 8, 11, 40, 3": 11}
+    box.make(examples((f"Give the median of {text}", gold) for text, gold in lists.items()), maker(program))
+    assert answer(box, "Give the median of 1, 2, 3, 10") == "2.5"
+
+
+def test_a_near_miss_that_the_model_takes_confines_a_tool_to_its_wordings(box):
+    near = examples([("Ada loads 4 crates of 9 kg onto a van. How many crates are there?", 4)])
+    model = eager({"crates": 4, "kg": "9 kg"}, program=load_program)
+    box.make(loads() + near, model)
+    assert Router(model, toolbox=box).ask("Weigh 4 crates of 9 kg").route != "toolbox"
+    assert answer(box, load_question(2, 4)) == "8"
+
+
+def test_cells_under_a_header_of_several_rows_become_arguments(box):
+    def table(new, old):
+        rows = [["", "2019", "2018"], ["Sales", f"$ {new:,}", f"({-old})" if old < 0 else str(old)]]
+        return {"columns": ["", "Fiscal", ""], "rows": rows}
+
+    asked = {
+        "Change in sales, 2018 to 2019?": (1500, 700),
+        "How far did sales rise?": (90, 45),
+        "Sales growth?": (8, -5),
+    }
+    given = [{"question": text, "answer": a - b, "table": table(a, b)} for text, (a, b) in asked.items()]
+    programs = {text: f"new = {a}\nold = {b}\nprint(new - old)" for text, (a, b) in asked.items()}
+    (name,) = box.make(given, maker(programs)).made
+    assert not answers_by_wording(box, "Sales growth?", table=table(1, 2))
+    result = Router(eager({"cell": 2400, "cell_2": 31}), toolbox=box).ask(
+        "Sales in 2019 less 2018?", table=table(2400, 31)
+    )
+    print(result.trace, (box.path / f"{name}.py").read_text())
+    assert (result.answer, result.sources[0].title) == ("2369", f"{name}(cell=2400, cell_2=31)")
+    assert "cell: row 2 (Sales), column 'Fiscal'" in result.sources[0].text
+
+
+def test_rounded_labels_round_the_answer(box):
+    given = examples(
+        (f"Share {a} figs among {b} crews", round(a / b, 2)) for a, b in [(10, 3), (9, 4), (20, 7)]
+    )
+    box.make(given, maker(lambda asked: load_program(asked, "/")))
+    assert answer(box, "Share 5 figs among 3 crews") == "1.67"
 
 
 def test_without_answers_programs_vote_and_the_results_are_shown(box):
@@ -245,14 +315,3 @@ def test_a_correction_outlasts_the_next_vote(box):
     box.make(loads(answers=False), maker(), review=lambda result: "999" if "14" in result.question else None)
     box.make(loads(answers=False), maker())
     assert box.names == []
-
-
-def test_the_opposite_of_a_tool_needs_no_model(box):
-    lists = [[4, 9, 6], [12, 7, 30], [15, 8, 11]]
-    highest, lowest = (
-        examples((f"Pick the {word} of {each}", pick(each)) for each in lists)
-        for word, pick in (("highest", max), ("lowest", min))
-    )
-    box.make(highest, maker(lambda asked: f"print(max({asked.partition(' of ')[2]}))"))
-    assert box.make(lowest, maker()).usage.model_calls == 0
-    assert answer(box, "Pick the lowest of 40,20,30,100,200") == "20"

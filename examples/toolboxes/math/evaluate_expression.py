@@ -2,6 +2,9 @@ from tooltriage.sandbox.calculator import calculate
 
 
 def evaluate_expression(expression: str) -> float:
-    """Answers: What is {expression}?"""
-    result = calculate(expression)
-    return result
+    """The value of an arithmetic expression.
+
+    Args:
+        expression: Numbers, brackets and the signs + - * / ^.
+    """
+    return calculate(expression)

@@ -2,5 +2,5 @@ import statistics
 
 
 def median(numbers: list[float]) -> float:
-    """Answers: What is the median of {numbers}?"""
+    """The median of a list of numbers."""
     return statistics.median(numbers)

@@ -1,6 +1,6 @@
 import math
 
 
-def most_common_divisor(number: float, number_2: float) -> float:
-    """Answers: What is the greatest common divisor of {number} and {number_2}?"""
+def most_common_divisor(number: int, number_2: int) -> int:
+    """The greatest common divisor of two numbers."""
     return math.gcd(number, number_2)

@@ -1,4 +1,8 @@
 def percent(percentage: float, number: float) -> float:
-    """Answers: What is {percentage}% of {number}?"""
-    result = percentage * number / 100
-    return result
+    """A percentage of a number.
+
+    Args:
+        percentage: The share to take, in percent.
+        number: The whole.
+    """
+    return percentage * number / 100

@@ -1,4 +1,8 @@
-def remainder_when_divided(number: float, number_2: float) -> float:
-    """Answers: What is the remainder when {number} is divided by {number_2}?"""
-    remainder = number % number_2
-    return remainder
+def remainder_when_divided(number: int, number_2: int) -> int:
+    """The remainder when one number is divided by another.
+
+    Args:
+        number: The number that is divided.
+        number_2: The divisor.
+    """
+    return number % number_2

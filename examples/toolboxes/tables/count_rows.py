@@ -1,3 +1,3 @@
-def count_rows(rows: list[dict]) -> float:
-    """Answers: How many rows does the table have?"""
+def count_rows(rows: list[dict]) -> int:
+    """The number of rows in the table."""
     return len(rows)

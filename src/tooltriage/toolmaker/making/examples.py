@@ -36,6 +36,8 @@ class Solution:
 
     function: Function
     arguments: Arguments
+    is_likeliest: bool = True
+    """Of the functions that its program may stand for."""
 
 
 @dataclass(eq=False)

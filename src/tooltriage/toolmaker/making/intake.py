@@ -3,7 +3,7 @@
 import re
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -84,8 +84,8 @@ def add(path: Path, members: Sequence[Member], workshop: Workshop) -> MakeReport
     for trial in trials:
         trial.gather([each for each in members if each.family == trial.function.name], all_belong=True)
     for group in alike_groups([each for each in members if each.family not in names]):
-        if not _assign(group, trials):
-            workshop.report(group, reason="no one function takes them. Name it in each example's family")
+        if left := _assign(group, trials):
+            workshop.report(left, reason="no one function takes them. Name it in each example's family")
     for trial in (each for each in trials if each.cases or each.wrong):
         if fault := trial.fault():
             workshop.report(
@@ -119,24 +119,24 @@ def _own_functions(path: Path) -> list[Function]:
     raise InputError(f"{path} has no public function with a lower-case name.")
 
 
-def _assign(group: Sequence[Member], trials: Sequence[Trial]) -> bool:
-    """Examples that name no function go to the one that gets them right, or count against the nearest."""
-    tried = [Trial(each.function, "added", each.runner) for each in trials]
-    for trial in tried:
-        trial.gather(group, all_belong=True)
+def _assign(group: Sequence[Member], trials: Sequence[Trial]) -> list[Member]:
+    """Alike examples that name no function go to those that get most of them right. Gives the rest."""
+    right: list[Collection[Member]] = [group]
+    if len(trials) > 1:
+        tried = [Trial(each.function, "added", each.runner) for each in trials]
+        for trial in tried:
+            trial.gather(group, all_belong=True)
+        right = [each.cases.keys() for each in tried]
     left = list(group)
-    for trial, result in sorted(zip(trials, tried, strict=True), key=lambda each: -len(each[1].cases)):
-        others = [each for each in tried if each is not result]
-        # Alike questions may be for several functions. One that two get right shows nothing of either.
-        own = [each for each in result.cases if not any(each in other.cases for other in others)]
-        unserved = [each for each in left if not any(each in other.cases for other in tried)]
-        if own or len(trials) == 1:
+    unserved = [each for each in group if not any(each in served for served in right)]
+    for trial, served in sorted(zip(trials, right, strict=True), key=lambda each: -len(each[1])):
+        # Examples that two functions get right show nothing of either.
+        if (own := [each for each in left if each in served]) and right.count(served) == 1:
             trial.gather(
-                [*own, *(each for each in unserved if len(trials) == 1 or bindings(trial.function, each))],
-                all_belong=True,
+                [*own, *(each for each in unserved if bindings(trial.function, each))], all_belong=True
             )
             left = [each for each in left if each not in trial.cases and each not in trial.wrong]
-    return len(left) < len(group)
+    return left
 
 
 def _retire(tool: MadeTool, shelf: Shelf) -> None:

@@ -59,7 +59,7 @@ class Trial:
                 elif all_belong:
                     self._search(member)
         for member in filter(self._is_open, members):
-            if not self._read(member) and not member.solutions and self._is_like_the_cases(member):
+            if not self._read(member) and not member.solutions and self._like(member):
                 self._search(member, may_join=False)
 
     def match(self, member: Member, solution: Solution) -> Arguments | None:
@@ -106,6 +106,9 @@ class Trial:
 
     def _search(self, member: Member, *, may_join: bool = True) -> None:
         calls = bindings(self.function, member)
+        if like := self._like(member):  # Or a swap of two values could hide a mistake.
+            order = self._order(like, self.cases[like])
+            calls = [each for each in calls if self._order(member, each) == order] or calls
         right = [
             each
             for each, result in zip(calls, self._run(member, calls), strict=True)
@@ -127,20 +130,22 @@ class Trial:
         answer = one_line(result.error or member.answer_from(result.value) or "nothing", 200)
         self.wrong[member] = f"it gave {answer}, not {one_line(member.answers[0], 60)}"
 
-    def _is_like_the_cases(self, member: Member) -> bool:
-        """Whether it differs from a case only in a word or two, in which the cases differ too."""
-        shapes = {
-            each.shape
-            for each in self.cases
-            if (len(each.shape), each.kinds) == (len(member.shape), member.kinds)
-        }
+    def _like(self, member: Member) -> Member | None:
+        """A case from which it differs only in a word or two, in which the cases differ too."""
+        size = len(member.shape), member.kinds
+        shapes = {each.shape: each for each in self.cases if (len(each.shape), each.kinds) == size}
         for one, other in combinations(shapes, 2):
             varying = {at for at, word in enumerate(one) if word != other[at]}
-            if len(varying) <= 2 and all(
-                word == member.shape[at] or at in varying for at, word in enumerate(one)
+            if (
+                len(varying) <= 2
+                and {at for at, word in enumerate(one) if word != member.shape[at]} <= varying
             ):
-                return True
-        return False
+                return shapes[one]
+        return None
+
+    def _order(self, member: Member, arguments: Arguments) -> list[str]:
+        wording = Wording.of(member.text, arguments, has_table=takes_table(self.function))
+        return [name for name, _ in wording.slots]
 
     def _run(self, member: Member, calls: Sequence[Arguments]) -> list[Any]:
         return self.runner.each(self.function, calls, member.question.table)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
+from itertools import product
 from statistics import fmean
 
 from tooltriage.core.concurrency import call, map_limited
@@ -149,15 +150,27 @@ class Workshop:
 
     async def _form_families(self, *, is_last: bool) -> None:
         """A function that looks its cells up comes before one that needs the model to pick them."""
-        for picks_cells in (False, True):
-            for seed in sorted(self._pool, key=_obscurity):
-                for solution in seed.solutions:
-                    is_due = picks_cells == bool(seed.question.table and not takes_table(solution.function))
-                    if is_due and seed in self._pool and not await call(self._join_shelf, seed, solution):
-                        trial = Trial(solution.function, "abstracted", self.shelf.runner, [seed])
-                        trial.accept(seed, solution.arguments)
-                        await call(self._gather, trial, seed)
-                        await self._judge(trial, needs_witness=not is_last)
+        tried: set[Hashable] = set()
+        explained: set[Member] = set()  # By a rejected function. Other readings of their programs are worse.
+        for picks_cells, seed in product((False, True), sorted(self._pool, key=_obscurity)):
+            for solution in seed.solutions:
+                function = solution.function
+                key = (seed.family, seed.columns, _code(function))
+                if (
+                    seed not in self._pool
+                    or key in tried
+                    or (seed in explained and not solution.is_likeliest)
+                ):
+                    continue
+                if picks_cells != bool(seed.question.table and not takes_table(function)):
+                    continue
+                tried.add(key)
+                if not await call(self._join_shelf, seed, solution):
+                    trial = Trial(function, "abstracted", self.shelf.runner, [seed])
+                    trial.accept(seed, solution.arguments)
+                    await call(self._gather, trial, seed)
+                    await self._judge(trial, needs_witness=not is_last)
+                    explained.update(trial.cases if len(trial.cases) >= SMALLEST_FAMILY else ())
 
     def _gather(self, trial: Trial, seed: Member) -> None:
         trial.gather(
@@ -177,22 +190,21 @@ class Workshop:
                     return True
         return False
 
-    async def _judge(self, trial: Trial, *, needs_witness: bool = False) -> bool:
+    async def _judge(self, trial: Trial, *, needs_witness: bool = False) -> None:
         """Shelve the function if it passes. Otherwise its examples are told why not."""
         if not (fault := await call(trial.fault)):
             witness = await call(trial.witness)
             if needs_witness and not witness:
-                return False
+                return
             forms, disputes = await call(trial.probe, witness) if witness else ({}, [])
             if not (fault := await self._settle(trial, disputes[:_DISPUTES])):
                 tool = await call(self.draft, trial, forms)
                 tool = tool.with_record(wording_only=await self._near_miss(tool, trial))
                 self._close(trial, await call(self.shelve, tool, trial))
-                return True
+                return
         for member in (*trial.cases, *trial.wrong):
             if not member.reason or len(trial.cases) > max(len(trial.wrong), 1):
                 member.reason = f"a function was rejected, as {fault}"
-        return False
 
     async def _settle(
         self, trial: Trial, disputes: Sequence[tuple[Member, probing.Probe, str]]
@@ -206,7 +218,7 @@ class Workshop:
                 with self.spending(self.maker, member) as maker:
                     theirs = (await route.solve(question, maker)).text
             if not probing.same(question.as_choice(ours), theirs):
-                return f"independent programs do not confirm its {one_line(ours, 60)} for {one_line(text, 200)!r}"
+                return f"other programs do not confirm its {one_line(ours, 60)} for {one_line(text, 200)!r}"
         return None
 
     async def _near_miss(self, tool: MadeTool, trial: Trial) -> str | None:
@@ -287,6 +299,11 @@ class Workshop:
     def _close(self, trial: Trial, name: str) -> None:
         self._pool = [each for each in self._pool if each not in trial.cases and each not in trial.wrong]
         self.report(list(trial.cases), tool=name)
+
+
+def _code(function: Function) -> str:
+    """Without the name and the docstring, which come from one example."""
+    return re.sub(r'(?s)""".*?"""', "", function.source.replace(f"def {function.name}(", "("), count=1)
 
 
 def _obscurity(member: Member) -> tuple[int, int, int]:

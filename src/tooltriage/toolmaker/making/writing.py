@@ -48,9 +48,12 @@ def solutions(code: str, member: Member, runner: Runner, *, fixed_header: bool) 
             return []
         value = runner.call(*first, member.question.table).value
         if isinstance(value, list) and member.answers[0].split() == " ".join(map(str, value)).split():
-            return [Solution(*each) for each in abstraction.variants("' '.join(map(str, {}))", "str")]
-        variants = abstraction.variants(returns=annotation_for(value)) if member.is_answered_by(value) else ()
-        return [Solution(*each) for each in variants]
+            variants = abstraction.variants("' '.join(map(str, {}))", "str")
+        elif member.is_answered_by(value):
+            variants = abstraction.variants(returns=annotation_for(value))
+        else:
+            return []
+        return [Solution(*each, is_likeliest=at == 0) for at, each in enumerate(variants)]
     except (RecursionError, SyntaxError):  # Valid code can be too deep, or too odd, to rewrite.
         return []
 
@@ -80,16 +83,12 @@ def functions_in(source: str) -> list[Function]:
             if each not in kept and defines[each] & needed.union(*map(names_read, kept))
         ]:
             kept.update(more)
-        text = ""
+        pieces = []
         for each in filter(kept.__contains__, defines):
             first = min(part.lineno for part in (each, *getattr(each, "decorator_list", ())))
-            gap = "\n\n" if isinstance(each, ast.FunctionDef | ast.ClassDef) else ""
-            text = (
-                f"{text.rstrip() + chr(10) if gap else text}{gap}"
-                + "\n".join(lines[first - 1 : each.end_lineno])
-                + f"\n{gap}"
-            )
-        functions.append(Function(node.name, text.strip() + "\n"))
+            gap = "\n\n" * isinstance(each, ast.FunctionDef | ast.ClassDef)
+            pieces.append(gap + "\n".join(lines[first - 1 : each.end_lineno]))
+        functions.append(Function(node.name, "\n".join(pieces).strip() + "\n"))
     return functions
 
 

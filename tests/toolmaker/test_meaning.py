@@ -1,0 +1,258 @@
+"""The user's own functions, and the questions that they must and must not answer."""
+
+import shutil
+
+import pytest
+from families import eager, load_program, load_question, loads, maker
+from scripts import prompts_used, write_lines
+
+from tooltriage import InputError, Router, Tool, Toolbox
+
+FUNCTIONS = '''
+import datetime
+import statistics
+from typing import Literal
+
+KM = 1.609344
+
+
+def payment(principal: float, rate: float, years: float) -> float:
+    """The monthly payment on a loan.
+
+    Args:
+        principal: The loan, in dollars.
+        rate: Yearly interest, in percent, from 0.1 to 40.
+        years: The term, in years.
+
+    Returns:
+        The payment, in dollars.
+    """
+    return round(principal * _monthly(rate) / (1 - (1 + _monthly(rate)) ** (-12 * years)), 2)
+
+
+def _monthly(rate):
+    return rate / 1200
+
+
+def kilometres(miles: float) -> float:
+    """Miles in kilometres."""
+    return miles * KM
+
+
+def dollars(euros: float) -> float:
+    """Euros in dollars."""
+    return euros * 1.25
+
+
+def clearance(age: int, kg: float, sex: Literal["man"]) -> float:
+    """The clearance of a man."""
+    return (140 - age) * kg / 80
+
+
+def median(numbers: list[float]) -> float:
+    return statistics.median(numbers)
+
+
+def share(percent: float, amount: float) -> float:
+    """A percentage of an amount."""
+    return percent * amount / 100
+
+
+def days(start: datetime.date, end: datetime.date) -> int:
+    """Days between two dates."""
+    return (end - start).days
+'''
+LOAN = "What is the monthly payment on ${} at {}% over {} years?"
+LOANS = {(20000, 2.85, 5): 358.04, (1000, 12, 1): 88.85, (9000, 6, 10): 99.92}
+EXAMPLES = [
+    {"question": question, "answer": answer}
+    for question, answer in [
+        *((LOAN.format(*given), gold) for given, gold in LOANS.items()),
+        *((f"Convert {n} miles to kilometres", round(n * 1.609344, 3)) for n in (5, 12, 30)),
+        *((f"Convert {n} euros to dollars", n * 1.25) for n in (4, 10, 90)),
+        *(
+            (f"Clearance of a man of {a} who weighs {b} kg?", (140 - a) * b / 80)
+            for a, b in [(60, 70), (20, 90)]
+        ),
+        *((f"The median of {text}?", gold) for text, gold in [("3, 9, 4", 4), ("10, 40, 20, 5", 15)]),
+        *((f"What is {a}% of €{b}?", a * b / 100) for a, b in [(15, 240), (40, 85.5), (8, 1250)]),
+        *((f"Days from 2024-01-{a} to 2024-02-10?", 41 - a) for a in (15, 20, 31)),
+    ]
+]
+
+
+@pytest.fixture(scope="module")
+def verified(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("own")
+    (folder / "own.py").write_text(FUNCTIONS)
+    report = Toolbox(folder / "box").add(folder / "own.py", EXAMPLES)
+    assert (len(report.made), report.not_made, report.usage.model_calls) == (7, (), 0)
+    return folder / "box"
+
+
+@pytest.fixture
+def box(verified, tmp_path):
+    return Toolbox(shutil.copytree(verified, tmp_path / "box"))
+
+
+def loan(principal="20000 dollars", rate="2.85 percent", years="5 years"):
+    return {"principal": principal, "rate": rate, "years": years}
+
+
+def refusals(result):
+    assert result.route != "toolbox"
+    return " ".join(event.text for event in result.trace if event.kind in ("toolbox", "note"))
+
+
+def test_a_verified_wording_takes_no_model_and_shows_its_call(box):
+    result = Router(maker(), toolbox=box).ask(LOAN.format(20000, 2.85, 5).lower())
+    assert (result.answer, result.usage.model_calls) == ("358.04", 0)
+    (source,) = result.sources
+    assert source.title == "payment(principal=20000 $, rate=2.85 percent, years=5 year)"
+    assert source.text.startswith("358.04 $\nprincipal: '$20000' at character 32")
+    assert "def kilometres" not in (box.path / "payment.py").read_text()
+
+
+@pytest.mark.parametrize(
+    ("question", "filled", "answer"),
+    [
+        ("What is the monthly payment on $20000 at 2.85% over 60 months?", loan(years="60 months"), "358.04"),
+        ("What is the monthly payment on $20000 at 2.85% over 60 months?", loan(years="60 years"), "358.04"),
+        ("What is the monthly payment on $20000 at 2.85% over 60 months?", loan(years="5 years"), "358.04"),
+        ("Payment: 20 000 $ sur 60 mois, à 2,85 %", loan(years="60 months"), "358.04"),
+        ("payment for 20k dollars, five years, 2.850%", loan(), "358.04"),
+        (f"{'We met 3 times in 2021. ' * 20}{LOAN.format(20000, 2.85, 5)}", loan(), "358.04"),
+        ("Median: 1,200; 7; 90", {"numbers": [1200, 7, 90]}, "90"),
+        (
+            "Days entre el 3 de mayo de 2024 y June 1, 2024",
+            {"start": "2024-05-03", "end": "2024-06-01"},
+            "29",
+        ),
+    ],
+)
+def test_a_rewording_is_filled_traced_and_converted(box, question, filled, answer):
+    result = Router(eager(filled), toolbox=box).ask(question)
+    assert (result.route, result.answer) == ("toolbox", answer)
+
+
+@pytest.mark.parametrize(
+    ("question", "filled", "why"),
+    [
+        ("Convert 5 miles to feet", {"miles": "5 miles"}, "not in foot"),
+        ("Convert 5 kilometres to miles", {"miles": "5 km"}, "not in mile"),
+        ("Convert 10 pounds to yen", {"euros": "10 pounds"}, "cannot be converted"),
+        ("Convert 10 euros to yen", {"euros": "10 euros"}, "not in ¥"),
+        (
+            "Clearance of a woman of 60 who weighs 70 kg?",
+            {"age": 60, "kg": "70 kg", "sex": "woman"},
+            "one of",
+        ),
+        ("The median of 100,200,300,400?", {"numbers": [100200300400]}, "two ways"),
+        ("The median of 100,200,300,400?", {"numbers": [100, 200, 300, 400]}, "not in the question"),
+        ("The median of 3, 9, 4, 8 is?", {"numbers": [3, 9, 4]}, "miscopied"),
+        ("The median of 3 kg, 900 g, 4 kg?", {"numbers": [3, 900, 4]}, "different units"),
+        ("What is 40% of €200.000?", {"percent": "40 %", "amount": "200 euros"}, "two ways"),
+        ("What is 40% of €2m?", {"percent": "40 %", "amount": "2 euros"}, "two ways"),
+        ("What is 40% of €200, plus 7?", {"percent": "40 %", "amount": "200 euros"}, "no use for the 7"),
+        ("What is 40% of €-200?", {"percent": "40 %", "amount": "-200 euros"}, "negative"),
+        (LOAN.format(20000, 90, 5), loan(rate="90 %"), "from 0.1 to 40"),
+        ("Payment on $20000 at 2.85% for 6 years", loan(), "5 years is not in the question"),
+        ("Payment on $20000 at 2.85%, 60 meses", loan(years="60 meses"), "cannot be converted"),
+        ("Payment on $20000 at 2.85% for 6 years", loan(years=None), "gives no years"),
+        ("Payment on $20000 at 2.85% for 6 years", "none", "did not fill"),
+        ("Days from 01/02/2024 to 2024-02-10?", {"start": "2024-01-02", "end": "2024-02-10"}, "plainly"),
+    ],
+)
+def test_what_an_eager_model_takes_is_refused_with_a_reason(box, question, filled, why):
+    assert why in refusals(Router(eager(filled), toolbox=box).ask(question))
+    assert box.report().reuse == 0
+
+
+@pytest.mark.parametrize("check", ["toolbox_fit", "toolbox_confirm"])
+@pytest.mark.parametrize("reply", ["no", "perhaps"])
+def test_either_check_alone_refuses_a_look_alike(box, check, reply):
+    model = eager({"age": 60, "kg": "70 kg", "sex": "man"} | loan(), **{check: reply})
+    assert refusals(
+        Router(model, toolbox=box).ask("What is the first payment on $20000 at 2.85% over 5 years?")
+    )
+
+
+@pytest.mark.parametrize(
+    "background",
+    [
+        {"instructions": "Quote every sum in cents."},
+        {"history": [{"role": "user", "content": "All my loans are interest-only"}]},
+    ],
+)
+def test_the_model_checks_what_came_before_a_verified_wording(box, background):
+    question = LOAN.format(500, 3, 2)
+    model = maker(toolbox_background="yes")
+    assert "may change the answer" in refusals(Router(model, toolbox=box).ask(question, **background))
+    assert any(word in model.requests[0].messages[-1].content for word in ("cents", "interest-only"))
+    assert Router(maker(), toolbox=box).ask(question, **background).route == "toolbox"
+
+
+def test_beside_a_tool_that_may_act_only_a_verified_wording_answers(box):
+    model = eager({"percent": "15 %", "amount": "240 euros"})
+    send = Tool("send", "Send money.", {"type": "object", "properties": {}}, lambda: None, kind="acts")
+    agent = Router(model, toolbox=box).wrap(lambda question: "sent", tools=[send])
+    assert (agent("Send Bob 15% of €240"), agent("What is 15% of €240?")) == ("sent", "36")
+    assert "toolbox_fill" not in prompts_used(model)
+
+
+def test_a_made_tool_keeps_to_the_words_and_values_that_it_was_shown(tmp_path):
+    def program(asked):
+        loop = "a, b = crates, kg\nwhile b:\n    a, b = b, a % b\nprint(crates * kg // a)"
+        return load_program(asked) if "van" in asked else load_program(asked).rpartition("print")[0] + loop
+
+    box = Toolbox(tmp_path / "box")
+    multiples = [
+        {"question": f"LCM of {a} and {b}", "answer": c} for a, b, c in [(4, 6, 12), (9, 6, 18), (5, 7, 35)]
+    ]
+    assert len(box.make(loads() + multiples, maker(program)).made) == 2
+    router = Router(maker(), toolbox=box)
+    for question in (
+        load_question(6, 7, "Nobody"),
+        load_question(-6, 7),
+        load_question(6, 7).replace("kg", "lb"),
+        "Ada loads 300 crates of 7 kg onto a van. How many crates are there?",
+    ):
+        assert refusals(router.ask(question))
+    result = Router(eager({"crates": 1.5, "kg": 0.2}), toolbox=box).ask("LCM of 1.5 and 0.2")
+    assert "must be whole" in refusals(result)
+
+
+def test_an_embedder_shortlists_across_languages(box):
+    class Embedder:
+        name = "by hand"
+
+        def embed(self, texts):
+            return [[1.0, 0.0] if "mil" in text.lower() else [0.0, 1.0] for text in texts]
+
+    model = eager({"miles": "2 miles"})
+    router = Router(model, toolbox=Toolbox(box.path, embedder=Embedder()))
+    assert router.ask("Quantos quilômetros são 2 milhas?").answer == "3.218688"
+    assert prompts_used(model) == ["toolbox_fit", "toolbox_fill", "toolbox_confirm"]
+
+
+def test_the_command_adds_replaces_and_rejects(cli, tmp_path):
+    source, box = tmp_path / "own.py", Toolbox(tmp_path / "box")
+    examples = write_lines(tmp_path / "q.jsonl", loads())
+
+    def add(body, parameters="crates: int, kg: float"):
+        source.write_text(f"def weight({parameters}):\n    {body}\n")
+        return cli("toolbox", "add", source, examples, "--toolbox", box.path, "--json")
+
+    assert "annotate the parameter kg" in add("return 1", "crates: int, kg").error()
+    assert "not valid Python" in add("return (").error()
+    rejected = add("return crates * kg + (crates == 21)")
+    assert (rejected.code, "gave 127, not 126" in rejected.err, box.names) == (1, True, [])
+    assert add(f"open({str(tmp_path / 'marker')!r}, 'w')").code == 1
+    assert not (tmp_path / "marker").exists()
+    assert [add(f"return {each}").json["made"] for each in ("crates * kg", "kg * crates")] == [["weight"]] * 2
+    assert [(each.name, each.status) for each in box.report(archived=True).tools] == [
+        ("weight", "active"),
+        ("weight_2", "archived"),
+    ]
+    with pytest.raises(InputError, match="must be whole"):
+        box.call("weight", 1.5, 2)
