@@ -1,7 +1,7 @@
 """Made tools beside direct answers, one program, and programs that vote with as many tokens.
 
-Tools are made on dev and measured on test. Each set is saved when it is done, and within a set the reply cache
-lets a stopped run go on.
+Tools are made on dev and measured on test. Each set is saved when it is done, and within a set the reply
+cache lets a stopped run go on.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""17 of medcalc's 22 calculators, as a user would write them. Those for dates, steroids and risk are left out.
+"""17 of medcalc's 22 calculators, as a user would write them: not those for dates, steroids or risk.
 
 The functions and the examples beside them are model-written, and a script worked out the examples' answers.
 """

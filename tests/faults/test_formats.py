@@ -108,7 +108,7 @@ def test_a_toolbox_of_format_2_answers_and_keeps_its_hash(tmp_path):
         assert holds(
             box._shelf.folder.load(path, Record).model_dump(mode="json"), json.loads(path.read_text())
         )
-    assert (box._shelf.fingerprint, set(box.verify().values())) == ("HASH", {None})
+    assert (box._shelf.fingerprint, set(box.verify().values())) == ("2edcc3ce1ec3", {None})
     router = Router(maker(), toolbox=box)
     asked = [load_question(6, 7.5), "Share 5 figs among 3 crews", "How far is 3 miles in km?"]
     assert [router.ask(each).answer for each in asked] == ["45", "1.67", "4.828032"]

@@ -80,7 +80,6 @@ def test_the_sandbox_page(run, capsys):
 
 def test_the_toolbox_page(run, capsys):
     shutil.copytree(ROOT / "examples/toolboxes", "examples/toolboxes")
-    shutil.copytree("examples/toolboxes/math", "toolbox")
     run("docs/toolbox.md")
     assert capsys.readouterr().out.endswith("63\n")
 

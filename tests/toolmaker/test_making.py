@@ -262,7 +262,6 @@ def test_cells_under_a_header_of_several_rows_become_arguments(box):
     result = Router(eager({"cell": 2400, "cell_2": 31}), toolbox=box).ask(
         "Sales in 2019 less 2018?", table=table(2400, 31)
     )
-    print(result.trace, (box.path / f"{name}.py").read_text())
     assert (result.answer, result.sources[0].title) == ("2369", f"{name}(cell=2400, cell_2=31)")
     assert "cell: row 2 (Sales), column 'Fiscal'" in result.sources[0].text
 

@@ -19,7 +19,7 @@ from tooltriage.toolmaker.wording import Wording
 
 SHORT = 300
 """Characters. A longer text is taken to hold facts that the question does not need."""
-_WRITTEN = r"^-?[0-9]{1,30}(\.[0-9]{1,20})?( [^\"0-9][^\"]{0,23})?$"
+_WRITTEN = r"^-?[0-9]{1,30}(\.[0-9]{1,20})? [A-Za-z%°$€£¥µ][^\"]{0,23}$"
 _MOST_CELLS = 2000
 
 
@@ -171,7 +171,7 @@ class Tracer:
         for value in sorted(self._unused("number"), key=lambda each: not written_unit(text, each)[0]):
             unit, end = written_unit(text, value)
             readings = [each for each in (value.value, value.other) if each is not None]
-            if unit and wanted and claimed == wanted != unit and number not in readings:
+            if unit and wanted and unit != wanted == (claimed or wanted) and number not in readings:
                 is_converted = isclose(convert(value.value, unit, wanted) or 0, number) and number
                 reading = value.value if is_converted else None
             else:
@@ -241,8 +241,9 @@ class Tracer:
         text, results = self.question.text, self.offer.result_units
         taken = {each.name: unit for each in self.offer.parameters if (unit := self.offer.unit(each))}
         known = results or set(taken.values())
+        harmless = known | (set() if self.converted else set(taken.values()))
         for unit in _free_units(text, self.values):
-            if unit not in known and measures(unit) in map(measures, known):
+            if unit not in harmless and measures(unit) in map(measures, known):
                 raise RefusalError(f"its result is not in {unit}")
         # One who gives a length in feet expects an area in square feet, unless the question says otherwise.
         for name in self.converted:

@@ -27,7 +27,8 @@ _MOST_OFFERS = 3
 _WORDINGS_INDEXED = 8
 _LEAST_COSINE = 0.3
 _MARGIN = 0.15
-_FITS, _CONFIRMED, _UNCHANGED = 0.5, 0.5, 0.5
+# The least chance that each check must give. The first sees no arguments yet, so it only weeds out.
+_FITS, _CONFIRMED, _UNCHANGED = 0.3, 0.5, 0.5
 
 
 class Matcher:

@@ -71,9 +71,9 @@ def written_unit(text: str, number: Value) -> tuple[str | None, int]:
 
 
 def units_in(text: str, start: int = 0) -> dict[int, str]:
-    """Every unit that is named from `start` on, by where it ends."""
+    """Every unit that is named from `start` on, by where it ends. One letter alone is too often a word."""
     found, end = {}, start
-    for word in re.finditer(r"(?<![^\W\d])(?<!')[^\W\d]|[%°$€£¥]", text):
+    for word in re.finditer(r"(?<![^\W\d])[^\W\d](?=[\w/^])|[%°$€£¥]", text):
         if word.start() >= end:
             unit, end = unit_at(text, word.start())
             if unit:

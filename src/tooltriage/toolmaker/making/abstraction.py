@@ -106,7 +106,10 @@ class Abstraction:
             body = copy.deepcopy(self._body)
             nodes = list(ast.walk(body))
             _Rewrite({id(nodes[at]): code for at, code in choice.items()}, finish).visit(body)
-            yield assemble(body, self._origins.values, self._question, returns)
+            needed = names_read(body)
+            # A function looks all its cells up, or is given them all.
+            if not (needed & {TABLE_PARAMETER, "columns"} and any(name.startswith(CELL) for name in needed)):
+                yield assemble(body, self._origins.values, self._question, returns)
 
     def _literals(self, node: ast.AST) -> Iterator[tuple[ast.AST, list[str]]]:
         for child in ast.iter_child_nodes(node):

@@ -136,8 +136,9 @@ class Origins:
         for row, index in self._named_rows():
             for at, cell in enumerate(self._table.rows[index] if self._table else ()):
                 *named, usual = self._column_references(at)
-                # Among several columns of other names, a position says nothing of the next table.
-                is_known = self._fixed_header or len(self._table.columns if self._table else ()) == 2
+                # Among several columns, a position under a varying or longer header may mean anything.
+                is_plain = self._fixed_header and not (isinstance(cell, str) and find_numbers(cell))
+                is_known = is_plain or len(self._table.columns if self._table else ()) == 2
                 yield from ((f"{row}[{column}]", cell) for column in [*named, *[usual] * is_known])
 
     def _column_references(self, at: int) -> list[str]:
