@@ -73,7 +73,7 @@ def test_make_on_a_full_disk_leaves_no_part_of_a_tool(full_disk, tmp_path):
     for writes in range(3):
         with full_disk(writes), pytest.raises(TooltriageError, match="No space left"):
             box.make(loads()[:3], maker())
-        assert {path.name for path in box.path.iterdir()} <= {".lock", "usage"}
+        assert {path.name for path in box.path.iterdir()} <= {".lock", ".gitignore", "usage"}
     assert len(box.make(loads()[:3], maker()).made) == 1
 
 

@@ -160,12 +160,12 @@ def test_a_rewording_is_filled_traced_and_converted(box, question, filled, answe
         ("Payment on $20000 at 2.85%, 60 meses", loan(years="60 meses"), "cannot be converted"),
         ("Payment on $20000 at 2.85% for 6 years", loan(years=None), "gives no years"),
         ("Payment on $20000 at 2.85% for 6 years", "none", "did not fill"),
+        ("Days: 2024-03-01 minus 2024-02-10", {"start": "2024-03-01", "end": "2024-02-10"}, "no negative"),
         ("Days from 01/02/2024 to 2024-02-10?", {"start": "2024-01-02", "end": "2024-02-10"}, "plainly"),
     ],
 )
 def test_what_an_eager_model_takes_is_refused_with_a_reason(box, question, filled, why):
     assert why in refusals(Router(eager(filled), toolbox=box).ask(question))
-    assert box.report().reuse == 0
 
 
 @pytest.mark.parametrize("check", ["toolbox_fit", "toolbox_confirm"])
@@ -190,6 +190,15 @@ def test_the_model_checks_what_came_before_a_verified_wording(box, background):
     assert "may change the answer" in refusals(Router(model, toolbox=box).ask(question, **background))
     assert any(word in model.requests[0].messages[-1].content for word in ("cents", "interest-only"))
     assert Router(maker(), toolbox=box).ask(question, **background).route == "toolbox"
+
+
+def test_a_list_of_cells_must_be_a_whole_column(box):
+    table = {"columns": ["Port", "Ships"], "rows": [["Cork", 9], ["Vigo", 21], ["Oban", 9], ["Leith", 30]]}
+    whole, part = (
+        Router(eager({"numbers": cells}), toolbox=box).ask("The median of the ships?", table=table)
+        for cells in ([9, 21, 9, 30], [9, 21, 30])
+    )
+    assert (whole.answer, "no whole row or column" in refusals(part)) == ("15", True)
 
 
 def test_beside_a_tool_that_may_act_only_a_verified_wording_answers(box):

@@ -13,8 +13,8 @@ from tooltriage.cli.reading import with_question_flags
 from tooltriage.cli.tree import describe_usage
 from tooltriage.core.errors import InputError, one_line
 from tooltriage.readers.options import ReadOptions
-from tooltriage.readers.questions import read_questions
 from tooltriage.toolmaker import Toolbox
+from tooltriage.toolmaker.making.examples import read_members
 from tooltriage.toolmaker.making.intake import MakeReport, ToolResult
 from tooltriage.toolmaker.making.workshop import FamilyReport
 
@@ -36,8 +36,7 @@ def make(
     json: JsonFlag = False,
 ) -> None:
     """Group examples into families, and make a verified tool for each."""
-    toolbox = Toolbox(folder)
-    read_questions(examples, reading)  # A bad file should show before a model is loaded.
+    questions, toolbox = read_members(examples, reading)[:limit], Toolbox(folder)
     maker = None
     if maker_model:
         is_remote = not maker_model.startswith("hf:")
@@ -49,13 +48,7 @@ def make(
         raise InputError("--maker-base-url goes with --maker-model.")
     asks = sys.stdin.isatty() if review is None else review
     report = toolbox.make(
-        examples,
-        options.load_model(),
-        maker=maker,
-        review=_ask if asks else None,
-        progress=_print_family,
-        options=reading,
-        limit=limit,
+        questions, options.load_model(), maker=maker, review=_ask if asks else None, progress=_print_family
     )
     if json:
         print_json(report.to_dict())
@@ -72,7 +65,7 @@ def add(
     json: JsonFlag = False,
 ) -> None:
     """Verify your own functions on examples, and keep those that pass."""
-    report = Toolbox(folder).add(source, examples, progress=_print_family, options=reading)
+    report = Toolbox(folder).add(source, read_members(examples, reading), progress=_print_family)
     if json:
         print_json(report.to_dict())
     else:

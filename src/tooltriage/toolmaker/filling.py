@@ -1,16 +1,18 @@
 """The model fills a tool's parameters. Each argument is then traced to its place, or there is no call."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from math import isclose
+from math import inf, isclose
 from typing import Any
 
 from tooltriage.core.errors import one_line
 from tooltriage.core.question import Question
 from tooltriage.core.table import Table
 from tooltriage.readers.amounts import parse_amount
+from tooltriage.toolmaker.code import annotation_for
 from tooltriage.toolmaker.scope import Argument, Call, RefusalError, Scope
 from tooltriage.toolmaker.signature import Parameter, is_date
 from tooltriage.toolmaker.units import convert, measures, unit_at, units_in, written_unit
@@ -32,7 +34,12 @@ class Offer:
 
     @property
     def parameters(self) -> list[Parameter]:
-        return list(self.scope.signature.parameters.values())
+        """One without an annotation has the type of its cases."""
+        found = []
+        for name, each in self.scope.signature.parameters.items():
+            seen = self.scope.seen(name)
+            found.append(each if each.type or not seen else each.annotated(annotation_for(seen[0])))
+        return found
 
     @property
     def purpose(self) -> str:
@@ -98,6 +105,8 @@ class Tracer:
     converted: dict[str, str] = field(default_factory=dict)
     """For each parameter that came in another unit, the value as it came."""
     _used: list[Value] = field(default_factory=list)
+    _picked: set[str] = field(default_factory=set)
+    """The places of the cells that are used."""
     _unasked: list[str | None] = field(default_factory=list)
     """The units of numbers whose parameters have none."""
 
@@ -123,11 +132,14 @@ class Tracer:
             raise RefusalError(f"the question gives no list for {parameter.name}")
         items = [self._item(parameter, each) for each in given]
         values, origins = [each.value for each in items], [each.origin for each in items]
-        if any(map(may_be_a_list, origins)) or (len(items) == 1 and re.search(r"\d,\d", origins[0])):
+        written = [each for each in origins if each not in self._picked]
+        if any(map(may_be_a_list, written)) or (len(written) == 1 and re.search(r"\d,\d", written[0])):
             raise RefusalError(f"{one_line(', '.join(origins), 60)!r} can be read in two ways")
         for listed in (each.value for each in self.values if each.kind in ("words", "numbers")):
             if listed != values and any(each in listed for each in values) and len(listed) >= len(values):
                 raise RefusalError(f"the model miscopied the list for {parameter.name}")
+        if self._picked.intersection(origins) and not self._is_a_whole_line(origins):
+            raise RefusalError(f"{parameter.name} is no whole row or column of the table")
         return Argument(values, items[0].unit, ", ".join(origins))
 
     def _item(self, parameter: Parameter, given: Any) -> Argument:
@@ -193,9 +205,12 @@ class Tracer:
                     self.converted[parameter.name] = f"{reading} {unit}s"
                 self._unasked += [] if wanted else [unit]
                 return replace(self._take(replace(value, end=end), result), unit=wanted)
-        if place := next((place for place, cell in self._cells() if cell == number), None):
+        if place := next(
+            (place for place, cell in self._cells() if cell == number and place not in self._picked), None
+        ):
             if claimed and wanted and claimed != wanted:
                 raise RefusalError(f"{parameter.name} is in {wanted}, and the table's cell is not")
+            self._picked.add(place)
             return Argument(number, wanted, place)
         raise RefusalError(problem)
 
@@ -211,6 +226,15 @@ class Tracer:
         table = self.question.table
         if isinstance(table, Table) and not self.offer.scope.tool.record.takes_table:
             yield from number_cells(table)
+
+    def _is_a_whole_line(self, places: Sequence[str]) -> bool:
+        """A model that copies many cells drops some."""
+        lines = defaultdict(list)
+        cells = dict(self._cells())
+        for place, cell in cells.items():
+            for line in place.rsplit(", column ", 1):
+                lines[line].append(cell)
+        return sorted(cells.get(place, inf) for place in places) in map(sorted, lines.values())
 
     def _check_numbers(self) -> None:
         """A number that the call leaves out may be a condition, or a further step."""

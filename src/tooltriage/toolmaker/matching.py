@@ -27,8 +27,8 @@ _MOST_OFFERS = 3
 _WORDINGS_INDEXED = 8
 _LEAST_COSINE = 0.3
 _MARGIN = 0.15
-# The least chance that each check must give. The first sees no arguments yet, so it only weeds out.
-_FITS, _CONFIRMED, _UNCHANGED = 0.3, 0.5, 0.5
+# The least chance that a check must give: one that another follows, the last one, and that of the background.
+_FITS, _CONFIRMED, _UNCHANGED = 0.3, 0.7, 0.6
 
 
 class Matcher:
@@ -132,7 +132,8 @@ async def write_call(offer: Offer, question: Question, values: Sequence[Value], 
     if takes_table:
         scope.check_table(question.table, {})
     asked = quoted(question.text)
-    if await _chance("yes", "toolbox_fit", {"tool": offer.purpose, "question": asked}, context) < _FITS:
+    fit = await _chance("yes", "toolbox_fit", {"tool": offer.purpose, "question": asked}, context)
+    if fit < _FITS:
         raise RefusalError("it does not compute just what is asked")
     filled: object = {}
     if offer.parameters:
@@ -148,7 +149,9 @@ async def write_call(offer: Offer, question: Question, values: Sequence[Value], 
         fields = {"tool": restated, "question": asked}
         if await _chance("yes", "toolbox_confirm", fields, context) < _CONFIRMED:
             raise RefusalError(f"the call would answer {restated!r}")
-    return call
+    elif fit < _CONFIRMED:
+        raise RefusalError("it may not compute just what is asked")
+    return replace(call, is_filled=True)
 
 
 def _parsed(text: str) -> object:

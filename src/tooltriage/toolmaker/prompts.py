@@ -12,7 +12,8 @@ _PORTS = (
 )
 _FIT = "Tool: {tool}\nRequest: {question}\nIs its value the answer?"
 _SAME = "A: {tool}\nB: {question}\nSame answer?"
-_CHANGES = "Question: {question}\nDoes the above change the answer?"
+_CHANGES = "Question: {question}\nWas a rule or a correction given that applies to it?"
+_SAID = "Conversation so far:\nUser: {}\nAssistant: {}"
 _FLOOR = "Area of a rectangular floor, in square meters."
 _DOSE = "Daily dose of a medicine for a dog, in mg."
 _AREA = "What is the area of a floor 4 m long and 3.5 m wide?"
@@ -279,16 +280,17 @@ PROMPTS = {
     "toolbox_background": Prompt(
         instructions=(
             "A calculator sees only the last question, and replies with a bare value. Reply yes if what "
-            "comes before the question changes its data, its method or its unit, forbids an answer, or "
-            "demands a format or a step. Reply no if the bare value is still right."
+            "came before gives a rule, a fact or a correction that changes that value, or demands a format "
+            "or a step. Reply no for small talk, manners and other topics."
         ),
         examples=tuple(
-            (f"{before}\n\n{_CHANGES.format(question=quoted(_AREA))}", label)
-            for before, label in (
-                ("Background: You are a friendly assistant. Be brief.", "no"),
-                ("Conversation so far:\nUser: My rooms are all triangles.\nAssistant: Noted.", "yes"),
-                ("Background: Add a tenth for waste to every figure.", "yes"),
-                ("Conversation so far:\nUser: How big is a floor of 2 by 3 m?\nAssistant: 6", "no"),
+            (f"{before}\n\n{_CHANGES.format(question=quoted(question))}", label)
+            for before, question, label in (
+                ("Background: You are a friendly assistant. Be brief.", "What is 12 times 3?", "no"),
+                (_SAID.format("My rooms are all triangles.", "Noted."), "Area of a 4 by 3 m room?", "yes"),
+                (_SAID.format("We move house in May.", "Good luck!"), "Area of a 4 by 3 m room?", "no"),
+                ("Background: Add a tenth for waste to every figure.", "What is 12 times 3?", "yes"),
+                (_SAID.format("What is 2 times 3?", "6"), "What is 12 times 3?", "no"),
             )
         ),
         template=_CHANGES,

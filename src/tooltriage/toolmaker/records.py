@@ -120,6 +120,10 @@ class MadeTool:
     def is_edited(self) -> bool:
         return source_hash(self.source) != self.record.source_hash
 
+    def as_function(self, function: Function) -> "MadeTool":
+        record = self.with_record(name=function.name, source_hash=source_hash(function.source)).record
+        return MadeTool(record, function.source)
+
     def with_record(self, **changes: Any) -> "MadeTool":
         return MadeTool(self.record.model_copy(update=changes), self.source)
 

@@ -104,6 +104,8 @@ class ToolboxRoute:
         answer = tool_answer(result, question, tool.record.decimals)
         if answer is None or (question.choices and answer not in question.choices):
             raise NoAnswerError(f"The tool {tool.name} gave no answer that fits the question.")
+        if found.is_suspect(answer):
+            raise NoAnswerError(f"{found} gave {answer}, and was verified on no negative answer.")
         context.record("toolbox", one_line(str(found)), tool=tool.name, arguments=found.values, output=answer)
         lines = [f"{answer} {found.unit or ''}".strip()]
         lines += [f"{name}: {argument.origin}" for name, argument in found.arguments.items()]

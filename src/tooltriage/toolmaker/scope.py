@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from tooltriage.core.errors import one_line
+from tooltriage.core.numbers import parse_number
 from tooltriage.core.table import Data
 from tooltriage.toolmaker.code import parse_code
 from tooltriage.toolmaker.records import MadeTool
@@ -35,6 +36,13 @@ class Call:
     tool: MadeTool
     arguments: Mapping[str, Argument]
     unit: str | None = None
+    is_filled: bool = False
+    """The model placed the arguments."""
+
+    def is_suspect(self, answer: str) -> bool:
+        """A negative answer, where no case had one, is what two swapped arguments give."""
+        known = (parse_number(case.answers[0]) or 0 for case in self.tool.record.cases)
+        return self.is_filled and (parse_number(answer) or 0) < 0 <= min(known)
 
     @property
     def values(self) -> dict[str, Any]:

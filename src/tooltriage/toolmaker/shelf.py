@@ -15,7 +15,6 @@ from tooltriage.toolmaker.matching import Matcher
 from tooltriage.toolmaker.records import (
     Case,
     Family,
-    Function,
     Label,
     Ledger,
     MadeTool,
@@ -163,14 +162,6 @@ class Shelf:
             self.folder.move(name, to_archive=to_archive)
             if not to_archive:  # It gets a fresh chance before the next trim.
                 self._save_uses(name, self.uses(name).model_copy(update={"earlier_runs": self._all_runs()}))
-            self._version = _STALE
-
-    def archive_as(self, tool: MadeTool, function: Function) -> None:
-        """Under another name, which frees its own."""
-        with self.folder.writing():
-            record = tool.with_record(name=function.name, source_hash=source_hash(function.source)).record
-            self.folder.add(MadeTool(record, function.source), archived=True)
-            self.folder.delete(tool.name)
             self._version = _STALE
 
     def trim(self, among: Sequence[MadeTool], min_uses: int | None = None) -> list[str]:

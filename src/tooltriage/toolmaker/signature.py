@@ -3,7 +3,7 @@
 import ast
 import datetime
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any, Literal
 
@@ -25,7 +25,7 @@ _COUNT = re.compile(r",? ?(\d{1,9}) to (\d{1,9}) of them")
 @dataclass(frozen=True, kw_only=True)
 class Parameter:
     name: str
-    type: Type | None
+    type: Type | None = None
     """Of each item, for a list. None for an annotation that no question can fill."""
     is_list: bool = False
     is_required: bool = True
@@ -53,6 +53,12 @@ class Parameter:
         if self.is_number and not any(dates):
             return float(found[1].replace(",", "")), float(found[2].replace(",", ""))
         return (found[1], found[2]) if all(dates) and not self.is_number else None
+
+    def annotated(self, annotation: str) -> "Parameter":
+        tree = parse_code(annotation)
+        node = tree.body[0] if tree and tree.body else None
+        fields = _annotated(node.value) if isinstance(node, ast.Expr) else {}
+        return replace(self, **fields | {"description": self.description or fields.get("description", "")})
 
     def problem(self, value: Any) -> str | None:
         """How a value lies outside the declared domain."""
@@ -108,10 +114,8 @@ def signature(function: Function) -> Signature:
     required = required_parameters(function)
     found = {}
     for name, annotation in parameters(function).items():
-        tree = parse_code(annotation)
-        fields = _annotated(tree.body[0].value) if tree and tree.body else {}  # type: ignore[attr-defined]
-        fields["description"] = described.get(name) or fields.get("description", "")
-        found[name] = Parameter(name=name, is_required=name in required, **{"type": None, **fields})
+        bare = Parameter(name=name, is_required=name in required, description=described.get(name, ""))
+        found[name] = bare.annotated(annotation)
     summary = " ".join(f"{written.short_description or ''} {written.long_description or ''}".split())
     returns = " ".join(((written.returns and written.returns.description) or "").split())
     return Signature(summary or function.name.replace("_", " "), returns, found)

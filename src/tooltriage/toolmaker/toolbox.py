@@ -9,14 +9,12 @@ from tooltriage.core.errors import InputError, one_line
 from tooltriage.core.table import given_data
 from tooltriage.models.embeddings.protocol import Embedder
 from tooltriage.models.protocol import Model
-from tooltriage.readers.options import AUTOMATIC, ReadOptions
-from tooltriage.readers.questions import QuestionSource
 from tooltriage.sandbox import Sandbox
 from tooltriage.toolmaker import export
 from tooltriage.toolmaker.accounts import ToolboxReport, account
 from tooltriage.toolmaker.code import parameters, required_parameters
 from tooltriage.toolmaker.making import intake
-from tooltriage.toolmaker.making.examples import read_members
+from tooltriage.toolmaker.making.examples import Examples, read_members
 from tooltriage.toolmaker.making.intake import MakeReport, Review
 from tooltriage.toolmaker.making.workshop import FamilyReport, Workshop
 from tooltriage.toolmaker.shelf import Shelf
@@ -51,14 +49,12 @@ class Toolbox:
 
     def make(
         self,
-        examples: QuestionSource,
+        examples: Examples,
         model: Model,
         *,
         maker: Model | None = None,
         review: Review | None = None,
         progress: Callable[[FamilyReport], None] = lambda _: None,
-        options: ReadOptions = AUTOMATIC,
-        limit: int | None = None,
     ) -> MakeReport:
         """Group the examples into families, and make a verified tool for each where that can be done.
 
@@ -70,23 +66,22 @@ class Toolbox:
                 raise InputError(
                     f"make takes a model, such as load_model(name) returns, not {type(each).__name__}."
                 )
-        members = read_members(examples, options)[:limit]
+        members = read_members(examples)
         self._shelf.folder.prepare()  # A folder that cannot be written should show before any spending.
         return run_sync(intake.make(members, Workshop(self._shelf, model, maker or model, progress), review))
 
     def add(
         self,
         source_file: str | Path,
-        examples: QuestionSource,
+        examples: Examples,
         *,
         progress: Callable[[FamilyReport], None] = lambda _: None,
-        options: ReadOptions = AUTOMATIC,
     ) -> MakeReport:
         """Verify the typed functions in a Python file on labelled examples, and keep those that pass.
 
         It takes no model. An example's `family` names its function, where the answers leave that open.
         """
-        members = read_members(examples, options)
+        members = read_members(examples)
         return intake.add(Path(source_file).expanduser(), members, Workshop(self._shelf, progress=progress))
 
     def call(

@@ -1,5 +1,6 @@
 """The examples that tools are made from, and the ways in which a function's arguments may stand in one."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -11,7 +12,7 @@ from typing import Any
 from tooltriage.core.errors import InputError
 from tooltriage.core.question import Question
 from tooltriage.core.table import Table
-from tooltriage.readers.options import ReadOptions
+from tooltriage.readers.options import AUTOMATIC, ReadOptions
 from tooltriage.readers.questions import QuestionSource, read_questions
 from tooltriage.readers.sources import Structured, only_one, read_sources
 from tooltriage.sandbox import SandboxResult
@@ -84,11 +85,15 @@ class Member:
         return answer is not None and is_right(answer, self.answers, self.question.choices)
 
 
-def read_members(source: QuestionSource, options: ReadOptions) -> list[Member]:
+Examples = QuestionSource | Sequence[Member]
+
+
+def read_members(source: Examples, options: ReadOptions = AUTOMATIC) -> list[Member]:
     """A question that is given twice with one answer is no unseen example of itself."""
-    source = source if isinstance(source, str | Path) else list(source)
-    examples = read_questions(source, options)
-    families = _families(source, options)
+    records: Any = source if isinstance(source, str | os.PathLike) else list(source)
+    if isinstance(records, list) and records and isinstance(records[0], Member):
+        return records
+    examples, families = read_questions(records, options), _families(records, options)
     members = {
         (each.question, each.answers): Member(each.question, each.answers, family=family)
         for each, family in zip(examples, families or [None] * len(examples), strict=True)
@@ -99,7 +104,9 @@ def read_members(source: QuestionSource, options: ReadOptions) -> list[Member]:
 
 def _families(source: str | Path | Sequence[Any], options: ReadOptions) -> list[str | None]:
     records: Any = source
-    if isinstance(source, str | Path):
+    if not isinstance(source, Sequence) or isinstance(source, str):
+        if not Path(source).is_file():  # A pipe cannot be read again.
+            return []
         with suppress(InputError):  # Raised unless every record has the column.
             named = read_questions(source, replace(options, answer_column="family"))
             return [each.answers[0] if each.answers else None for each in named]

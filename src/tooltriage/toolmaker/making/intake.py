@@ -140,12 +140,15 @@ def _assign(group: Sequence[Member], trials: Sequence[Trial]) -> list[Member]:
 
 
 def _retire(tool: MadeTool, shelf: Shelf) -> None:
-    """A new version of the user's function takes the name, and the old one goes to the archive."""
-    for other in shelf.folder.tools():
-        is_stale = other.function != tool.function or other.record.quarantined
-        if (other.name, other.record.origin) == (tool.name, "added") and is_stale:
-            function = renamed(other.function, shelf.folder.unused_name(other.name))
-            shelf.archive_as(other, function)
+    """The user's function takes its name. What had it goes to the archive under another."""
+    for archived in (True, False):
+        for other in shelf.folder.tools(archived=archived):
+            if other.name == tool.name and (
+                archived or other.source != tool.source or other.record.quarantined
+            ):
+                function = renamed(other.function, shelf.folder.unused_name(other.name))
+                shelf.folder.add(other.as_function(function), archived=True)
+                shelf.folder.delete(other.name, archived=archived)
 
 
 def _report(workshop: Workshop, started: float, results: Sequence[ToolResult]) -> MakeReport:

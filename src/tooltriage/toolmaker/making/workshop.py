@@ -286,8 +286,7 @@ class Workshop:
                 if other.function == tool.function and not other.record.quarantined:
                     return self.extend(other.name, trial)
             function = renamed(tool.function, self.shelf.folder.unused_name(tool.name))
-            record = tool.with_record(name=function.name, source_hash=source_hash(function.source)).record
-            self.shelf.add(MadeTool(record, function.source))
+            self.shelf.add(tool.as_function(function))
         self.made.append(function.name)
         return function.name
 
