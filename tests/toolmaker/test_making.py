@@ -263,7 +263,7 @@ def test_cells_under_a_header_of_several_rows_become_arguments(box):
         "Sales in 2019 less 2018?", table=table(2400, 31)
     )
     assert (result.answer, result.sources[0].title) == ("2369", f"{name}(cell=2400, cell_2=31)")
-    assert "cell: row 2 (Sales), column 'Fiscal'" in result.sources[0].text
+    assert "cell: row 2 (Sales), column 'Fiscal 2019'" in result.sources[0].text
 
 
 def test_rounded_labels_round_the_answer(box):

@@ -23,6 +23,7 @@ SHORT = 300
 """Characters. A longer text is taken to hold facts that the question does not need."""
 _WRITTEN = r"^-?[0-9]{1,30}(\.[0-9]{1,20})? [A-Za-z%°$€£¥µ][^\"]{0,23}$"
 _MOST_CELLS = 2000
+_HEADER_ROWS = 3
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,8 @@ class Offer:
 
     def describe(self) -> str:
         shown = self.example.arguments(dict(self.example.slots))
-        lines = [self.purpose]
+        # The descriptions of cells speak of the question in the docstring.
+        lines = [self.scope.signature.summary if self.scope.picks_cells else self.purpose]
         for each in self.parameters:
             like = f"Like {one_line(repr(shown[each.name]), 60)}." if each.name in shown else ""
             lines.append(f"{each.name}: {each.brief or like}")
@@ -242,8 +244,9 @@ class Tracer:
         spare = scope.spare_numbers
         built_in = [each for each in spare[0] if all(each in others for others in spare) and each != 1]
         left = [*self._unused("number"), *self._unused("date")]
+        is_strict = not (scope.is_added or scope.picks_cells)
         if missing := [
-            each for each in built_in if not scope.is_added and each not in (v.value for v in left)
+            each for each in built_in if is_strict and each not in (value.value for value in left)
         ]:
             raise RefusalError(f"it was verified only on questions that have the number {missing[0]}")
         stated = [each.value for each in find_values(f"{scope.signature.summary} {scope.signature.returns}")]
@@ -282,8 +285,17 @@ def place_in(text: str, value: Value) -> str:
 
 def number_cells(table: Table) -> Iterator[tuple[str, float]]:
     """Each with its place. Under a header of several rows, a column's numbers are still text."""
-    for at in range(min(table.height, _MOST_CELLS // len(table.columns))):
-        for column, cell in zip(table.columns, row := table.row(at), strict=True):
+    columns = list(table.columns)
+    for at in range(min(table.height, _MOST_CELLS // len(columns))):
+        if at < _HEADER_ROWS and table.row(at)[0] in (
+            None,
+            "",
+        ):  # A row without a label goes on with the header.
+            columns = [
+                f"{name} {cell or ''}".strip() for name, cell in zip(columns, table.row(at), strict=True)
+            ]
+            continue
+        for column, cell in zip(columns, row := table.row(at), strict=True):
             amount = parse_amount(re.sub(r"[$€£¥\s]", "", cell), "point") if isinstance(cell, str) else None
             number: Any = amount.value if amount else cell
             if is_number(number):

@@ -44,7 +44,7 @@ class Matcher:
         values = find_values(text, question.table)
         for scope in self.scopes:
             # Cells that the model picked from one table say nothing of the next.
-            if scope.tool.record.takes_table or not any(case.table for case in scope.tool.record.cases):
+            if not scope.picks_cells:
                 for wording in scope.distinct_wordings:
                     if (found := wording.read(text, values)) is not None:
                         yield Offer(scope, wording), found

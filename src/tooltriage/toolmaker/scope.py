@@ -58,6 +58,7 @@ class Scope:
         self.tool = tool
         self._cases = tool.record.cases
         self.is_added = tool.record.origin == "added"
+        self.picks_cells = not tool.record.takes_table and any(case.table for case in self._cases)
 
     @property
     def signature(self) -> Signature:
@@ -108,9 +109,7 @@ class Scope:
             if value.is_ambiguous:
                 raise RefusalError(f"{written!r} can be read in two ways")
             if new := value.forms - self.forms(name):
-                raise RefusalError(
-                    f"it was verified on no {name} that is written like {written!r} ({min(new)})"
-                )
+                raise RefusalError(f"{written!r} has a form that it was not verified on: {min(new)}")
 
     def check_domain(self, arguments: Mapping[str, Any]) -> None:
         problems = (self._unverified(name, value) for name, value in arguments.items())
@@ -129,7 +128,7 @@ class Scope:
         if isinstance(value, str) and any(isinstance(each, str) and each in self._literals for each in seen):
             return f"its code tells values of {name} apart, and {one_line(value, 60)!r} is new"
         if new := forms_of(value) - self.forms(name) - ({"decimal", "zero"} if self.is_added else set()):
-            return f"it was verified on no {name} that is {min(new)}"
+            return f"{name} was never {min(new)} when it was verified"
         if isinstance(value, list) and not (self.is_added or self._takes_length(name, len(value), seen)):
             return f"it was verified on no {name} with {len(value)} items"
         return None

@@ -58,7 +58,8 @@ class Parameter:
         tree = parse_code(annotation)
         node = tree.body[0] if tree and tree.body else None
         fields = _annotated(node.value) if isinstance(node, ast.Expr) else {}
-        return replace(self, **fields | {"description": self.description or fields.get("description", "")})
+        fields["description"] = self.description or fields.get("description", "")
+        return replace(self, **fields)
 
     def problem(self, value: Any) -> str | None:
         """How a value lies outside the declared domain."""

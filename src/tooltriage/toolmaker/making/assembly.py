@@ -10,6 +10,7 @@ from typing import Any
 
 from tooltriage.core.errors import one_line
 from tooltriage.core.question import Question
+from tooltriage.core.table import Table
 from tooltriage.toolmaker.code import (
     TABLE_PARAMETER,
     annotation_for,
@@ -18,6 +19,7 @@ from tooltriage.toolmaker.code import (
     parse_statement,
     table_annotation,
 )
+from tooltriage.toolmaker.filling import number_cells
 from tooltriage.toolmaker.making.origins import CELL
 from tooltriage.toolmaker.records import Function
 from tooltriage.toolmaker.values import Value, shape
@@ -81,12 +83,10 @@ def assemble(
     if has_table := bool(question.table and needed & {TABLE_PARAMETER, "columns"}):
         listed.insert(0, f"{TABLE_PARAMETER}: {table_annotation(question.table)}")
     text = f"Answers: {one_line(Wording.of(question.text, arguments, has_table=has_table).template)}"
-    if cells:
-        lines = (
-            f"        {names[key]}: A cell, such as {name.replace('_', ' ')}.\n"
-            for key, name in cells.items()
-        )
-        text += f"\n\n    Args:\n{''.join(lines)}    "
+    if cells and isinstance(question.table, Table):
+        places = {cell: place for place, cell in reversed(list(number_cells(question.table)))}
+        notes = (f"        {names[key]}: A cell. There it is {places[used[key].value]}.\n" for key in cells)
+        text += f"\n\n    Args:\n{''.join(notes)}    "
     if "columns" in needed:
         body.body.insert(0, parse_statement("columns = list(rows[0])"))
     imports = [each for each in body.body if isinstance(each, ast.Import | ast.ImportFrom)]
