@@ -153,7 +153,7 @@ def trim(
     ] = None,
     json: JsonFlag = False,
 ) -> None:
-    """Archive rarely used tools, but none that you have reviewed."""
+    """Archive rarely used tools, but none that you have added or reviewed."""
     _say("archived", open_toolbox(folder).trim(min_uses), json)
 
 

@@ -120,7 +120,7 @@ class Toolbox:
         self._shelf.move(name, to_archive=False)
 
     def trim(self, min_uses: int | None = None) -> list[str]:
-        """Archive rarely used tools, but none that a user has reviewed. Gives their names."""
+        """Archive rarely used tools, but none that a user has added or reviewed. Gives their names."""
         return self._shelf.trim(self._shelf.folder.tools(), min_uses)
 
     def export(self, package: str | Path) -> list[str]:

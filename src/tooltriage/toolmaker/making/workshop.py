@@ -58,6 +58,7 @@ class Workshop:
     families: list[FamilyReport] = field(default_factory=list)
     made: list[str] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
+    _uncharged: Usage = field(default_factory=Usage)
     _all: Sequence[Member] = ()
     _pool: list[Member] = field(default_factory=list)
     """The examples that have no tool yet."""
@@ -70,6 +71,7 @@ class Workshop:
             await self._form_families(is_last=False)
             while requests := list(self._next_requests()):
                 outages = await map_limited(lambda each: self._solve(*each), requests, CONCURRENCY)
+                self._charge()
                 await self._form_families(is_last=False)
                 if outage := next(filter(None, outages), None):
                     raise outage
@@ -81,6 +83,8 @@ class Workshop:
             raise OutageError(
                 f"{error} The tools made so far are kept; run the same command to go on."
             ) from error
+        finally:
+            self._charge()
         groups = alike_groups(self._pool)
         for group in (each for each in groups if len(each) > 1 or each[0].family):
             too_few = (
@@ -105,7 +109,12 @@ class Workshop:
             if context.meter.spent.model_calls:
                 self.usage += context.meter.spent
                 member.tokens += context.meter.tokens
-                self.shelf.charge(context.meter.spent.tokens)
+                self._uncharged += context.meter.spent
+
+    def _charge(self) -> None:
+        spent, self._uncharged = self._uncharged, Usage()
+        if spent.model_calls:
+            self.shelf.charge(spent.tokens)
 
     def report(
         self, members: Sequence[Member], *, tool: str | None = None, reason: str | None = None
