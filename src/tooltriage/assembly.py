@@ -1,8 +1,9 @@
 """From the Router's arguments to its routes and prompts."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from tooltriage.core.errors import InputError
+from tooltriage.core.question import Question
 from tooltriage.core.turn import Scope
 from tooltriage.decide import setup as frozen
 from tooltriage.decide.need import PROMPTS as NEED_PROMPTS
@@ -57,3 +58,11 @@ def prompts(replacements: Mapping[str, Prompt]) -> dict[str, Prompt]:
         if missing := own[name].fields - prompt.fields:
             raise InputError(f"The template of the {name!r} prompt must contain {{{min(missing)}}}.")
     return {**own, **replacements}
+
+
+def gate(policy: Policy) -> Callable[[Question], str | None] | None:
+    if policy.gate is None:
+        return None
+    from tooltriage.decide.learnt_gate import LiveGate  # It loads NumPy.
+
+    return LiveGate(policy.gate).why_stopped

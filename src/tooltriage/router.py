@@ -104,6 +104,7 @@ class Router(WrapsAgents):
         self._rules = Rules(
             policy=policy,
             thresholds=frozen.thresholds(policy),
+            why_stopped=assembly.gate(policy),
             signals=frozen.signals(policy, confidence),
             need=NeedCheck(need),
             judge=choose_judge(judge, model),

@@ -152,7 +152,7 @@ def report(
         played = replay(policy, table, estimates)
         systems = {"policy": measure([(1, played)], None), "random": measure(random_like(played), played)}
         if policy.always is None:
-            confidence = np.where(table.forced, np.nan, estimates.confidence)
+            confidence = np.where(table.forced | estimates.stopped(policy), np.nan, estimates.confidence)
             curves.insert(0, sweep_policy(policy, table, estimates))
     routes = {route: measure([(1, always(table, route))], played) for route in table.routes}
     systems |= {system_name(route): system for route, system in routes.items()}
@@ -160,7 +160,7 @@ def report(
 
     if policy is None:
         sentences = verdict.judge_without_policy(routes, systems["oracle"], table.metric)
-    elif policy.always is not None:
+    elif policy.always is not None and not policy.gate:
         sentences = verdict.judge_fixed(policy.always, routes, systems["oracle"], baseline, table.metric)
     else:
         sentences = verdict.judge(systems["policy"], systems["random"], routes, baseline, table.metric)

@@ -9,13 +9,22 @@ import numpy as np
 
 from tooltriage.calibration.metrics import auroc
 from tooltriage.calibration.replay import Estimates, Replay, always, estimate, replay, trace
-from tooltriage.calibration.table import Floats, Table
+from tooltriage.calibration.selection import FEWEST_UNITS
+from tooltriage.calibration.table import Columns, Floats, Table
+from tooltriage.decide.estimates import LearntGate
 from tooltriage.decide.policy import Policy
 
 POINT_COLUMNS = ("threshold", "help_rate", "score", "tool_calls", "tokens")
 _PRICE_STEPS = 80
 _FAVOUR_STEPS = 30
 _THRESHOLD_STEPS = 2000
+
+
+@dataclass(frozen=True)
+class FittedGate:
+    gate: LearntGate
+    held_out: Columns
+    """Each fitting row's scores, from a gate that did not see it."""
 
 
 @dataclass(frozen=True)
@@ -54,15 +63,17 @@ def sweep_signals(table: Table, baseline: str) -> list[Sweep]:
 
 def sweep_policy(policy: Policy, table: Table, estimates: Estimates) -> Sweep:
     """The policy with more or less help than it takes now."""
+    unless_stopped = np.where(estimates.stopped(policy), np.nan, 0)
     if policy.gains:
         surplus = np.max([estimates.gains[route] - policy.hurdles[route] for route in policy.gains], axis=0)
         eager = {"hurdles": {route: hurdle - 1e3 for route, hurdle in policy.hurdles.items()}}
-        return _sweep(None, surplus, False, None, replay(policy.model_copy(update=eager), table, estimates))
+        helped = replay(policy.model_copy(update=eager), table, estimates)
+        return _sweep(None, surplus + unless_stopped, False, None, helped)
     bands = {"below": policy.below, "between": policy.between, "above": policy.above}
     nearest = next((r for r in (policy.between, policy.below, policy.above) if r != table.draft), table.draft)
     helps = {band: nearest if route == table.draft else route for band, route in bands.items()}
     helped = replay(policy.model_copy(update=helps), table, estimates)
-    return _sweep(None, estimates.confidence, policy.below != table.draft, None, helped)
+    return _sweep(None, estimates.confidence + unless_stopped, policy.below != table.draft, None, helped)
 
 
 def _sweep(
@@ -93,45 +104,58 @@ class Prices:
 
     def of(self, played: Replay) -> float:
         """The mean cost of a question."""
-        tokens = self.token * played.cost("tokens").mean() if self.token else 0.0
-        return float(self.call * played.cost("tool_calls").mean() + tokens)
+        return float(self.by_row(played).mean())
+
+    def by_row(self, played: Replay) -> Floats:
+        return self.call * played.cost("tool_calls") + (
+            self.token * played.cost("tokens") if self.token else 0
+        )
 
 
 class Candidates:
     """Makes policies, and tries them on the fitting rows with estimates that were held out of the fit."""
 
-    def __init__(self, fitting: Table, learned: tuple[Policy, Estimates] | None) -> None:
-        self.fitting = fitting
+    def __init__(
+        self, fitting: Table, baseline: str, learned: tuple[Policy, Estimates] | None, gate: FittedGate | None
+    ) -> None:
+        self.fitting, self._baseline, self._gate = fitting, baseline, gate and gate.gate
         # Help wins a tie: where it stands in for an own route, the draft's figures are only borrowed.
         routes = sorted(
             fitting.routes, key=lambda route: route == fitting.draft and fitting.detour.max() >= 0
         )
-        self.fixed = [Policy(always=route, draft=fitting.draft) for route in routes]
-        self.model = learned[0] if learned else self.fixed[0]
-        self.in_sample = estimate(self.model, fitting)
-        self.held_out = learned[1] if learned else self.in_sample
+        fixed = [Policy(always=route, draft=fitting.draft) for route in routes]
+        self.fixed = [each if each.always == baseline else self._gated(each, {}) for each in fixed]
+        self.model = learned[0] if learned else fixed[0]
+        # A row is always familiar to a gate that has seen it.
+        scores = gate.held_out if gate else {}
+        self.in_sample = replace(estimate(self.model, fitting), gate=scores)
+        self.held_out = replace(learned[1], gate=scores) if learned else self.in_sample
+
+    def estimate(self, table: Table) -> Estimates:
+        """For any of the candidates."""
+        return estimate(self.model.model_copy(update={"gate": self._gate}), table)
 
     def rehearse(self, policy: Policy) -> Replay:
         return replay(policy, self.fitting, self.held_out)
 
     def at_price(self, prices: Prices) -> list[Policy]:
-        return self._build([self._route_costs(prices)])
+        return self._build([self._route_costs(prices)], prices)
 
     def by_rising_price(self, prices: Prices) -> list[Policy]:
         """From the most accurate policy to one that hardly ever gets help."""
         costs = self._route_costs(prices)
         break_even = [self.in_sample.gains[route] / cost for route, cost in costs.items() if cost > 0]
         steps = _steps(np.concatenate([[], *break_even]), _PRICE_STEPS)
-        return self._build([{route: step * cost for route, cost in costs.items()} for step in steps])
+        return self._build([{route: step * cost for route, cost in costs.items()} for step in steps], prices)
 
-    def favouring(self, baseline: str) -> list[Policy]:
+    def favouring(self, baseline: str, prices: Prices) -> list[Policy]:
         """From the most accurate policy to one that hardly ever leaves the baseline."""
         gains = self.in_sample.gains
         if baseline not in gains:
             return []
         shortfall = np.max([np.zeros(len(self.fitting)), *gains.values()], axis=0) - gains[baseline]
         free = dict.fromkeys(gains, 0.0)
-        return self._build([free | {baseline: -step} for step in _steps(shortfall, _FAVOUR_STEPS)])
+        return self._build([free | {baseline: -step} for step in _steps(shortfall, _FAVOUR_STEPS)], prices)
 
     def _route_costs(self, prices: Prices) -> dict[str, float]:
         table = self.fitting.take(~self.fitting.forced)
@@ -140,15 +164,39 @@ class Candidates:
         )
         return {route: float(costs[:, table.column(route)].mean()) for route in self.model.gains}
 
-    def _build(self, all_hurdles: list[dict[str, float]]) -> list[Policy]:
+    def _build(self, all_hurdles: list[dict[str, float]], prices: Prices) -> list[Policy]:
         policies = []
         for hurdles in all_hurdles if self.model.gains else []:
             rounded = {route: round(hurdle, 6) for route, hurdle in hurdles.items()}
             policy = _as_thresholds(self.model.model_copy(update={"hurdles": rounded}))
             chosen = replay(policy, self.fitting, self.in_sample).chosen[~self.fitting.forced]
             if np.ptp(chosen) > 0:  # Otherwise a fixed route does the same without paying to decide.
-                policies.append(self._keeping_drafts_where_it_pays(policy))
+                policy = self._keeping_drafts_where_it_pays(self._gated(policy, {}))
+                policies.append(self._sparing_drafts_where_it_pays(policy, prices))
         return policies
+
+    def _gated(self, policy: Policy, more_limits: dict[str, float]) -> Policy:
+        if self._gate is None or not (limits := self._gate.limits | more_limits):
+            return policy
+        weights = {name: each for name, each in self._gate.weights.items() if name in limits}
+        gate = self._gate.model_copy(update={"limits": limits, "weights": weights})
+        return policy.model_copy(update={"gate": gate, "fallback": self._baseline})
+
+    def _sparing_drafts_where_it_pays(self, policy: Policy, prices: Prices) -> Policy:
+        """Stops the least hopeful turns, as many as saves the most and loses no score."""
+        if (scores := self.held_out.gate.get("wasted_draft")) is None:
+            return policy
+        order = np.argsort(-scores, kind="stable")[: np.count_nonzero(~np.isnan(scores))]
+        played, direct = self.rehearse(policy), self.rehearse(self._gated(policy, {"wasted_draft": -np.inf}))
+        savings = (prices.by_row(played) - prices.by_row(direct))[order]
+        is_harmless = np.cumsum((direct.grade() - played.grade())[order]) >= 0
+        saved, ranked = np.cumsum(savings), scores[order]
+        is_real = (saved > np.sqrt(np.cumsum(savings**2))) & (np.cumsum(savings != 0) >= FEWEST_UNITS)
+        cuts = np.flatnonzero((is_harmless & is_real)[:-1] & (np.diff(ranked) < -1e-4))
+        if not len(cuts):
+            return policy
+        last = cuts[saved[cuts].argmax()]
+        return self._gated(policy, {"wasted_draft": round(float(ranked[last : last + 2].mean()), 5)})
 
     def _keeping_drafts_where_it_pays(self, policy: Policy) -> Policy:
         if not policy.gains_after_help:

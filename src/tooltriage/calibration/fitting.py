@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from tooltriage.calibration import objectives, verdict
-from tooltriage.calibration.candidates import Candidates, Prices
+from tooltriage.calibration.candidates import Prices
 from tooltriage.calibration.checking import Sample
 from tooltriage.calibration.loading import load_table
 from tooltriage.calibration.selection import FEWEST_UNITS
@@ -38,6 +38,7 @@ def calibrate(
     signals: Iterable[str] | None = None,
     seed: int = 0,
     checked: CheckSource | None = None,
+    gate: str | None = "auto",
 ) -> Policy:
     """Fit a policy to an outcomes file, or to its records. `policy.fit.summary` says what was found.
 
@@ -52,8 +53,10 @@ def calibrate(
         signals: The names of the signals to use. By default, all.
         seed: Seeds the split. Trying seeds until one certifies voids the certificate.
         checked: People's verdicts on a report's sample of these outcomes. They correct the certified loss.
+        gate: The embedder to learn a gate with: `hf:NAME`, `openai:NAME` or None. "auto" is a small
+            multilingual model, if it can run here.
     """
-    from tooltriage.calibration.learning import learn  # Reports need not wait for scikit-learn to load.
+    from tooltriage.calibration.gating import find_candidates  # Reports need not wait for scikit-learn.
 
     priced = price_per_call is not None or price_per_token is not None
     _check_objective(max_loss, delta, budget, price_per_call, price_per_token, seed)
@@ -76,8 +79,9 @@ def calibrate(
         table = table.uncertified(baseline)
     fitting = table.take(fitting_rows)
     prices = _given_prices(table, price_per_call, price_per_token) if priced else _default_prices(fitting)
-    learned = learn(fitting, baseline, seed)
-    candidates = Candidates(fitting, learned)
+    # Only a certified policy skips own tools.
+    guards_own = max_loss is not None and any(each.own_route or each.needs_own for each in fitting.labels)
+    candidates, why_no_gate = find_candidates(fitting, baseline, seed, gate, guards_own)
     if max_loss is not None and scored_by_word_overlap(table.metric, table.baseline, table.setup):
         fixed = Policy(always=baseline, draft=table.draft)
         choice = objectives.Choice(fixed, f"Not certified. {verdict.WORD_OVERLAP}")
@@ -92,6 +96,11 @@ def calibrate(
     summary = choice.summary
     if (table.detour >= 0).any():
         summary += f" {verdict.OWN_SOURCES}"
+    if choice.policy.gate:
+        summary += f" {verdict.gate(choice.policy, candidates.held_out, fitting)}"
+    elif guards_own and choice.certified:
+        summary += f" It has no gate to keep unfamiliar turns for your own tools: {why_no_gate}."
+    is_learned = candidates.model.always is None or choice.policy.gate
     if checks:
         checks = checks.model_copy(update={"judged_loss": choice.judged_loss})
         corrected = " People's verdicts correct that loss." if choice.certified else ""
@@ -103,8 +112,9 @@ def calibrate(
     if later := len(loaded) - len(table):
         summary += f" The {later:,} outcomes that came after the sample was drawn were not used."
     fit = Fit(
-        summary=summary + ("" if learned else _NOTHING_LEARNED),
+        summary=summary + ("" if is_learned else _NOTHING_LEARNED),
         checks=checks,
+        gate=choice.policy.gate and choice.policy.gate.fingerprint,
         objective="max_loss" if max_loss is not None else "price" if budget is None else "budget",
         baseline=baseline,
         metric=table.metric,

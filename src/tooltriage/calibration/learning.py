@@ -26,9 +26,9 @@ _RIDGE = 1.0
 _KIND = "needs_computing"
 
 
-def learn(fitting: Table, baseline: str, seed: int) -> tuple[Policy, Estimates] | None:
+def learn(fitting: Table, baseline: str, seed: int, drafted: Mask) -> tuple[Policy, Estimates] | None:
     """A policy that ignores cost, and its held-out estimates. None if there is too little to learn from."""
-    table = fitting.take(~fitting.forced)
+    table = fitting.take(drafted)
     helps = [route for route in table.routes if route != table.draft]
     signals = varying(table.signals)
     if not signals or len(np.unique(table.unit)) < FEWEST_UNITS:
@@ -54,7 +54,7 @@ def learn(fitting: Table, baseline: str, seed: int) -> tuple[Policy, Estimates] 
 
     def on_all_rows(values: Floats) -> Floats:
         spread = np.full(len(fitting), np.nan)
-        spread[~fitting.forced] = values
+        spread[drafted] = values
         return spread
 
     policy = Policy(

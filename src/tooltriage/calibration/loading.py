@@ -20,6 +20,7 @@ from tooltriage.calibration.table import (
 )
 from tooltriage.core.errors import InputError
 from tooltriage.core.outcomes import Deciding, Outcome, RouteOutcome
+from tooltriage.decide.policy import HELP
 from tooltriage.readers.outcomes import OutcomeSource, locate_outcomes
 
 _FIGURES = attrgetter(*GRADES, *COSTS)
@@ -71,7 +72,7 @@ class _Rows:
         name = f"#{position}" if outcome.id is None else outcome.id
         golds = outcome.gold if isinstance(outcome.gold, list) else [outcome.gold]
         gold = " | ".join(str(each) for each in golds if each is not None) or None
-        fingerprint, needs_own = _fingerprint(outcome, position), _needs_own(routes)
+        fingerprint, needs_own = _fingerprint(outcome, position), _needs_own(routes, outcome.own_route)
         texts = (name, outcome.question, answers, gold, forced, fingerprint, tuple(outcome.earlier))
         self.labels.append(Label(*texts, outcome.own_route, needs_own))
 
@@ -135,11 +136,15 @@ def _scored(routes: Mapping[str, RouteOutcome]) -> Mapping[str, RouteOutcome]:
     return {name: route if route.acted else route.model_copy(update=lost) for name, route in routes.items()}
 
 
-def _needs_own(routes: Mapping[str, RouteOutcome]) -> bool | None:
+def _needs_own(routes: Mapping[str, RouteOutcome], own_route: str | None) -> bool:
     """Many agents search their documents on every turn, so a call alone shows no need."""
-    known = [route.own or route.acted for route in routes.values() if route.own is not None or route.acted]
-    did_without = any(route.score >= 0.5 for route in routes.values() if not (route.own or route.acted))
-    return any(known) and not did_without if known else None
+
+    def is_own(name: str, route: RouteOutcome) -> bool:
+        may_be = own_route is not None and name in (own_route, HELP) and route.tool_calls != 0
+        return route.acted or (may_be and not route.kept_draft if route.own is None else route.own)
+
+    without = [route.score for name, route in routes.items() if not is_own(name, route)]
+    return len(without) < len(routes) and max(without, default=0) < 0.5
 
 
 def _find_draft(routes: tuple[str, ...], figures: Columns, baseline: str | None) -> str:

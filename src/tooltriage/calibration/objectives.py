@@ -15,7 +15,7 @@ from tooltriage.calibration.guarantee import (
     units_needed,
 )
 from tooltriage.calibration.metrics import standard_error
-from tooltriage.calibration.replay import Replay, always, estimate, replay
+from tooltriage.calibration.replay import Replay, always, replay
 from tooltriage.calibration.selection import FEWEST_UNITS
 from tooltriage.calibration.table import Floats, Table
 from tooltriage.decide.policy import Policy
@@ -38,7 +38,7 @@ def cheapest_certified(
 ) -> Choice:
     """Learn-then-Test: try candidates in an order fixed beforehand, and stop at the first that fails."""
     sequence = _safest_first(candidates, baseline, prices, max_loss)
-    estimates = estimate(candidates.model, certifying)
+    estimates = candidates.estimate(certifying)
     largest = int(np.bincount(np.append(candidates.fitting.unit, certifying.unit)).max())
     passed = judged_loss = None
     for policy in sequence if len(certifying) else []:
@@ -57,7 +57,7 @@ def cheapest_certified(
     is_checked = "checked" in certifying.figures and len(certifying) > 0
     if is_checked:
         sample = certifying.checked
-        tried = [replay(sequence[0], sample, estimate(candidates.model, sample))]
+        tried = [replay(sequence[0], sample, candidates.estimate(sample))]
         shortfall = _more_questions(tried, baseline, max_loss, CHECKED_SHARE * delta, share=1)
     else:
         tried = [candidates.rehearse(sequence[0]), replay(sequence[0], certifying, estimates)]
@@ -103,7 +103,11 @@ def _safest_first(candidates: Candidates, baseline: str, prices: Prices, max_los
     fitting = candidates.fitting
     ceiling = prices.of(always(fitting, baseline)) * (1 - _SMALLEST_SAVING)
     rated = []
-    for policy in [*candidates.fixed, *candidates.favouring(baseline), *candidates.by_rising_price(prices)]:
+    for policy in [
+        *candidates.fixed,
+        *candidates.favouring(baseline, prices),
+        *candidates.by_rising_price(prices),
+    ]:
         played = candidates.rehearse(policy)
         evidence = log_wealth(_losses(played, baseline), fitting.unit, max_loss)
         rated.append((-evidence, prices.of(replay(policy, fitting, candidates.in_sample)), policy))
@@ -139,7 +143,7 @@ def _more_questions(
 def best_within_budget(
     candidates: Candidates, table: Table, prices: Prices, budget: float, delta: float
 ) -> Choice:
-    estimates = estimate(candidates.model, table)
+    estimates = candidates.estimate(table)
     # Both this sample and the next one vary, hence the root of two.
     caution = max(NormalDist().inv_cdf(1 - delta), 0) * math.sqrt(2)
     dearest = float(table.figures["tool_calls"].mean(axis=0).max())
@@ -164,7 +168,11 @@ def best_within_budget(
         return float(played.grade().mean()), -prices.of(played)
 
     best = max(affordable, key=merit)
-    opening = "Routing does not pay on these outcomes: one route is best" if best.always else "Fitted to stay"
+    opening = (
+        "Routing does not pay on these outcomes: one route is best"
+        if len(best.routes) == 1
+        else "Fitted to stay"
+    )
     return Choice(best, f"{opening} within {limit}. The loss of {table.metric} is not certified.")
 
 
@@ -175,7 +183,9 @@ def best_at_price(candidates: Candidates, prices: Prices) -> Choice:
 
     best = max([*candidates.fixed, *candidates.at_price(prices)], key=profit)
     opening = (
-        "Routing does not pay on these outcomes: one route is best" if best.always else "Fitted to do best"
+        "Routing does not pay on these outcomes: one route is best"
+        if len(best.routes) == 1
+        else "Fitted to do best"
     )
     return Choice(
         best, f"{opening} at these prices. The loss of {candidates.fitting.metric} is not certified."

@@ -1,14 +1,16 @@
 """What a policy would have done on recorded outcomes: `Policy.choose`, on every row at once."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from tooltriage.calibration.table import Columns, Floats, Ints, Mask, Table
 from tooltriage.core.turn import AGENT
-from tooltriage.decide.estimates import Curve, Gain
+from tooltriage.decide.estimates import GATE_TESTS, Curve, Gain, LearntGate
+from tooltriage.decide.learnt_gate import embed_turns, gate_scores, unit_length
 from tooltriage.decide.policy import Policy
+from tooltriage.models.embeddings import Embedder, load_embedder
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,14 @@ class Estimates:
     confidence: Floats
     gains: Columns
     gains_after_help: Columns
+    gate: Columns = field(default_factory=dict)
+
+    def stopped(self, policy: Policy) -> Mask:
+        """By the policy's gate, as is a row without text."""
+        stopped = np.zeros(len(self.confidence), dtype=bool)
+        for name, limit in policy.gate.limits.items() if policy.gate else ():
+            stopped |= ~(self.gate[name] <= limit)
+        return stopped
 
 
 @dataclass(frozen=True)
@@ -54,6 +64,10 @@ def always(table: Table, route: str) -> Replay:
 
 def replay(policy: Policy, table: Table, estimates: Estimates) -> Replay:
     played = _by_signals(policy, table, estimates) if policy.always is None else always(table, policy.always)
+    if policy.gate:
+        stopped, fallback = estimates.stopped(policy), table.column(policy.fallback)
+        chosen, answered = (np.where(stopped, fallback, each) for each in (played.chosen, played.answered))
+        played = Replay(table, chosen, answered, played.reads_signals & ~stopped)
     has_own = table.detour >= 0
     # An agent with tools of its own gets the turn before there is a draft.
     direct = has_own & (np.array(table.routes)[table.detour] == AGENT)
@@ -102,7 +116,23 @@ def estimate(policy: Policy, table: Table) -> Estimates:
             route: expect(gain, table.helped_signals.get(route, {}))
             for route, gain in policy.gains_after_help.items()
         },
+        _gate_scores(policy.gate, table) if policy.gate else {},
     )
+
+
+def _gate_scores(gate: LearntGate, table: Table) -> Columns:
+    if not any(label.question for label in table.labels):
+        return dict.fromkeys(GATE_TESTS, np.full(len(table), np.nan))
+    vectors = embed_rows(load_embedder(gate.embedder), table)
+    return gate_scores(vectors, unit_length(np.array(gate.centres)), gate.weights)
+
+
+def embed_rows(embedder: Embedder, table: Table) -> Floats:
+    """NaN for a row without text."""
+    found = embed_turns(embedder, [(each.question, each.earlier) for each in table.labels if each.question])
+    vectors = np.full((len(table), found.shape[1]), np.nan)
+    vectors[[bool(each.question) for each in table.labels]] = found
+    return vectors
 
 
 def trace(curve: Curve, values: Floats) -> Floats:

@@ -120,8 +120,8 @@ class Label:
     fingerprint: str
     earlier: tuple[str, ...]
     own_route: str | None
-    needs_own: bool | None
-    """An agent called a tool of the user's own, and no draft gave its answer. None if unknown."""
+    needs_own: bool
+    """A tool of the user's own was called, and no route did as well without one."""
 
 
 def list_names(names: Sequence[str]) -> str:

@@ -6,6 +6,7 @@ import numpy as np
 
 from tooltriage.calibration.metrics import Difference, score_interval
 from tooltriage.calibration.money import Money, dollars
+from tooltriage.calibration.replay import Estimates
 from tooltriage.calibration.systems import System
 from tooltriage.calibration.table import Table, list_names
 from tooltriage.core.outcomes import scored_by_word_overlap
@@ -110,6 +111,15 @@ def _dominates(route: System, policy: System) -> bool:
     return route.accuracy >= policy.accuracy and route.tool_calls <= policy.tool_calls and fewer_tokens
 
 
+def gate(policy: Policy, held_out: Estimates, fitting: Table) -> str:
+    assert policy.gate
+    stopped, needs_own = held_out.stopped(policy), np.array([label.needs_own for label in fitting.labels])
+    share = f"{stopped.mean():.0%} of turns straight to {policy.fallback}"
+    if "unfamiliar" in policy.gate.limits and needs_own.any():
+        share += f", with {stopped[needs_own].sum():,} of the {needs_own.sum():,} that needed your own tools"
+    return f"In cross-validation, its gate ({policy.gate.embedder}) sends {share}."
+
+
 def judge_error(name: str | None, checks: Checks) -> str:
     def rate(errors: int, count: int) -> str:
         if not count:
@@ -153,6 +163,8 @@ def caveats(table: Table, policy: Policy | None, fitted_rows: int) -> Iterator[s
         yield f"The policy was fitted for another setup ({list_names(changed)}), so no certificate applies."
     if policy and (absent := sorted(policy.signals - table.signals.keys())):
         yield f"The policy reads signals that these outcomes lack: {list_names(absent)}."
+    if policy and policy.gate and not all(each.question or each.forced_route for each in table.labels):
+        yield f"The policy's gate reads questions, so outcomes without one go to {policy.fallback} here."
     if policy and policy.signals and not policy.fitted:
         yield "The thresholds were not fitted to any outcomes. The baseline stands in for their help."
     if table.signals and not table.records_deciding:

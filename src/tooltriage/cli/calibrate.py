@@ -39,9 +39,12 @@ def calibrate(
     checked: Annotated[
         Path | None, typer.Option(help="People's verdicts on the file from `report --to-check`.")
     ] = None,
+    gate: Annotated[
+        str, typer.Option(help="The embedder to learn a gate with: auto, hf:NAME, openai:NAME or none.")
+    ] = "auto",
     json: JsonFlag = False,
 ) -> None:
-    """Fit the cheapest policy that keeps a promise about accuracy. Needs no model."""
+    """Fit the cheapest policy that keeps a promise about accuracy. Needs no language model."""
     from tooltriage import calibration
 
     check_outputs((output, FileKind("a policy", _is_policy)), inputs=[outcomes, checked])
@@ -56,14 +59,17 @@ def calibrate(
         signals=None if signals is None else [name.strip() for name in signals.split(",")],
         seed=seed,
         checked=checked,
+        gate=None if gate == "none" else gate,
     )
     policy.save(output)
     assert policy.fit
     step = command("report", outcomes, "--policy", output, *["--checked", checked] * bool(checked))
     if json:
         rule = {"rule": _describe(policy), "routes": sorted(policy.routes), "signals": sorted(policy.signals)}
+        gate_used = policy.gate and policy.gate.model_dump(include={"embedder", "limits"})
         found = policy.fit.model_dump(exclude={"fingerprints"})
-        print_json({"certified": policy.certified, **found, **rule, "policy": str(output), "next": step})
+        found |= {**rule, "gate": gate_used, "policy": str(output), "next": step}
+        print_json({"certified": policy.certified, **found})
         return
     stdout.print(plain(policy.fit.summary, "bold"))
     stdout.print(plain(_describe(policy)))
@@ -79,8 +85,9 @@ def _is_policy(path: Path) -> bool:
 
 
 def _describe(policy: Policy) -> str:
+    subject = "Past its gate, the policy" if policy.gate else "The policy"
     if policy.always is not None:
-        return f"The policy always uses {policy.always}."
+        return f"{subject} always uses {policy.always}."
     if policy.gains:
         rule = (
             f"takes the route whose expected gain best repays its cost ({', '.join(sorted(policy.routes))})"
@@ -90,4 +97,4 @@ def _describe(policy: Policy) -> str:
         rule = f"uses {policy.above} from a confidence of {policy.high:.3f}, {middle}else {policy.below}"
     kept = " or ".join(policy.gains_after_help)
     keeps = f" After {kept}, it keeps the draft if that is better supported." if kept else ""
-    return f"The policy {rule}. It reads {', '.join(sorted(policy.signals))}.{keeps}"
+    return f"{subject} {rule}. It reads {', '.join(sorted(policy.signals))}.{keeps}"

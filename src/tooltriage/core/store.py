@@ -19,7 +19,7 @@ CACHES = {
     "tool-results": "what your tools returned",
     "toolbox": "what made tools returned",
     "indexes": "your documents' text, indexed",
-    "embeddings": "vectors of documents and tools",
+    "embeddings": "vectors of documents, tools and calibrated questions",
     "weights": "converted local models",
 }
 _OUR_NAMES = re.compile(r"cache\.db(-\w+)?|\d+-[0-9a-f]{16}|[0-9a-f]{32}\.(safetensors|tmp|lock)")

@@ -7,11 +7,19 @@ import math
 from bisect import bisect_right
 from collections.abc import Mapping
 from itertools import pairwise
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from tooltriage.core.files import digest
 
 Signals = Mapping[str, float | None]
+
+GATE_TESTS = {
+    "unfamiliar": "the turn is unlike the traffic that it was fitted on",
+    "needs_own": "the turn needs a tool of your own",
+    "wasted_draft": "a draft would not be kept",
+}
 
 
 class Stored(BaseModel):
@@ -69,6 +77,32 @@ class Gain(Stored):
 
     def at(self, confidence: float, signals: Signals) -> float | None:
         return _add_curves(self.by_confidence.at(confidence), self.signals, signals)
+
+
+class LearntGate(Stored):
+    """Stops a turn before its draft if any score is above its limit. `learnt_gate.py` has the arithmetic."""
+
+    embedder: str
+    limits: dict[str, float] = {}
+    weights: dict[str, tuple[float, ...]] = Field({}, repr=False)
+    """For each test but `unfamiliar`, one for each centre."""
+    centres: tuple[tuple[Annotated[int, Field(ge=-1000, le=1000)], ...], ...] = Field(repr=False)
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        if len(set(map(len, self.centres))) != 1 or not self.centres[0]:
+            raise ValueError("a gate needs centres, all of one length")
+        if any(len(each) != len(self.centres) for each in self.weights.values()):
+            raise ValueError("a gate needs one weight for each centre")
+        if not self.limits.keys() - {"unfamiliar"} <= self.weights.keys() <= GATE_TESTS.keys():
+            raise ValueError(f"a gate's tests are {', '.join(GATE_TESTS)}, and the last two need weights")
+        return self
+
+    @property
+    def fingerprint(self) -> str:
+        return digest(
+            [self.embedder, sorted(self.limits.items()), sorted(self.weights.items()), self.centres]
+        )[:16]
 
 
 def _add_curves(total: float | None, curves: Mapping[str, Curve], signals: Signals) -> float | None:

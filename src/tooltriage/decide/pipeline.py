@@ -5,12 +5,16 @@ from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from tooltriage.core.concurrency import call
 from tooltriage.core.errors import (
     ContextWindowError,
+    InputError,
     ModelError,
     NoAnswerError,
     NothingRelevantError,
+    OutageError,
     ToolOutageError,
+    one_line,
 )
 from tooltriage.core.question import Question
 from tooltriage.core.result import Answer, Decision
@@ -37,6 +41,8 @@ class Rules:
     """Routes the user's question."""
     thresholds: Policy
     """Routes sub-questions and stops sampling. Calibration leaves it alone, so that a replay stays true."""
+    why_stopped: Callable[[Question], str | None] | None
+    """The policy's gate."""
     signals: Sequence[Signal]
     need: NeedCheck
     judge: Judge
@@ -69,6 +75,7 @@ class Pipeline:
     tried: frozenset[str] = field(default=frozenset(), init=False)
     _before_check: Usage | None = field(default=None, init=False)
     _why_help: str | None = field(default=None, init=False)
+    _why_stopped: str | None = field(default=None, init=False)
     _tools_are_declined: bool = field(default=False, init=False)
     _failed: bool = field(default=False, init=False)
     _made_tool: Callable[[], Awaitable[Answer]] | None = field(default=None, init=False)
@@ -248,10 +255,12 @@ class Pipeline:
 
     async def _with_draft(self) -> Decision:
         policy = self.policy
-        if self.signals is None and (self.calibrating or policy.always in (None, "reason")):
-            await self._draft_and_measure()
-        route = policy.choose(self.signals or {})
-        why = policy.explain(self.signals or {})
+        if self.signals is None:
+            self._why_stopped = self._why_stopped or await self._ask_gate()
+            if self.calibrating or (policy.always in (None, "reason") and not self._why_stopped):
+                await self._draft_and_measure()
+        route = policy.fallback if self._why_stopped else policy.choose(self.signals or {})
+        why = self._why_stopped or policy.explain(self.signals or {})
         if not 0 <= (confidence := self.confidence or 0) <= 1:
             self.context.note(
                 f"Confidence {confidence:g} is outside 0 to 1. Rescale the signal, or calibrate it."
@@ -280,6 +289,17 @@ class Pipeline:
         if route == "reason":
             return self.decision(route, why)
         return await self._get_help(why, None if route == HELP else route)
+
+    async def _ask_gate(self) -> str | None:
+        if self.rules.why_stopped is None or self.context.ancestors:
+            return None
+        try:
+            async with self.context.time_limit():
+                why: str | None = await call(self.rules.why_stopped, self.question)
+        except (InputError, ModelError, OutageError) as error:
+            self._failed, why = not self.calibrating, f"the gate failed: {one_line(error)}"
+            self.context.note(f"The gate failed, so the question gets help: {error}")
+        return why
 
     async def _draft_and_measure(self) -> None:
         rules, context = self.rules, self.context

@@ -11,10 +11,10 @@ from pydantic import Field, JsonValue, ValidationError, model_validator
 from tooltriage.core.errors import InputError, one_line
 from tooltriage.core.files import check_format, write_atomically
 from tooltriage.core.outcomes import Metric, first_problem
-from tooltriage.decide.estimates import Gain, Probability, Signals, Stored
+from tooltriage.decide.estimates import Gain, LearntGate, Probability, Signals, Stored
 from tooltriage.readers.text import read_text
 
-POLICY_FORMAT = 2
+POLICY_FORMAT = 3
 
 HELP = "help"
 """Not a route: it leaves the router to pick the kind of help that suits the question."""
@@ -50,6 +50,8 @@ class Fit(Stored):
     certifying_questions: int = 0
     more_questions_needed: int | None = None
     checks: Checks | None = None
+    gate: str | None = None
+    """The fingerprint of the gate that the promise was tested with."""
     fingerprints: str = Field("", repr=False)
     """Eight characters for each outcome that was used, so that a report can flag it."""
 
@@ -61,7 +63,10 @@ class Fit(Stored):
 
 
 class Policy(Stored):
-    """Plain data. It takes one route `always`, else the best of `gains`, else it applies the thresholds."""
+    """Plain data. It takes one route `always`, else the best of `gains`, else it applies the thresholds.
+
+    Before any of that, its `gate` may send a turn to `fallback` without a draft.
+    """
 
     certified: bool = False
     always: str | None = None
@@ -74,7 +79,7 @@ class Policy(Stored):
 
     draft: str = "reason"
     fallback: str = HELP
-    """The route for a question that lacks a signal."""
+    """The route for a question that lacks a signal, or that the gate stops."""
     probability: Probability | None = None
     gains: dict[str, Gain] = Field(default_factory=dict)
     hurdles: dict[str, float] = Field(default_factory=dict)
@@ -84,6 +89,7 @@ class Policy(Stored):
 
     setup: dict[str, JsonValue] = Field(default_factory=dict)
     fit: Fit | None = None
+    gate: LearntGate | None = None
 
     def __init__(self, /, **fields: Any) -> None:
         try:
@@ -97,6 +103,8 @@ class Policy(Stored):
             raise ValueError(f"low ({self.low:g}) is above high ({self.high:g})")
         if self.hurdles.keys() != self.gains.keys():
             raise ValueError("gains and hurdles must name the same routes")
+        if self.certified and self.fit and self.fit.gate != (self.gate and self.gate.fingerprint):
+            raise ValueError('its gate is not the one that was certified, so "certified" must be false')
         return self
 
     @classmethod
@@ -123,8 +131,8 @@ class Policy(Stored):
     def save(self, path: str | Path) -> None:
         unused = _THRESHOLD_FIELDS if self.always is not None or self.gains else set()
         fields = self.model_dump(exclude=unused, exclude_none=True)
-        # Only checks need format 2, so earlier versions can read every other policy.
-        number = POLICY_FORMAT if self.fit and self.fit.checks else 1
+        # The lowest format that holds it, so that earlier versions can read it.
+        number = POLICY_FORMAT if self.gate else 2 if self.fit and self.fit.checks else 1
         stored = {"format": number} | {name: value for name, value in fields.items() if value != {}}
         text = json.dumps(stored, indent=2)
         # Each list of numbers goes on one line, so that a curve can be read.
@@ -137,9 +145,9 @@ class Policy(Stored):
 
     @property
     def routes(self) -> frozenset[str]:
-        """Every route that `choose` can return."""
+        """Every route that it can take."""
         if self.always is not None:
-            return frozenset({self.always})
+            return frozenset({self.always, self.fallback} if self.gate else {self.always})
         if self.gains:
             return frozenset({self.draft, self.fallback, *self.gains})
         return frozenset({self.below, self.between, self.above, self.fallback})

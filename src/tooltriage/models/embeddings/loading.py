@@ -8,12 +8,17 @@ from tooltriage.models.embeddings.protocol import Embedder
 from tooltriage.models.huggingface import has_local_extra
 
 DEFAULT_EMBEDDER = "hf:sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_EMBEDDER = "hf:sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
 def load_embedder(
-    name: str = DEFAULT_EMBEDDER, *, base_url: str | None = None, api_key: str | None = None
+    name: str = DEFAULT_EMBEDDER,
+    *,
+    base_url: str | None = None,
+    api_key: str | None = None,
+    cache: bool = True,
 ) -> Embedder:
-    """`hf:NAME_OR_FOLDER`, loaded on first use, or `openai:NAME` on a server. Vectors are kept on disk.
+    """`hf:NAME_OR_FOLDER`, loaded on first use, or `openai:NAME` on a server. `cache` keeps vectors on disk.
 
     `base_url` and `api_key` are the server's, by default OPENAI_BASE_URL and OPENAI_API_KEY.
     """
@@ -26,19 +31,19 @@ def load_embedder(
         from tooltriage.models.embeddings.backends import LocalEmbedder
 
         local = LocalEmbedder(rest)
-        return CachedEmbedder(local, local.cache_identity)
+        return CachedEmbedder(local, local.cache_identity) if cache else local
     if kind == "openai" and rest:
         from tooltriage.models.embeddings.backends import RemoteEmbedder
 
         remote = RemoteEmbedder(rest, base_url, api_key)
-        return CachedEmbedder(remote, [remote.name, remote.public_url, remote.account])
+        return CachedEmbedder(remote, [remote.name, remote.public_url, remote.account]) if cache else remote
     raise InputError(f"Unknown embedder {name!r}. Write hf:NAME_OR_FOLDER or openai:NAME.")
 
 
-def choose_embedder(choice: str | Embedder | None) -> Embedder | None:
+def choose_embedder(choice: str | Embedder | None, default: str = DEFAULT_EMBEDDER) -> Embedder | None:
     """What an `embedder` argument stands for. "auto" is the default model if it can run here, else none."""
     if choice == "auto":
-        return load_embedder() if has_local_extra() else None
+        return load_embedder(default) if has_local_extra() else None
     if isinstance(choice, str):
         return load_embedder(choice)
     if choice is None or isinstance(choice, Embedder):
