@@ -11,14 +11,17 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx2
 import openai
+from proxy_apis import Messages, RefusedError, Responses
 from scripts import NO_NEED, judged_texts
 
+from tooltriage import wire
 from tooltriage.cli.serve import ServeOptions
 from tooltriage.decide.need import PROMPTS
 from tooltriage.grading.prompts import PROMPTS as JUDGING
 from tooltriage.integrations.listening import listen
 from tooltriage.integrations.proxy.app import server_for, url_of
 
+CODECS = {codec.name: codec for codec in wire.CODECS}
 KNOWN, UNKNOWN = "What is the capital of France?", "What is the capital of Zubrowka?"
 PARIS = "The capital of France is Paris."
 TOOLS, OWN_TOOLS = (
@@ -58,7 +61,12 @@ class Seen:
 
     @property
     def is_deciding(self):
-        return b'"tool_choice": "none"' in self.raw or b'"top_logprobs"' in self.raw
+        signs = (b'"none"', b'"top_logprobs"', b"allowed_tools", b"switched off")
+        return any(sign in self.raw for sign in signs)
+
+
+def _holds(raw, prompt):
+    return json.dumps(prompt.instructions).encode() in raw
 
 
 class Upstream(ThreadingHTTPServer):
@@ -81,11 +89,21 @@ class Upstream(ThreadingHTTPServer):
         self.rounds, self.usage = 1, USAGE
         self.wants = lambda round_: ["web_search"]
         self.checks, self.labels = [], dict(NO_NEED)
+        self.faces, self.hosted_searches = {"responses": Responses(), "messages": Messages()}, 0
         threading.Thread(target=self.serve_forever, args=(0.005,), daemon=True).start()
 
     @property
     def deciding(self):
         return [seen for seen in self.seen if seen.is_deciding]
+
+    def label(self, word):
+        choice = {"message": {"content": word}, "finish_reason": "stop"}
+        scores = {"logprobs": {"content": [{"token": word, "logprob": 0}]}}
+        return choice if "logprobs" in self.ignores else choice | scores
+
+    def verdict(self, request, index):
+        cities = {text.split()[-1] for text in judged_texts(request["messages"][-1]["content"])}
+        return self.label("yes" if len(cities) == 1 else "no")
 
     def choice(self, request, index):
         messages = request["messages"]
@@ -95,7 +113,10 @@ class Upstream(ThreadingHTTPServer):
         allowed = choice["allowed_tools"] if isinstance(choice, dict) else request
         offered = [each["function"]["name"] for each in allowed.get("tools") or ()]
         wanted = [name for name in self.wants(rounds) if name in offered]
-        if wanted and request.get("tool_choice") != "none" and rounds < self.rounds:
+        searched = bool({*wanted} & {*request.get("hosted", ())})
+        if searched:
+            self.hosted_searches, rounds = self.hosted_searches + 1, 1
+        elif wanted and choice != "none" and rounds < self.rounds:
             calls = [
                 {"id": f"call_{name}", "type": "function", "function": {"name": name, "arguments": "{}"}}
                 for name in wanted
@@ -108,11 +129,16 @@ class Upstream(ThreadingHTTPServer):
         )
         answer = city if "as few words" in text else f"The capital of {place} is {city}."
         answer = (not rounds and self.says(text)) or answer
+        answer = json.dumps({"city": city}) if request.get("response_format") else answer
         choice = {"message": {"role": "assistant", "content": answer}, "finish_reason": "stop"}
+        choice |= {"searched": True} if searched else {}
         if request.get("logprobs"):
             logprob = math.log(0.2 if unsure else 0.99)
-            words = re.findall(r"\s*\S+", answer)
-            choice["logprobs"] = {"content": [{"token": word, "logprob": logprob} for word in words]}
+            # A format forces every token but those of its values.
+            is_forced = request.get("response_format")
+            words = answer.partition(city) if is_forced else re.findall(r"\s*\S+", answer)
+            scores = [{"token": w, "logprob": 0 if is_forced and w != city else logprob} for w in words]
+            choice["logprobs"] = {"content": scores}
         return choice
 
     def __exit__(self, *details):
@@ -130,32 +156,46 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         raw = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        seen = Seen(self.command, self.path, self.headers, raw)
-        for name, label in self.server.labels.items():
-            if json.dumps(PROMPTS[name].instructions).encode() in raw:
-                self.server.checks.append(seen)
-                choice = {"message": {"content": label}, "finish_reason": "stop"}
-                if "logprobs" not in self.server.ignores:
-                    choice["logprobs"] = {"content": [{"token": label, "logprob": 0}]}
-                self.reply(200, {"choices": [choice], "usage": dict.fromkeys(USAGE, 0)})
-                return
-        if json.dumps(JUDGING["agree"].instructions).encode() in raw:
-            self.server.judgements.append(seen)
-            cities = {text.split()[-1] for text in judged_texts(seen.body["messages"][-1]["content"])}
-            choice = {"message": {"content": "yes" if len(cities) == 1 else "no"}, "finish_reason": "stop"}
-            if "logprobs" not in self.server.ignores:
-                choice["logprobs"] = {"content": [{"token": choice["message"]["content"], "logprob": 0}]}
-            self.reply(self.server.judge_status, {"choices": [choice], "usage": USAGE})
-            return
-        self.server.seen.append(seen)
-        if self.server.intercept(self, seen):
-            return
+        server, seen = self.server, Seen(self.command, self.path, self.headers, raw)
+        check = next((name for name in server.labels if _holds(raw, PROMPTS[name])), None)
+        if check:
+            server.checks.append(seen)
+            self.answer(seen, lambda *_: server.label(server.labels[check]), dict.fromkeys(USAGE, 0))
+        elif _holds(raw, JUDGING["agree"]):
+            server.judgements.append(seen)
+            if server.judge_status != 200:
+                self.reply(server.judge_status, {})
+            else:
+                self.answer(seen, server.verdict, USAGE)
+        else:
+            server.seen.append(seen)
+            if not server.intercept(self, seen):
+                self.answer(seen, server.choice, server.usage)
+
+    def answer(self, seen, choose, usage):
         request = {name: value for name, value in seen.body.items() if name not in self.server.ignores}
-        choices = [{"index": at, **self.server.choice(request, at)} for at in range(request.get("n", 1))]
-        envelope = {"id": "chatcmpl-1", "created": 1, "model": self.server.snapshot or request["model"]}
+        model, api = self.server.snapshot or request["model"], self.path.partition("?")[0].rpartition("/")[2]
+        if not (face := self.server.faces.get(api)):
+            choices = [{"index": at, **choose(request, at)} for at in range(request.get("n", 1))]
+            return self.answer_chat(request, choices, model, usage)
+        try:
+            # Neither API has a seed.
+            choice = choose(face.as_chat(request), len(self.server.seen) + id(seen))
+        except RefusedError as error:
+            refusal = {"type": "invalid_request_error", "message": str(error)}
+            return self.reply(400, {"type": "error", "error": refusal})
+        document = face.document(request, choice, model, usage)
         if not request.get("stream"):
-            whole = {"object": "chat.completion", "choices": choices, "usage": self.server.usage}
-            self.reply(200, envelope | whole)
+            return self.reply(200, document)
+        self.start_stream()
+        for event in CODECS[api].events(document):
+            self.event(event)
+        return self.chunk(b"")
+
+    def answer_chat(self, request, choices, model, usage):
+        envelope = {"id": "chatcmpl-1", "created": 1, "model": model}
+        if not request.get("stream"):
+            self.reply(200, envelope | {"object": "chat.completion", "choices": choices, "usage": usage})
             return
         message = choices[0]["message"]
         deltas = [{"content": word} for word in re.findall(r"\s*\S+", message.get("content", ""))]
@@ -165,7 +205,7 @@ class Handler(BaseHTTPRequestHandler):
         chunks = [{"choices": [{"index": 0, "delta": each}]} for each in [{"role": "assistant"}, *deltas]]
         chunks.append({"choices": [{"index": 0, "delta": {}, "finish_reason": choices[0]["finish_reason"]}]})
         if request.get("stream_options"):
-            chunks.append({"choices": [], "usage": self.server.usage})
+            chunks.append({"choices": [], "usage": usage})
         self.start_stream()
         for chunk in chunks:
             self.event(envelope | {"object": "chat.completion.chunk"} | chunk)
@@ -190,7 +230,8 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
 
     def event(self, document):
-        self.chunk(f"data: {json.dumps(document)}\n\n".encode())
+        name = f"event: {document['type']}\n" if "type" in document else ""
+        self.chunk(f"{name}data: {json.dumps(document)}\n\n".encode())
 
     def chunk(self, data):
         self.wfile.write(b"%x\r\n%b\r\n" % (len(data), data))

@@ -1,7 +1,8 @@
 import random
 
 import pytest
-from proxy_world import KNOWN, UNKNOWN, body, run_agent
+from proxy_clients import Messages
+from proxy_world import KNOWN, MIXED, UNKNOWN, body, run_agent
 
 from tooltriage.integrations.proxy.economics import Bill, Ledger, Round, Tariff
 from tooltriage.wire.vocabulary import Tokens
@@ -73,3 +74,28 @@ def test_the_ledger_comes_back_when_the_traffic_changes(ledger):
     assert share_drafted(ledger, draw, easy=0, eager=True) < 0.1
     share_drafted(ledger, draw, easy=0.95, eager=True)
     assert share_drafted(ledger, draw, easy=0.95, eager=True) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("model", "unit", "other"), [("gpt-4.1", "money", "tokens"), ("m", "tokens", "money")]
+)
+def test_savings_are_in_money_only_where_the_price_is_known(start, model, unit, other):
+    proxy = start(tool_price=1)
+    assert run_agent(proxy.client, KNOWN, model=model, tools=MIXED)[1] == 0
+    assert proxy.metric(f"{unit}_saved") > 0.9 and proxy.metric(f"{other}_saved") == 0
+    assert proxy.metric("calls_saved", "seen") == 1
+
+
+def test_a_draft_is_charged_for_the_history_that_it_cannot_read_from_the_cache(start, upstream):
+    """On Messages, a draft's `tool_choice` keeps the cached system prompt and loses the messages."""
+
+    def wasted(system, said):
+        proxy = start(**PRICES, always_decide=True)
+        agent = Messages(proxy, system=system)
+        agent.history += [{"role": "user", "content": "Hello"}, {"role": "assistant", "content": said}]
+        for _ in range(3):
+            agent.ask(UNKNOWN)
+        return -proxy.metric("money_saved")
+
+    upstream.faces["messages"].caches = True
+    assert wasted("Be kind.", LONG[0]["content"]) > 1.2 * wasted(LONG[0]["content"], "Hello") > 0

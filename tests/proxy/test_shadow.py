@@ -178,7 +178,8 @@ def test_the_manuals_example_runs_and_a_signal_flushes_the_log(upstream, tmp_pat
     upstream.rounds, release = 0, threading.Event()
     upstream.intercept = lambda handler, seen: seen.is_deciding and not release.wait(60)
     arguments = [sys.executable, "-m", "tooltriage", *command, "--port", "0", "--json"]
-    with subprocess.Popen(arguments, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as process:
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(arguments, cwd=tmp_path, **pipes) as process:
         try:
             url = json.loads("".join(process.stdout.readline() for _ in range(4)))["url"]
             example = re.search(r"```python\n(.*?)```", text, re.DOTALL)[1]
@@ -192,6 +193,7 @@ def test_the_manuals_example_runs_and_a_signal_flushes_the_log(upstream, tmp_pat
             until(lambda: not _answers(names["client"]))
             release.set()
             assert process.wait(60) == 0
+            assert "requests with `conversation`" in process.stderr.read().partition("Not gating")[2]
         finally:
             release.set()
             process.kill()

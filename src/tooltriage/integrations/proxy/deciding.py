@@ -184,7 +184,7 @@ class Decider:
         if asked.request.schema is not None:  # A made tool's answer has no format.
             gate = replace(gate, rules=replace(gate.rules, shortcut=None))
         drafter = self._drafter(asked, self._settings.deciding_model or asked.model)
-        drafter.proposal, drafter.affords = proposal, terms.affords
+        drafter.proposal, drafter.affords, drafter.is_shadow = proposal, terms.affords, shadow is not None
         clock = asyncio.timeout(max(terms.patience, _MADE_TOOL_SECONDS))
         model = _Turnstile(self._own or drafter, terms, clock)
         try:

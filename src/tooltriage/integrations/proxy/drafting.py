@@ -102,6 +102,7 @@ class Drafter:
     """The agent's reply, whose calls the draft may replace."""
     affords: Callable[[list[Bill]], bool] = lambda bills: True
     """Whether a skip could pay for these, which follow the draft."""
+    is_shadow: bool = False
     drafted: Drafted | None = None
     unaffordable: bool = False
     bills: list[Bill] = field(default_factory=list)
@@ -201,6 +202,7 @@ class Drafter:
             body = without(asked.unstreamed, *OF_TOOLS)
         if is_draft:  # It may become the answer, so it is sampled and stored as the client asked.
             ours.pop("temperature", None)
+            body = rewriter.unstored(body) if self.is_shadow else body
         else:  # With the client's seed or narrow sampling, samples would agree whatever the model knows.
             body = rewriter.unstored(without(body, *SAMPLING))
             if prompt in DRAFTING:

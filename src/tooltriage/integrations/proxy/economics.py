@@ -163,7 +163,7 @@ class Ledger:
         return self.cost(Bill(Tokens(self.prompt), self.prompt))
 
     def cost(self, bill: Bill) -> float:
-        """Warming the cache for a shared prefix costs nothing extra, since the client's request would have."""
+        """Warming the cache for a shared prefix costs nothing extra: the client's request would have."""
         tokens = bill.tokens
         read = max(tokens.cache_read, round(min(bill.shared, tokens.prompt) * max(self._cached, default=0)))
         is_comparable = bill.tariff and bill.tariff.is_money and self.tariff.is_money

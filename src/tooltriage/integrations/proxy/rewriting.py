@@ -71,7 +71,8 @@ class Rewriter:
         return without(body, "response_format")
 
     def unstored(self, body: Json) -> Json:
-        return body
+        """OpenAI refuses metadata for a completion that it is not to store."""
+        return without(body, "store", "metadata") if body.get("store") else body
 
     def restored(self, asked: Asked, sent: Json, draft: Json) -> Json:
         """The draft, as the reply to the client's own request."""
@@ -125,7 +126,7 @@ class _ResponsesRewriter(Rewriter):
 
 
 class _MessagesRewriter(Rewriter):
-    """Signed thinking is bound to the tools and to all that was said before it, so those are only added to."""
+    """Signed thinking is bound to the tools and to all that came before it, so those are only added to."""
 
     lacks = ("n", "seed", "max_completion_tokens", "logprobs", "temperature")
     needs = ("max_tokens", "tool_choice", "allowed_tools")

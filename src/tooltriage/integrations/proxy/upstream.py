@@ -25,7 +25,7 @@ PAUSE_SECONDS = 30.0
 
 
 class Upstream:
-    """It uses a transport, not a client, so no cookie, redirect or retry carries from one call to the next."""
+    """With a transport, not a client, no cookie, redirect or retry carries from one call to the next."""
 
     def __init__(self, url: str, timeout: float) -> None:
         self._url = parse_url(url)
