@@ -26,7 +26,7 @@ def main():
     model, retriever = load_model(), Retriever.from_path(folder / "corpus.jsonl", embedder=None, public=True)
     router = Router(model, retriever=retriever)
     with collected(router, dev, ROUTES) as outcomes:
-        policy = calibrate(outcomes, budget=calibration.LIVE_BUDGET)
+        policy = calibrate(outcomes, budget=calibration.LIVE_BUDGET, gate=None)  # A redraw has no text.
         rows = to_rows(outcomes, "dev")
     with collected(router, test, ROUTES) as outcomes:
         rows += to_rows(outcomes, "test")

@@ -43,7 +43,7 @@ def measure(folder, n):
     return {
         "n": n,
         "json_loads": time_python(PARSE, outcomes),
-        "calibrate": time_python(COMMAND, "calibrate", outcomes, "-o", policy),
+        "calibrate": time_python(COMMAND, "calibrate", outcomes, "-o", policy, "--gate=none"),
         "report": time_python(COMMAND, "report", outcomes, "--policy", policy, "-o", folder / "page.html"),
     }
 

@@ -90,13 +90,14 @@ class GateFitter:
         return replace(fitted, gate=gate, held_out={**fitted.held_out, name: spread})
 
     def _find_centres(self, rows: Mask) -> Ints:
-        centres = [self._vectors[rows].mean(axis=0)]
+        centres: list[Floats] = []
         for vectors in (self._vectors[rows & self._needs_own], self._vectors[rows & ~self._needs_own]):
             if count := min(len(vectors) // _ROWS_A_CENTRE, _MOST_CENTRES):
                 with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # On repeats.
                     found = KMeans(count, max_iter=20, random_state=0).fit(vectors.astype(np.float32))
                 sizes = np.bincount(found.labels_, minlength=count)
                 centres += [*found.cluster_centers_[sizes >= _FEWEST_ROWS_A_CENTRE]]
+        centres = centres or [self._vectors[rows].mean(axis=0)]
         return (unit_length(np.array(centres)) * _STORED_LENGTH).round().astype(np.intp)
 
     def _regress(self, target: Floats) -> tuple[Floats, Floats]:
