@@ -26,7 +26,7 @@ def test_bad_values_are_input_errors(fields):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ('{"format": 3, "novel": 1}', "newer"),
+        ('{"format": 4, "novel": 1}', "newer"),
         ('{"low": ', "not valid JSON"),
         ("[]", "one JSON object"),
         ('{"hurdles": {"retrieve": 0}}', "same routes"),
