@@ -194,5 +194,5 @@ def test_the_stored_sample_opens_whole_and_still_gates(embedder, tmp_path):
     policy.save(tmp_path / "again.json")
     assert json.loads((tmp_path / "again.json").read_text()) == json.loads(sample.read_text())
     router = Router(scripted(draft=("7", SURE)), policy=policy, agent=str, side_effect_free=True)
-    routes = [router.decide(text).route for text in (CAPITAL.format(1), REFUND.format(1), MEETING)]
+    routes = [router.decide(text).route for text in (CAPITAL.format(1), REFUND.format(1), MEETING + "\ud800")]
     assert routes == ["reason", "agent", "agent"]

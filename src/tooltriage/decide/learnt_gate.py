@@ -67,5 +67,6 @@ def unit_length(rows: NDArray[np.generic]) -> Floats:
 
 def _both_ends(text: str) -> str:
     """An embedder reads only so far, and after a long paste the request comes last."""
+    text = text.encode(errors="replace").decode()  # A tokenizer refuses half of a surrogate pair.
     is_short = len(text) <= 2 * _END_CHARACTERS
     return text if is_short else f"{text[:_END_CHARACTERS]}\n{text[-_END_CHARACTERS:]}"

@@ -194,7 +194,7 @@ class Policy(Stored):
     def explain(self, signals: Signals) -> str:
         """Why `choose` gives what it does."""
         if self.always is not None:
-            return "the policy always takes this route"
+            return "the gate lets it through" if self.gate else "the policy always takes this route"
         if (confidence := self.confidence(signals)) is None:
             return "its confidence could not be read"
         if self.gains:
