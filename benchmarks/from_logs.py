@@ -18,6 +18,7 @@ from pathlib import Path
 from benchmarks.judge import AT_ONCE, drawn, read_evouna
 from benchmarks.store import save
 from benchmarks.tables import logs as tables
+from benchmarks.tables.markdown import table
 from tooltriage import Limits, Router, load_model
 from tooltriage.calibration import calibrate, report
 from tooltriage.core.turn import AGENT
@@ -123,7 +124,9 @@ def collect(turns, checker, read_only, folder):
     model = RecordedDrafts(turns, checker)
     checks = {"judge": checker} if checker else {"judge": PerfectJudge(model, turns), "need": is_fresh}
     limits = Limits(seconds=7200)
-    gate = Router(model, confidence=overlap, read_only=read_only, programs=False, limits=limits, **checks)._gate
+    gate = Router(
+        model, confidence=overlap, read_only=read_only, programs=False, limits=limits, **checks
+    )._gate
     with open_log([log]) as opened:
         LoggedTraffic(opened, gate.scope).collect(gate, outcomes, concurrency=AT_ONCE)
     return outcomes
@@ -161,8 +164,9 @@ def main():
     checker = None if arguments.perfect else load_model()
     declared = ([], [TOOLS["private"]]) if arguments.perfect else ([],)
     rows = [row for read_only in declared for row in measure(dev, test, checker, read_only)]
-    save("from_logs_perfect" if arguments.perfect else "from_logs", rows, model=checker and checker.name)
-    print(tables.policies())
+    name = "from_logs_perfect" if arguments.perfect else "from_logs"
+    save(name, rows, model=checker and checker.name)
+    print(table(tables.HEADER, [tables.policy(name, each) for each in {row["system"]: 0 for row in rows}]))
 
 
 if __name__ == "__main__":
