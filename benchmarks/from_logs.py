@@ -10,7 +10,6 @@ The reply cache lets a stopped run resume, and a longer run starts with the rows
 
 import argparse
 import json
-import random
 import re
 import tempfile
 from pathlib import Path

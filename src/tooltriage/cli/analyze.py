@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tooltriage.cli.guidance import command
-from tooltriage.cli.output import JsonFlag, plain, print_json, print_table, stderr, stdout
+from tooltriage.cli.output import JsonFlag, plain, print_json, print_next, print_table, stderr, stdout
 from tooltriage.core.errors import one_line
 from tooltriage.core.files import FileKind, check_outputs, starting, write_atomically
 from tooltriage.core.prices import Prices
@@ -69,9 +69,8 @@ def analyze(
     _print(found)
     if output:
         stdout.print(plain(f"Wrote {output}."))
-    purpose = "Next, measure the true saving" if found.worth_gating else "To measure it all the same"
-    advice = "Add --model openai:NAME or anthropic:NAME to draft with your agent's model, not a local one"
-    stdout.print(plain(f"{purpose}. {advice}:\n  {following}"), soft_wrap=True)
+    purpose = "measure the true saving" if found.worth_gating else "if you want to measure it all the same"
+    print_next(f"{purpose}. A local model drafts, unless you add --model openai:NAME", following)
 
 
 @contextmanager

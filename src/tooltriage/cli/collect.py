@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from tooltriage.cli.cluster_options import ClusterOptions, with_cluster_flags
-from tooltriage.cli.collect_logs import LogFlags, collect_logs, print_next, with_log_flags
+from tooltriage.cli.collect_logs import LogFlags, collect_logs, with_log_flags
+from tooltriage.cli.guidance import command
 from tooltriage.cli.options import (
     Concurrency,
     FirstRows,
@@ -15,7 +16,7 @@ from tooltriage.cli.options import (
     RouterOptions,
     with_router_options,
 )
-from tooltriage.cli.output import JsonFlag, plain, print_json, progress_bar, stdout
+from tooltriage.cli.output import JsonFlag, plain, print_json, print_next, progress_bar, stdout
 from tooltriage.cli.reading import with_question_flags
 from tooltriage.cli.tree import describe_usage
 from tooltriage.core.errors import InputError
@@ -71,8 +72,9 @@ def collect(
             concurrency=concurrency,
             advance=advance,
         )
+    step = command("calibrate", output)
     if json:
-        print_json({"output": str(output), "n": count, **asdict(collected)})
+        print_json({"output": str(output), "n": count, **asdict(collected), "next": step})
         return
     stdout.print(plain(f"Wrote {collected.new:,} outcomes to {output}, scored by {collected.metric}."))
     if collected.judging.model_calls:
@@ -85,4 +87,4 @@ def collect(
         )
     if collected.kept_drafts:
         stdout.print(f"{collected.kept_drafts:,} runs of a route found nothing relevant and kept the draft.")
-    print_next(output)
+    print_next("fit a policy", step)

@@ -14,7 +14,7 @@ from tooltriage.cli.analyze import check_names, opened
 from tooltriage.cli.flags import Command, option, with_flags
 from tooltriage.cli.guidance import command
 from tooltriage.cli.options import RouterOptions
-from tooltriage.cli.output import plain, print_json, progress_bar, stderr, stdout
+from tooltriage.cli.output import plain, print_json, print_next, progress_bar, stderr, stdout
 from tooltriage.core.errors import InputError
 from tooltriage.core.prices import Prices
 from tooltriage.core.turn import NOTHING_PUBLIC, Scope
@@ -77,10 +77,12 @@ def collect_logs(
             found = traffic.collect(gate, output, Budget(caps[0], caps[1], price), concurrency, advance)
     if not found.new + found.earlier:
         raise InputError("The budget does not cover the first turn. Raise it.")
+    step = command("calibrate", output)
     if json:
         about = {"output": str(output), "n": found.new + found.earlier, "metric": "agreement"}
         estimate = {"turns": work.turns, "tokens": work.tokens, "cost": price(work)}
-        print_json({**about, **asdict(found), "agent_model": traffic.model, "estimate": estimate})
+        about |= {"agent_model": traffic.model, "estimate": estimate, "next": step}
+        print_json({**about, **asdict(found)})
         return
     stdout.print(plain(f"Wrote {found.new:,} outcomes to {output}, scored by agreement with the log."))
     if found.new:
@@ -92,11 +94,7 @@ def collect_logs(
     )
     if found.left:
         stdout.print(f"The budget ended before {found.left:,} turns. Raise it to go on with them.")
-    print_next(output)
-
-
-def print_next(outcomes: Path) -> None:
-    stdout.print(plain(f"Next, fit a policy:\n  {command('calibrate', outcomes)}"), soft_wrap=True)
+    print_next("fit a policy", step)
 
 
 def _announce(traffic: "LoggedTraffic", work: "Work", options: RouterOptions) -> None:

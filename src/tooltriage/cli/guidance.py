@@ -1,4 +1,4 @@
-"""The command to run after `calibrate` or `report`."""
+"""The command to run next."""
 
 import shlex
 from pathlib import Path
@@ -21,12 +21,12 @@ def using(policy: Policy, path: Path) -> tuple[str, str]:
     if "proxy" not in collected:
         line = f"Router(model, policy=Policy.load({str(path)!r}))"
         return "give it to the router in front of your agent, with the same declarations as before", line
-    words = ["serve", "--upstream", collected.get("upstream") or "URL", "--policy", path]
-    model, judge = setup.get("model"), setup.get("judge")
-    if model and model != f"openai:{collected['proxy']}":
-        words += ["--model", model]
-        if (server := setup.get("server")) and server != collected.get("upstream"):
-            words += ["--base-url", server]
+    model, judge, server = setup.get("model"), setup.get("judge"), setup.get("server")
+    drafts_itself = model in (None, *(f"{api}:{collected['proxy']}" for api in ("openai", "anthropic")))
+    upstream = collected.get("upstream") or (server if drafts_itself else None)
+    words = ["serve", "--upstream", upstream or "URL", "--policy", path]
+    if not drafts_itself:
+        words += ["--model", model, *["--base-url", server] * (server not in (None, upstream))]
     if isinstance(judge, dict) and judge.get("model", model) != model:
         words += ["--judge", judge["model"]]
     public, declared = collected.get("public") or [], setup.get("read_only")
@@ -34,4 +34,5 @@ def using(policy: Policy, path: Path) -> tuple[str, str]:
         words += ["--public", name]
     for name in declared if isinstance(declared, list) else []:
         words += ["--read-only", name] * (name not in public)
-    return "put it in front of your agent", command(*words, *["--side-effect-free"] * (declared is True))
+    purpose = "put it in front of your agent" + ", where URL is the one that it uses now" * (not upstream)
+    return purpose, command(*words, *["--side-effect-free"] * (declared is True))

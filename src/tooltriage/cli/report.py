@@ -20,6 +20,7 @@ _PAGE = FileKind("a report", starting(r"\s*<!doctype html>.*<title>tooltriage: \
 _CURVES = FileKind("curves", starting(r"signal,helps_when,threshold,[\w,]*,fitted_rows\n"))
 _ROWS = FileKind("rows", starting(r"id,question,fitted,confidence,[\w,]*,baseline_answer\n"))
 _SAMPLE = FileKind("a new sample", reason="it may hold people's verdicts")
+_LOOSE_LOSS = 0.1
 
 
 def report(
@@ -115,7 +116,11 @@ def _next_step(found: "Report", outcomes: Path, policy: Policy | None, path: Pat
     if policy.certified and not found.certified:
         return "since the certificate does not hold here, calibrate on these outcomes", calibrate
     if policy.always == found.baseline:
-        return "since this policy saves nothing, collect more outcomes or allow more loss, and", calibrate
+        tried = policy.fit and policy.fit.max_loss
+        if tried is None or tried >= _LOOSE_LOSS:
+            return "since this policy saves nothing, collect more outcomes, and", calibrate
+        looser = command("calibrate", outcomes, "--max-loss", _LOOSE_LOSS, "-o", path)
+        return "since this policy saves nothing, collect more outcomes, or allow more loss", looser
     purpose, line = using(policy, path)
     is_dearer = found.money and found.money.saved.mean < 0
     return "if the calls saved are worth that money, " * bool(is_dearer) + purpose, line
@@ -137,7 +142,10 @@ def _print(found: "Report") -> None:
             f"Of {found.n:,} questions, routing lost {found.lost_count:,} and won {found.won_count:,}."
         )
         if not found.money and found.systems["policy"].tool_calls < found.systems[base].tool_calls:
-            stdout.print("For the saving in money, give --token-price and --tool-price.")
+            tokens = (
+                "--token-price" if found.systems[base].tokens else "--token-price 0, as tokens are unknown,"
+            )
+            stdout.print(f"For the saving in money, give {tokens} and --tool-price.")
     if fit := found.reliability:
         area = "undefined" if fit.auroc is None else f"{fit.auroc:.3f}"
         stdout.print(f"Confidence: ECE {fit.ece:.3f}, Brier {fit.brier:.3f}, AUROC {area}.")

@@ -7,7 +7,7 @@ import jinja2
 from tooltriage.evaluation.report import charts
 from tooltriage.logs.analysis import Analysis, ToolFigures
 
-_BARS, _LABELS_END = 10, 170
+_BARS, _LABELS_END = 10, 185
 
 
 def summary(found: Analysis) -> str:
@@ -18,9 +18,9 @@ def summary(found: Analysis) -> str:
 
 
 def tool_cells(found: Analysis, *, brief: bool = False) -> list[list[str]]:
-    """A header and one line for each tool. A terminal has room for money or for tokens."""
+    """A header and one line for each tool. `brief` is what a terminal has room for."""
     money = found.cost is not None
-    tokens, listed = not (brief and money), any(tool.schema_tokens for tool in found.tools.values())
+    schemas = not brief and any(tool.schema_tokens for tool in found.tools.values())
     columns: list[tuple[str, bool, Callable[[ToolFigures], str]]] = [
         ("Kind", not brief, lambda tool: tool.kind),
         ("Calls", True, lambda tool: f"{tool.calls:,}"),
@@ -29,8 +29,8 @@ def tool_cells(found: Analysis, *, brief: bool = False) -> list[list[str]]:
         ("Result tokens", not brief, lambda tool: f"{tool.result_tokens:,}"),
         ("Tokens", True, lambda tool: f"{tool.tokens:,.0f}"),
         ("Cost", money, lambda tool: found.money(tool.cost)),
-        ("Schema tokens", listed and tokens, lambda tool: f"{tool.schema_tokens:,.0f}"),
-        ("Schema cost", listed and money, lambda tool: found.money(tool.schema_cost)),
+        ("Schema tokens", schemas, lambda tool: f"{tool.schema_tokens:,.0f}"),
+        ("Schema cost", schemas and money, lambda tool: found.money(tool.schema_cost)),
     ]
     shown = [(title, cell) for title, is_shown, cell in columns if is_shown]
     lines = ([name, *(cell(tool) for _, cell in shown)] for name, tool in found.tools.items())

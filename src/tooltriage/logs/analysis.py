@@ -43,7 +43,7 @@ class ToolFigures:
 
 @dataclass
 class Ceiling:
-    """What is saved if every draft that could stand in for a call is right, and deciding is free."""
+    """What is saved if every draft that could stand in for a call is right, and drafts are free."""
 
     turns: int = 0
     tool_calls: int = 0
@@ -112,14 +112,14 @@ class Analysis:
         lines = []
         if self.estimated_calls:
             lines.append(
-                f"{self.estimated_calls:,} of {self.model_calls:,} model calls have no usage in the log. Their "
-                "tokens are estimated from the text, and priced as if nothing was cached."
+                f"{self.estimated_calls:,} of {self.model_calls:,} model calls have no usage in the log. "
+                "Their tokens are estimated from the text, and priced as if nothing was cached."
             )
         if self.unpriced:
             names = one_line(", ".join(name or "an unnamed model" for name in self.unpriced), 200)
             lines.append(
-                f"No price is known for {names}, so {sum(self.unpriced.values()):,} model calls add no money. "
-                "Give --prompt-price and --completion-price."
+                f"No price is known for {names}, so {sum(self.unpriced.values()):,} model calls add no "
+                "money. Give --prompt-price and --completion-price."
             )
         if self.tool_calls and not any(tool.schema_tokens for tool in self.tools.values()):
             lines.append("The log holds no tool definitions, so it cannot show which tools were never used.")
@@ -145,7 +145,7 @@ class Analysis:
         if not any(tool.calls and tool.kind != "may act" for tool in self.tools.values()):
             return [
                 "There is nothing for gating to save: every call is to a tool of your own that may act.",
-                "If one holds only public knowledge or changes nothing, give --public NAME or --read-only NAME.",
+                "If one has only public knowledge, give --public NAME; if it only reads, --read-only NAME.",
             ]
         share = f"{self.share_saved:.0%} of the {'bill' if is_money else 'tokens'}"
         amount = f"{most.tool_calls:,} of {self.tool_calls:,} tool calls and {share}"
@@ -154,7 +154,7 @@ class Analysis:
         each = f", or {self.money(1000 * (most.cost or 0) / self.turns)} for each 1,000 turns"
         return [
             f"Gating could save at most {amount}{each if is_money else ''}.",
-            "That is if the model knows every such answer and deciding is free; the true saving is smaller.",
+            "That is if every such draft is right and free; the true saving is smaller.",
         ]
 
     def _on_waste(self) -> list[str]:
@@ -273,7 +273,7 @@ class _Tally:
                 self._costs[account] += use.fee or self._tool_price
 
     def _add_ceiling(self, turn: LoggedTurn) -> None:
-        """A draft replaces a turn in which nothing may have acted, or else its last rounds of public calls."""
+        """A draft replaces a turn in which nothing may have acted, or else its last public calls."""
         assert turn.opening
         offered = {tool.name: tool for tool in turn.opening.tools}
 
@@ -281,17 +281,17 @@ class _Tally:
             names = (use.call.name for use in step.uses)
             return [offered[n].offer(self._scope) if n in offered else self._scope.offer(n) for n in names]
 
-        steps = turn.steps
+        steps = spared = turn.steps
         if any(offer.may_act for step in steps for offer in offers(step)):
             steps = list(takewhile(lambda step: all(each.public for each in offers(step)), steps[::-1]))[::-1]
+            spared = steps[1:]  # The model has to propose the calls first.
         uses = [use for step in steps for use in step.uses]
         if uses and turn.opening.turn(self._scope).question:
             most = self._found.ceiling
             most.turns += 1
             most.tool_calls += len(uses)
-            # The draft takes the place of the first of these model calls.
-            most.tokens += sum(step.tokens.total for step in steps[1:])
-            self._costs["ceiling"] += sum(step.cost or 0 for step in steps[1:])
+            most.tokens += sum(step.tokens.total for step in spared)
+            self._costs["ceiling"] += sum(step.cost or 0 for step in spared)
             self._costs["ceiling"] += sum(use.fee or self._tool_price for use in uses)
 
     def _add_wording(self, text: str, calls: int) -> None:

@@ -327,7 +327,7 @@ def _first(record: object, *names: str) -> Any:
 
 
 def _name(record: object, *names: str) -> str:
-    return str(_first(record, *names) or "")
+    return str(_first(record, *names) or "").encode(errors="backslashreplace").decode()  # For SQLite.
 
 
 def _amount(value: Any) -> float | None:

@@ -1,6 +1,7 @@
 """Logs hold requests and replies without naming their API, or respelt. This finds the codec for each."""
 
 import json
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -103,7 +104,7 @@ def read_reply(given: Any) -> Reply:
 
 
 def read_usage(usage: object) -> Tokens | None:
-    usage = object_at(decoded(usage))
+    usage = _with_counts(object_at(decoded(usage)))
     if "prompt_tokens" in usage:
         return CHAT.read_usage(usage)
     if details := object_at(usage, "input_token_details"):  # LangChain's
@@ -121,6 +122,16 @@ def read_usage(usage: object) -> Tokens | None:
 
     tokens = Tokens(total("input"), total("output"), total("cache_read", "cached"), total("cache_creation"))
     return tokens if tokens.total else None
+
+
+def _with_counts(usage: Json) -> Json:
+    """Databases export large integers as text, and data frames as floats."""
+
+    def count(value: object) -> object:
+        is_whole = isinstance(value, str | float) and re.fullmatch(r"\d{1,12}(\.0)?", str(value))
+        return int(float(str(value))) if is_whole else value
+
+    return {key: _with_counts(each) if isinstance(each, dict) else count(each) for key, each in usage.items()}
 
 
 def _is_definition(message: Json) -> bool:

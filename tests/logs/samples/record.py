@@ -56,7 +56,10 @@ def chat_reply(n, step):
         message = {"role": "assistant", "content": None, "tool_calls": [call]}
     usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
     return {
-        **{"id": f"chatcmpl-{n}", "object": "chat.completion", "created": 1_760_000_000 + n, "model": GPT},
+        "id": f"chatcmpl-{n}",
+        "object": "chat.completion",
+        "created": 1_760_000_000 + n,
+        "model": GPT,
         "choices": [{"index": 0, "message": message, "finish_reason": "tool_calls" if is_call else "stop"}],
         "usage": usage | {"prompt_tokens_details": {"cached_tokens": 40}},
     }
@@ -86,8 +89,14 @@ def responses_reply(n, step):
         "output_tokens_details": {"reasoning_tokens": 0},
     }
     return {
-        **{"id": f"resp_{n}", "object": "response", "created_at": 1_760_000_000 + n, "model": GPT},
-        **{"status": "completed", "parallel_tool_calls": True, "tool_choice": "auto", "tools": []},
+        "id": f"resp_{n}",
+        "object": "response",
+        "created_at": 1_760_000_000 + n,
+        "model": GPT,
+        "status": "completed",
+        "parallel_tool_calls": True,
+        "tool_choice": "auto",
+        "tools": [],
         "output": [item | {"id": f"item_{n}", "status": "completed"}],
         "usage": {"input_tokens": 100, "output_tokens": 10, "total_tokens": 110, **details},
     }
@@ -101,8 +110,12 @@ def messages_reply(n, step):
             "tool_use",
         )
     return {
-        **{"id": f"msg_{n}", "type": "message", "role": "assistant", "model": CLAUDE},
-        **{"content": [block], "stop_reason": reason},
+        "id": f"msg_{n}",
+        "type": "message",
+        "role": "assistant",
+        "model": CLAUDE,
+        "content": [block],
+        "stop_reason": reason,
         "usage": {"input_tokens": 60, "cache_read_input_tokens": 40, "output_tokens": 10},
     }
 
