@@ -116,7 +116,7 @@ def _next_step(found: "Report", outcomes: Path, policy: Policy | None, path: Pat
     if policy.certified and not found.certified:
         return "since the certificate does not hold here, calibrate on these outcomes", calibrate
     if policy.always == found.baseline:
-        tried = policy.fit and policy.fit.max_loss
+        tried = policy.fit.max_loss if policy.fit else None
         if tried is None or tried >= _LOOSE_LOSS:
             return "since this policy saves nothing, collect more outcomes, and", calibrate
         looser = command("calibrate", outcomes, "--max-loss", _LOOSE_LOSS, "-o", path)

@@ -203,7 +203,7 @@ def _otlp_value(value: object) -> Any:
         return list(map(_otlp_value, list_at(inner, "values")))
     if kind == "kvlistValue":
         return {text_at(each, "key"): _otlp_value(at(each, "value")) for each in list_at(inner, "values")}
-    return int(inner) if kind == "intValue" else inner
+    return int(str(inner)) if kind == "intValue" else inner
 
 
 def _span(span: Json) -> Entry | FailedCall | None:
