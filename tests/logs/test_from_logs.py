@@ -158,3 +158,21 @@ def test_one_model_at_a_time(cli):
     finished = cli(*COLLECT, "--json")
     assert finished.json["agent_model"] == "gpt-4o" and "1 of other models are left out" in finished.err
     assert "Choose another file" in cli(*COLLECT, "--agent-model", "gpt-4o-mini").err
+
+
+def test_money_is_net_of_deciding_and_judging(cli):
+    """Half of the turns keep a draft of $0.001 in place of $0.01. The others pay for both."""
+
+    def report(priced, *flags):
+        def outcome(n):
+            draft, agent, judging = ({"cost": cost} if priced else {} for cost in (0.001, 0.01, 0.0005))
+            routes = {"reason": {"score": n % 2, "tool_calls": 0, **draft}, "agent": {"score": 1, **agent}}
+            return {"id": n, "signals": {"confidence": n % 2}, "judging": judging, "routes": routes}
+
+        return cli("report", write_lines(Path("outcomes.jsonl"), map(outcome, range(100))), *flags)
+
+    saved = report(True, "--json").json["money"]["saved"]
+    assert saved["low"] < saved["mean"] == pytest.approx(5 - 1 - 0.5) and 4 < saved["high"] < 5
+    assert "give --token-price 0, as tokens are unknown," in " ".join(report(False).out.split())
+    by_calls = report(False, "--token-price", 0, "--tool-price", 0.02, "--json").json["money"]
+    assert by_calls["saved"]["mean"] == pytest.approx(10)
