@@ -18,6 +18,8 @@ from tooltriage.grading import Judge
 from tooltriage.grading.metrics import grade
 
 AT_ONCE = 4
+TUNED_ON = 80
+"""The first answers of each split, whose errors shaped the grading prompt. They are left out."""
 
 
 def read_evouna(folder, split):
@@ -53,7 +55,7 @@ def one_fact_pairs(split):
 
 
 def evouna_answers(rows, count):
-    return drawn([(row, system) for row in rows for system in row["systems"]], count)
+    return drawn([(row, system) for row in rows for system in row["systems"]], TUNED_ON + count)[TUNED_ON:]
 
 
 async def compared(judge, kind, name, question, first, second):
