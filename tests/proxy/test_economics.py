@@ -4,6 +4,7 @@ import pytest
 from proxy_clients import Messages
 from proxy_world import KNOWN, MIXED, UNKNOWN, body, run_agent
 
+from tooltriage.core.prices import Prices
 from tooltriage.integrations.proxy.economics import Bill, Ledger, Round, Tariff
 from tooltriage.wire.vocabulary import Tokens
 
@@ -99,3 +100,11 @@ def test_a_draft_is_charged_for_the_history_that_it_cannot_read_from_the_cache(s
 
     upstream.faces["messages"].caches = True
     assert wasted("Be kind.", LONG[0]["content"]) > 1.2 * wasted(LONG[0]["content"], "Hello") > 0
+
+
+def test_a_wasted_draft_that_warmed_the_cache_is_not_held_against_later_ones():
+    ledger = Ledger(Tariff(Prices(prompt=2.5, completion=10, cached=0.25).rates("m"), 0, 0), Round(1, 300))
+    ledger.arrive(ledger.tariff, 10_000)
+    ledger.record([Bill(Tokens(10_000, 50), 10_000)], kept=False, first=True)
+    ledger.note_cache(Tokens(10_000, cache_read=9_900))
+    assert ledger.may_draft(first=True)

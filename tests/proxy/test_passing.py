@@ -227,6 +227,16 @@ def test_slow_deciding_forwards_and_then_trips_the_breaker(start, upstream):
     assert (proxy.metric("turns", "breaker_open"), proxy.metric("tooltriage_breaker_open")) == (2, 1)
 
 
+def test_long_drafts_do_not_trip_the_breaker_while_the_model_answers_others(start, upstream):
+    upstream.intercept = lambda handler, seen: b"Zubrowka" in seen.raw and seen.is_deciding and handler.hang()
+    proxy = start(always_decide=True)
+    with ThreadPoolExecutor(FAILURES) as pool:
+        long = pool.map(proxy.route, [UNKNOWN] * FAILURES)
+        until(lambda: len(upstream.deciding) == FAILURES)
+        assert (proxy.route(), set(long)) == ("reason", {"agent"})
+    assert proxy.metric("turns", "too_slow") == FAILURES and proxy.route() == "reason"
+
+
 def test_an_overloaded_upstream_gets_no_extra_requests(proxy, upstream):
     upstream.intercept = lambda handler, seen: handler.reply(503, {})
     for request in [body(tools=None)] * FAILURES + [body()] * 3:

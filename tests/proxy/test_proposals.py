@@ -162,6 +162,12 @@ def test_samples_are_not_narrowed_by_the_clients_settings(proxy, upstream):
     )
 
 
+def test_thousands_of_messages_pass_undecided(proxy, upstream):
+    said = [{"role": "user", "content": KNOWN}, {"role": "assistant", "content": "Paris"}] * 2501
+    assert proxy.post(body(messages=said[:-1])).status_code == 200
+    assert not upstream.deciding and proxy.metric("not_gated", "too_large") == 1
+
+
 def test_a_large_request_is_read_off_the_event_loop(proxy, upstream, monkeypatch):
     reading, release, read = threading.Event(), threading.Event(), app.parse_object
 

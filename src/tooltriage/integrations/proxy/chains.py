@@ -13,7 +13,9 @@ from tooltriage.wire.codec import Json, present, text_at, without
 from tooltriage.wire.responses import input_items
 from tooltriage.wire.vocabulary import Message, Reply
 
-ROOM = 64_000_000
+ROOM = 32_000_000
+"""Bytes. A chain that is pushed out goes on undecided."""
+_BYTES_A_MESSAGE = 400
 _Key = tuple[bytes, str]
 
 
@@ -35,8 +37,9 @@ class Chains:
         said = list(asked.request.messages)
         if own_instructions:
             del said[-len(RESPONSES.read_request(asked.body).messages)]
-        size = min(asked.characters + len(reply.text) + 200 * len(said), ROOM)
-        self._said[asked.client, reply.id] = (size, (*said, reply.message))
+        said.append(reply.message)
+        size = sum(_BYTES_A_MESSAGE + len(each.said.content) for each in said)
+        self._said[asked.client, reply.id] = (min(size, ROOM), tuple(said))
 
     def add_unstored(self, asked: Asked, document: Json) -> None:
         """For a reply that the proxy wrote itself, whose id the upstream has never heard of."""

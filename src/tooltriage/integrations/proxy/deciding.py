@@ -65,6 +65,7 @@ class _Turnstile:
     model: Model
     terms: Terms
     clock: asyncio.Timeout
+    on_reply: Callable[[], None]
     stepped_aside: str | None = None
     admitted: float | None = None
     outage: bool = False
@@ -91,6 +92,7 @@ class _Turnstile:
             self.outage = True
             raise
         self.usages.append(reply.usage)
+        self.on_reply()
         self._allow(self.admitted + max(self.terms.patience, self.terms.overtime))
         return reply
 
@@ -108,6 +110,8 @@ class Ruling:
     drafted: Drafted | None = None
     """The upstream's own reply, where that is the decision's answer."""
     stepped_aside: str | None = None
+    late: bool = False
+    """It overran the usual time, and saved nothing."""
 
 
 class Decider:
@@ -120,6 +124,7 @@ class Decider:
         self._prompts = context.prompts
         self._own = None if isinstance(context.model, UpstreamModel) else context.model
         self._dialects = LRUCache[int, Dialect](_MODELS_KEPT)
+        self._replies = 0
         if gate.policy.certified and not settings.shadow and (misfit := self._misfit()):
             warnings.warn(f"The policy {misfit}, so its guarantee does not hold here.", stacklevel=2)
             self.gate = replace(gate, is_certified=lambda: False)
@@ -186,12 +191,13 @@ class Decider:
         drafter = self._drafter(asked, self._settings.deciding_model or asked.model)
         drafter.proposal, drafter.affords, drafter.is_shadow = proposal, terms.affords, shadow is not None
         clock = asyncio.timeout(max(terms.patience, _MADE_TOOL_SECONDS))
-        model = _Turnstile(self._own or drafter, terms, clock)
+        model, replies = _Turnstile(self._own or drafter, terms, clock, self._count_reply), self._replies
         try:
             async with clock:
                 decision = await gate.decide(asked.turn, model, judge, shadow=shadow)
         except TimeoutError:
-            model.outage, model.stepped_aside = True, "too_slow"
+            # A long draft is no outage, as long as the model answers other requests meanwhile.
+            model.outage, model.stepped_aside = self._replies == replies, "too_slow"
             decision = Decision(
                 route=AGENT, why="deciding took too long", failed=True, tokens=asked.prompt_tokens
             )
@@ -214,6 +220,9 @@ class Decider:
         keeps_draft = decision.answer and not (decision.forced or gate.rules.generate_then_read)
         stepped_aside = "too_costly" if drafter.unaffordable else model.stepped_aside
         return Ruling(decision, spent, bills, drafter.drafted if keeps_draft else None, stepped_aside)
+
+    def _count_reply(self) -> None:
+        self._replies += 1
 
     def _misfit(self) -> str | None:
         """Why the policy's certificate does not cover this proxy, beyond what its router checks."""

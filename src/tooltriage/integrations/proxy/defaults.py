@@ -2,5 +2,5 @@
 
 MAX_REQUEST_BYTES = 32_000_000
 MAX_DECIDING = 16
-STREAM_PATIENCE, STREAM_OVERTIME, WHOLE_PATIENCE = 1.4, 3.0, 4.0
+STREAM_PATIENCE, STREAM_OVERTIME, WHOLE_PATIENCE = 1.3, 3.0, 4.0
 """Seconds for deciding. Someone watches for a stream's first word; a whole reply is waited for anyway."""

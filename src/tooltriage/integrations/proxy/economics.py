@@ -99,6 +99,8 @@ class Ledger:
     """Of the drafts that came first."""
     _called: deque[bool] = field(default_factory=lambda: deque(maxlen=40))
     """Of the turns where the agent spoke first."""
+    _cold: list[Bill] = field(default_factory=list)
+    """Of a draft that was wasted before any sign of a cache. It is repriced if it has warmed one."""
     _settled: float = 0
     _unproven: float = 0
     _unwatched: int = 0
@@ -109,7 +111,10 @@ class Ledger:
 
     def note_cache(self, tokens: Tokens | None) -> None:
         if tokens and tokens.prompt:
+            charged = sum(map(self.cost, self._cold))
             self._cached.append((tokens.cache_read + tokens.cache_write) / tokens.prompt)
+            self._settled += charged - sum(map(self.cost, self._cold))
+            self._cold = [] if any(self._cached) else self._cold
 
     def note_agent(self, called: bool) -> None:
         self._called.append(called)
@@ -125,6 +130,7 @@ class Ledger:
         calls = fmean(each.calls for each in self.rounds or [self.assumed]) if kept else 0
         if first:
             self._kept.append(kept)
+            self._cold = [] if kept or any(self._cached) else bills[:1]
         if first and kept:  # It stands in for the agent's first request.
             draft = bills[0].tokens if bills and bills[0].shared else Tokens(self.prompt)
             net += self.cost(Bill(Tokens(draft.prompt, draft.completion), draft.prompt))

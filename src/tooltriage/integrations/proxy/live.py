@@ -129,11 +129,11 @@ class Live:
             ruling = await decider.decide(asked, terms, proposal)
         finally:
             self._deciding -= admitted
+        waited = time.monotonic() - started
         if admitted:
-            waited = time.monotonic() - started
-            ledger.late.append(overtime > patience and waited > patience + 0.1 and not ruling.decision.skip)
             self._metrics.added_seconds.labels(ruling.decision.route).observe(waited)
-        return ruling
+        is_overtime = overtime > patience and waited > patience + 0.1
+        return replace(ruling, late=is_overtime and not ruling.decision.skip)
 
     def _objection(self, asked: Asked, decider: Decider, ledger: Ledger) -> str | None:
         if self._deciding >= self._settings.max_deciding:
@@ -157,6 +157,7 @@ class Live:
         learn = partial(self._learn, asked, ledger, spoke_first and not (proposal is None and ruling.bills))
         if asked.is_step and decision.forced and decision.draft is None:
             return Forward(listeners=(learn,))  # A step that passes is no turn to count or to report.
+        ledger.late.append(ruling.late)
         audited = decider.audit.wants(decision.skip)
         is_skipped = decision.skip and decision.answer is not None
         is_followed = audited and self._settings.side_effect_free

@@ -10,7 +10,7 @@ log = logging.getLogger("tooltriage")
 NOT_GATED = {
     "other_path": "only /chat/completions, /responses and /messages are gated",
     "no_tools": "it offers no tools",
-    "too_large": "its body is over 4 MB",
+    "too_large": "it has over 4 MB or 5,000 messages",
     "malformed": "it is not a request of this API",
     "bound": "a field leaves the model no free choice, or keeps the conversation on the server",
     "unseen_history": "its previous_response_id is a reply that this proxy did not see",

@@ -11,7 +11,7 @@ from tooltriage.wire import Codec
 from tooltriage.wire.codec import Json, without
 from tooltriage.wire.vocabulary import CHARACTERS_A_TOKEN, Message, Request
 
-_LONGEST_QUESTION = 20_000
+_LONGEST_QUESTION, _MOST_MESSAGES = 20_000, 5_000
 
 
 @dataclass(frozen=True, repr=False)
@@ -104,4 +104,7 @@ def _obstacle(body: Json, request: Request, turn: Turn) -> str | None:
     # It would stay callable in a draft, and the provider would run it before we could discard that.
     if any(tool.hosted and offer.may_act for tool, offer in zip(request.tools, turn.tools, strict=True)):
         return "hosted_action"
-    return None if turn.question and len(turn.question.text) <= _LONGEST_QUESTION else "unreadable"
+    if turn.question is None or len(turn.question.text) > _LONGEST_QUESTION:
+        return "unreadable"
+    # Deciding goes through the history on the event loop, which would hold up other clients.
+    return "too_large" if len(request.messages) > _MOST_MESSAGES else None
