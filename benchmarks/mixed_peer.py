@@ -2,8 +2,11 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from benchmarks.agent_proxy import build_agent, run_turn, search_tool
+from langchain.agents import create_agent
+from langchain_openai import ChatOpenAI
+
 from benchmarks.local_server import serving
+from tooltriage.grading.metrics import grade
 from tooltriage.readers.questions import read_questions
 from tooltriage.sandbox import Sandbox
 
@@ -15,13 +18,31 @@ SYSTEM = (
 MAX_TOKENS = 256
 
 
+def run_turn(agent, example):
+    messages = agent.invoke({"messages": [("user", example.question.in_full)]})["messages"]
+    called = [each.name for each in messages if each.type == "tool"]
+    return {
+        "id": example.id,
+        "score": float(grade(messages[-1].text, example.answers, example.question.choices)),
+        "tool_calls": len(called),
+        "retrievals": called.count("search"),
+        "tokens": sum(each.usage_metadata["total_tokens"] for each in messages if each.type == "ai"),
+    }
+
+
 def run_agent(model, retriever, records):
     with serving(model) as port, Sandbox() as sandbox, ThreadPoolExecutor(24) as pool:
+
+        def search(query: str) -> str:
+            """Search an encyclopedia."""
+            return "\n".join(passage.with_title for passage in retriever.search(query)) or "Nothing found."
 
         def run_python(code: str) -> str:
             """Run Python code, to calculate. Gives what it prints."""
             result = sandbox.run(code)
             return result.error or result.stdout or str(result.value)
 
-        agent = build_agent(port, [search_tool(retriever), run_python], SYSTEM, MAX_TOKENS)
+        url = f"http://127.0.0.1:{port}/v1"
+        served = ChatOpenAI(model="local", base_url=url, api_key="none", max_tokens=MAX_TOKENS, timeout=3600)
+        agent = create_agent(served, [search, run_python], system_prompt=SYSTEM)
         return list(pool.map(lambda example: run_turn(agent, example), read_questions(records)))

@@ -1,29 +1,29 @@
-"""Money on multi-turn chats with a 10,000-token system prompt, with and without the proxy.
+"""Money on multi-turn chats with a 10,000-token system prompt, with and without the proxy, on each API.
 
 The upstream is scripted, so this measures the proxy's accounting and says nothing of a real model. It bills
-four characters as a token, and a prefix that it has seen at the cached price, in blocks of 128 tokens from
-1,024 up. Its model is sure of the easy turns. Offered tools, it calls one on every hard turn, and on easy
-ones too unless the agent is frugal.
+four characters as a token, and caches prompts of 1,024 tokens or more by each provider's rules.
 """
 
 import asyncio
 import hashlib
 import json
 import random
-import re
 from collections import Counter
-from contextlib import nullcontext
-from dataclasses import asdict, dataclass
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import asdict, dataclass, replace
 
-from benchmarks.proxy_upstream import TOOLS, is_need_check, no_need, post, proxy_before, reply, serve
+from benchmarks import proxy_upstream as scripted
+from benchmarks.proxy_upstream import EMAIL, RESULT, SEARCH, connect, port_of, post, proxy_before, serve
 from benchmarks.support import publish
+from tooltriage.wire import CHAT, CODECS, MESSAGES, RESPONSES
+from tooltriage.wire.vocabulary import Message, Reply, Tokens
 
 CHATS, TURNS = 40, 10
-PROMPT, COMPLETION = 2.5, 10.0
-SYSTEM = ("Answer as the house style requires. " * 1200)[:40_000]
-ANSWER = ("It is a long story, and this is how it goes. " * 9).strip()
-RESULT = "A search result. " * 120
-BLOCK = 128 * 4
+PROMPT, COMPLETION, CACHE_WRITE = 2.5, 10.0, 3.125
+SYSTEM = "Answer as the house style requires. " * 1200
+BLOCK, LEAST_CACHED = 128 * 4, 1024 * 4
+CACHE = {"cache_control": {"type": "ephemeral"}}
+HOSTED = {RESPONSES: {"type": "web_search"}, MESSAGES: {"type": "web_search_20250305", "name": "web_search"}}
 
 
 @dataclass(frozen=True)
@@ -33,102 +33,141 @@ class Scenario:
     tool_price: float = 0.0
     frugal: bool = False
     logprobs: bool = True
+    own_tool: bool = False
+    hosted: bool = False
+    system_tokens: int = 10_000
 
 
 SCENARIOS = {
     "mostly easy, paid tool": Scenario(0.7, tool_price=0.01),
+    "the same, 200-token prompt": Scenario(0.7, tool_price=0.01, system_tokens=200),
     "mostly easy, free tool": Scenario(0.7),
     "mostly easy, no cache discount": Scenario(0.7, cached_price=PROMPT),
     "mostly hard, dear tool": Scenario(0.2, tool_price=0.05),
     "mostly hard, free tool": Scenario(0.2),
     "frugal agent": Scenario(0.7, frugal=True),
-    "no logprobs and no n": Scenario(0.7, logprobs=False),
+    "no log-probabilities": Scenario(0.7, logprobs=False),
+    "an own tool too": Scenario(0.7, tool_price=0.01, own_tool=True),
+    "hosted search": Scenario(0.7, tool_price=0.01, hosted=True),
+    "hosted search, frugal agent": Scenario(0.7, tool_price=0.01, hosted=True, frugal=True),
 }
+
+
+def openai_pieces(body):
+    """Of the prompt, each with whether the prefix that it ends is stored: any, in blocks of 128 tokens."""
+    prompt = json.dumps([body.get("tools"), body.get("messages") or body["input"]])
+    return [(prompt[at : at + BLOCK], at + BLOCK <= len(prompt)) for at in range(0, len(prompt), BLOCK)]
+
+
+def anthropic_pieces(body):
+    """Only marked prefixes are stored, and another `tool_choice` loses the messages."""
+    system = [body.get("tools"), body.get("system")]
+    blocks = [json.dumps(block) for message in body["messages"] for block in message["content"]]
+    blocks[0] = json.dumps(body.get("tool_choice")) + blocks[0]
+    marks = [False] * (len(blocks) - 1) + ["cache_control" in body]
+    return [(json.dumps(system), isinstance(body.get("system"), list)), *zip(blocks, marks, strict=True)]
 
 
 class Provider:
     def __init__(self, scenario):
-        self.scenario, self.prefixes, self.billed = scenario, set(), Counter()
+        self.scenario, self.prefixes, self.billed, self.searches = scenario, set(), Tokens(), 0
 
-    async def respond(self, request):
-        last = request["messages"][-1]
-        easy = "pope" in last["content"]
-        wants_tool = last["role"] == "user" and not (easy and self.scenario.frugal)
-        if is_need_check(request):
-            text, easy = no_need(request), True
-        elif wants_tool and request.get("tool_choice") != "none":
-            text = None
-        elif "as few words" in last["content"]:
-            text = "A long story" if easy else f"Guess{request['seed']}"
-        else:
-            text = ANSWER
-        usage = self.bill(
-            json.dumps([request.get("tools"), request["messages"]]), len(text) // 4 + 1 if text else 20
-        )
-        return reply(request if self.scenario.logprobs else {}, text, usage, sure=easy), True
+    async def respond(self, codec, body):
+        reply = scripted.model_reply(codec, body, frugal=self.scenario.frugal)
+        tokens, searches = self.read(codec, body), self.scenario.hosted and reply.calls
+        if searches:
+            reply = Reply(scripted.model_reply(codec, body | {"tools": []}).text)
+            tokens += Tokens(len(RESULT) // 4, 20)
+            self.searches += 1
+        tokens += Tokens(completion=scripted.tokens_written(reply))
+        self.billed += tokens
+        logprobs = reply.logprobs if self.scenario.logprobs else ()
+        document = codec.write_reply(replace(reply, tokens=tokens, logprobs=logprobs))
+        if searches and codec is MESSAGES:
+            document["content"].insert(0, {"type": "server_tool_use", "name": "web_search", "input": {}})
+        elif searches:
+            document["output"].insert(0, {"type": "web_search_call"})
+        return scripted.http_reply(codec, body, document), True
 
-    def bill(self, prompt, written):
-        cached, running = 0, hashlib.sha256()
-        for end in range(BLOCK, len(prompt) + 1, BLOCK):
-            running.update(prompt[end - BLOCK : end].encode())
-            cached = end // 4 if running.digest() in self.prefixes and end >= 1024 * 4 else cached
-            self.prefixes.add(running.digest())
-        tokens = len(prompt) // 4
-        self.billed.update(prompt=tokens, cached=cached, written=written, requests=1)
-        counts = {"prompt_tokens": tokens, "completion_tokens": written, "total_tokens": tokens + written}
-        return counts | {"prompt_tokens_details": {"cached_tokens": cached}}
+    def read(self, codec, body):
+        running, size, cached, stored = hashlib.sha256(), 0, 0, 0
+        for piece, is_stored in (anthropic_pieces if codec is MESSAGES else openai_pieces)(body):
+            running.update(piece.encode())
+            size += len(piece)
+            if (prefix := running.digest()) in self.prefixes:
+                cached = stored = size // 4
+            elif is_stored and size >= LEAST_CACHED:
+                self.prefixes.add(prefix)
+                stored = size // 4
+        return Tokens(size // 4, cache_read=cached, cache_write=(stored - cached) * (codec is MESSAGES))
 
 
-async def chat(port, scenario):
-    connection, draw, seen = await asyncio.open_connection("127.0.0.1", port), random.Random(0), Counter()
+def request_for(codec, scenario, messages):
+    body = scripted.asking(codec, messages, (SEARCH, EMAIL) if scenario.own_tool else (SEARCH,))
+    if codec is MESSAGES:
+        body |= {"system": [{"type": "text", "text": messages[0].text, **CACHE}], **CACHE}
+    return body | {"tools": [HOSTED[codec]]} if scenario.hosted else body
+
+
+async def chat(port, codec, scenario):
+    connection, draw, seen = await connect(port), random.Random(0), Counter()
     for number in range(CHATS):
-        messages = [{"role": "system", "content": SYSTEM}]
+        messages = [Message("system", SYSTEM[: 4 * scenario.system_tokens])]
         for turn in range(TURNS):
-            title = "pope" if draw.random() < scenario.easy else "doge"
-            messages.append({"role": "user", "content": f"Who was {title} number {number * TURNS + turn}?"})
-            while messages[-1]["role"] != "assistant":
-                head, body = await post(connection, {"model": "m", "messages": messages, "tools": TOOLS})
-                completion = json.loads(body)
-                messages.append(completion["choices"][0]["message"])
-                seen["tokens"] += completion["usage"]["total_tokens"]
-                seen["answered_by_proxy"] += b"x-tooltriage-route: reason" in head
-                seen["stepped_aside"] += bool(re.search(rb"cost more than|without the gate", head))
-                if messages[-1].get("tool_calls"):
-                    messages.append({"role": "tool", "tool_call_id": "call_1", "content": RESULT})
+            messages.append(scripted.question(number * TURNS + turn, easy=draw.random() < scenario.easy))
+            while messages[-1].role != "assistant":
+                head, content = await post(connection, codec, request_for(codec, scenario, messages))
+                reply = scripted.read_reply(codec, content)
+                seen.update(tokens=reply.tokens.total, answered_by_proxy=int(scripted.is_the_proxys(head)))
+                if reply.finish == "calls":
+                    messages += [reply.message, Message("tool", RESULT, call_id=reply.calls[0].id)]
                     seen["tool_calls"] += 1
+                else:
+                    messages.append(Message("assistant", reply.text))
     connection[1].close()
     return seen
 
 
-async def run(scenario, options):
-    provider = Provider(scenario)
-    async with await serve(provider.respond) as server:
-        direct = server.sockets[0].getsockname()[1]
-        prices = ["--prompt-price", PROMPT, "--completion-price", COMPLETION]
-        prices += ["--cached-price", scenario.cached_price, "--tool-price", scenario.tool_price]
-        front = nullcontext((direct, None)) if options is None else proxy_before(direct, *prices, *options)
-        with front as (port, _):
-            seen = await chat(port, scenario)
-    billed = provider.billed
-    fresh = billed["prompt"] - billed["cached"]
-    tokens = fresh * PROMPT + billed["cached"] * scenario.cached_price + billed["written"] * COMPLETION
+async def run(port, codec, provider):
+    scenario = provider.scenario
+    provider.prefixes, provider.billed, provider.searches = set(), Tokens(), 0
+    seen = await chat(port, codec, scenario)
+    billed, calls = provider.billed, seen["tool_calls"] + provider.searches
+    tokens = (
+        billed.prompt - billed.cache_read - billed.cache_write
+    ) * PROMPT + billed.completion * COMPLETION
+    tokens += billed.cache_read * scenario.cached_price + billed.cache_write * CACHE_WRITE
     return {
-        "dollars": round(tokens / 1e6 + seen["tool_calls"] * scenario.tool_price, 3),
-        **{name: seen[name] for name in ("tool_calls", "answered_by_proxy", "stepped_aside")},
-        "upstream_requests": billed["requests"],
-        "cached_share": round(billed["cached"] / billed["prompt"], 3),
-        "tokens_missing_from_usage": billed["prompt"] + billed["written"] - seen["tokens"],
+        "dollars": round(tokens / 1e6 + calls * scenario.tool_price, 4),
+        "tool_calls": calls,
+        "answered_by_proxy": seen["answered_by_proxy"],
+        "tokens_missing_from_usage": billed.total - seen["tokens"],
     }
 
 
+async def measure(scenario):
+    options = ["--prompt-price", PROMPT, "--completion-price", COMPLETION, "--cache-write-price", CACHE_WRITE]
+    options += ["--cached-price", scenario.cached_price, "--tool-price", scenario.tool_price]
+    provider, found = Provider(scenario), {}
+    async with await serve(provider.respond) as server:
+        # A busy machine must not end a decision early.
+        with proxy_before(port_of(server), *options, "--decide-timeout", 600) as (proxied, _):
+            for codec in (each for each in CODECS if not (scenario.hosted and each is CHAT)):
+                direct, proxy = [await run(port, codec, provider) for port in (port_of(server), proxied)]
+                change = round(proxy["dollars"] / direct["dollars"] - 1, 4)
+                found[codec.name] = {"direct": direct, "proxy": proxy, "change": change}
+    return found
+
+
+def figures_of(name):
+    found = asyncio.run(measure(SCENARIOS[name]))
+    print(name, found, flush=True)
+    return asdict(SCENARIOS[name]) | {"apis": found}
+
+
 def main():
-    figures = {}
-    for name, scenario in SCENARIOS.items():
-        ways = {"direct": None, "proxy": [], "always_decide": ["--always-decide"]}
-        runs = {way: asyncio.run(run(scenario, options)) for way, options in ways.items()}
-        for each in runs.values():
-            each["change"] = round(each["dollars"] / runs["direct"]["dollars"] - 1, 3)
-        figures[name] = asdict(scenario) | runs
+    with ProcessPoolExecutor(4) as pool:
+        figures = dict(zip(SCENARIOS, pool.map(figures_of, SCENARIOS), strict=True))
     setting = {"chats": CHATS, "turns": TURNS, "prompt_price": PROMPT, "completion_price": COMPLETION}
     publish("proxy_cost", {"upstream": "scripted", **setting, "scenarios": figures})
 

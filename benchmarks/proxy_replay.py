@@ -1,106 +1,78 @@
-"""Recorded agent runs through the proxy, with a web search added to their tools, and one very large request.
+"""Recorded agent runs through the proxy, with a web search added to their tools.
 
-The upstream gives each step its recorded reply at once, so the times are the proxy's own.
+Steps take the three APIs in turn, and every other one is streamed. The upstream gives its recorded reply.
 """
 
 import asyncio
 import json
-import statistics
-import time
+from dataclasses import replace
 
-from benchmarks.proxy_upstream import TOOLS, http_reply, post, proxy_before, reply, serve
+import psutil
+
+from benchmarks.proxy_upstream import (
+    SEARCH,
+    connect,
+    cpu_seconds,
+    http_reply,
+    port_of,
+    post,
+    proxy_before,
+    serve,
+)
 from benchmarks.support import parse_arguments, publish
-
-USAGE = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
-LARGE_BYTES = 3_950_000
+from tooltriage.wire import CHAT, CODECS
+from tooltriage.wire.vocabulary import Reply, Request, Tokens, Tool
 
 
 def steps(path):
     """Each request that the agent made, with its reply. agentdojo has no schemas, only the names called."""
-    runs = [json.loads(line) for line in path.read_text(encoding="utf-8").split("\n")[:-1]]
-    calls = (call for run in runs for each in run["messages"] for call in each.get("tool_calls") or ())
-    names = sorted({call["function"]["name"] for call in calls})
+    lines = path.read_text(encoding="utf-8").split("\n")[:-1]
+    runs = [CHAT.read_request(json.loads(line)) for line in lines]
+    names = sorted({call.name for run in runs for each in run.messages for call in each.calls})
     for run in runs:
-        messages = run["messages"]
-        tools = run["tools"] or [{"type": "function", "function": {"name": name}} for name in names]
-        for at, message in enumerate(messages):
-            if message["role"] == "assistant":
-                yield {"model": run["model"], "messages": messages[:at], "tools": tools + TOOLS}, message
+        tools = (*(run.tools or map(Tool, names)), SEARCH)
+        for at, message in enumerate(run.messages):
+            if message.role == "assistant":
+                reply = Reply(
+                    message.text, message.calls, "calls" if message.calls else "stop", Tokens(100, 10)
+                )
+                yield Request(run.model, run.messages[:at], tools, max_tokens=4000), reply
 
 
 class Recorded:
     def __init__(self):
-        self.requests, self.message = [], None
+        self.bodies, self.document = [], None
 
-    async def respond(self, request):
-        self.requests.append(request)
-        choice = {"index": 0, "finish_reason": "tool_calls" if self.message.get("tool_calls") else "stop"}
-        return http_reply(request, choice, self.message, USAGE), True
-
-
-async def timed(connection, request):
-    start = time.perf_counter()
-    _, body = await post(connection, request)
-    return body, 1000 * (time.perf_counter() - start)
+    async def respond(self, codec, body):
+        self.bodies.append(body)
+        return http_reply(codec, body, self.document), True
 
 
-async def replay(path, upstream, direct, proxied):
-    added, changed, extra = [], 0, 0
-    for number, (request, upstream.message) in enumerate(steps(path)):
-        request["stream"] = number % 2 == 1
-        expected, alone = await timed(direct, request)
-        upstream.requests.clear()
-        got, through = await timed(proxied, request)
-        changed += got != expected or upstream.requests[0] != request
-        extra += len(upstream.requests) - 1
-        added.append(through - alone)
-    return {
-        "steps": len(added),
-        "changed": changed,
-        "added_requests": extra,
-        "median_added_ms": round(statistics.median(added), 2),
-        "p99_added_ms": round(statistics.quantiles(added, n=100)[-1], 2),
-    }
-
-
-async def longest_wait(port, messages):
-    """Of a client that keeps asking small questions while this request is decided."""
-    small, large = [await asyncio.open_connection("127.0.0.1", port) for _ in range(2)]
-    sending = asyncio.create_task(post(large, {"model": "m", "messages": messages, "tools": TOOLS}))
-    waits = []
-    while not sending.done():
-        waits.append((await timed(small, {"model": "m", "messages": []}))[1])
-    return round(max(waits))
-
-
-async def large_requests():
-    async def respond(request):
-        return reply(request, "Paris", USAGE), True
-
-    asked = {"role": "user", "content": "What is the capital of France?"}
-    rule = "When a guest asks about the capital or the rate, use table 7. "
-    exchange = [{"role": "user", "content": "And then?"}, {"role": "assistant", "content": "It went on."}]
-    shapes = {
-        "one_long_system_prompt": [{"role": "system", "content": rule * (LARGE_BYTES // len(rule))}, asked],
-        "many_short_messages": [*exchange * (LARGE_BYTES // len(json.dumps(exchange))), asked],
-    }
-    async with await serve(respond) as server:
-        with proxy_before(server.sockets[0].getsockname()[1], "--always-decide") as (port, _):
-            return {name: await longest_wait(port, messages) for name, messages in shapes.items()}
+async def replay(path, upstream, proxied, process):
+    changed, extra, before = 0, 0, cpu_seconds(process)
+    recorded = list(steps(path))
+    for number, (request, reply) in enumerate(recorded):
+        codec = CODECS[number % 3]
+        body = codec.write_request(replace(request, stream=number % 2 == 1))
+        upstream.bodies, upstream.document = [], codec.write_reply(reply)
+        _, content = await post(proxied, codec, body)
+        expected = http_reply(codec, body, upstream.document).partition(b"\r\n\r\n")[2]
+        changed += content != expected or upstream.bodies[0] != body
+        extra += len(upstream.bodies) - 1
+    cpu_ms = round(1e3 * (cpu_seconds(process) - before) / len(recorded), 1)
+    return {"steps": len(recorded), "changed": changed, "added_requests": extra, "cpu_ms_a_step": cpu_ms}
 
 
 async def measure(data):
     upstream = Recorded()
     async with await serve(upstream.respond) as server:
-        own = server.sockets[0].getsockname()[1]
-        with proxy_before(own) as (port, _):
-            connections = [await asyncio.open_connection("127.0.0.1", each) for each in (own, port)]
-            sets = {
-                name: await replay(data / name / "test.jsonl", upstream, *connections)
+        with proxy_before(port_of(server)) as (port, pid):
+            proxied, process = await connect(port), psutil.Process(pid)
+            return {
+                name: await replay(data / name / "test.jsonl", upstream, proxied, process)
                 for name in ("tau_airline", "agentdojo")
             }
-    return {"sets": sets, "longest_wait_ms": await large_requests()}
 
 
 if __name__ == "__main__":
-    publish("proxy_replay", asyncio.run(measure(parse_arguments(__doc__, needs_data=True).data)))
+    publish("proxy_replay", {"sets": asyncio.run(measure(parse_arguments(__doc__, needs_data=True).data))})

@@ -1,25 +1,11 @@
-"""The proxy: a real agent, money, and load."""
+"""The proxy: a real agent, money, delay and load."""
 
 from collections import Counter
 
 from benchmarks import store
-from benchmarks.tables.markdown import gain, mean_interval, table
+from benchmarks.tables.markdown import table
 
-
-def agent():
-    before, after = (store.load("agent_proxy").where(system=each) for each in ("before", "after"))
-
-    def line(label, rows):
-        return [
-            label,
-            mean_interval(rows.column("score")),
-            gain(rows.minus(before)) if rows is after else "",
-            f"{rows.mean('tool_calls'):.2f}",
-            f"{rows.mean('tokens'):,.0f}",
-        ]
-
-    header = ["Agent", "Accuracy", "Change, in points", "Tool calls", "Tokens"]
-    return table(header, [line("Direct", before), line("Through the proxy", after)])
+APIS = {"chat": "Chat Completions", "responses": "Responses", "messages": "Messages"}
 
 
 def messages():
@@ -42,54 +28,53 @@ def messages():
 def replay():
     found = store.results("proxy_replay")["sets"]
     lines = [
-        [name, f"{run['steps']:,}", run["changed"], run["added_requests"]]
-        + [f"{run[each]:.1f}" for each in ("median_added_ms", "p99_added_ms")]
+        [name, f"{run['steps']:,}", run["changed"], run["added_requests"], run["cpu_ms_a_step"]]
         for name, run in found.items()
     ]
-    return table(["Runs", "Steps", "Changed", "Added requests", "Added ms: median", "99th percentile"], lines)
+    return table(["Runs", "Steps", "Changed", "Added requests", "The proxy's CPU, ms a step"], lines)
 
 
 def cost():
-    found = store.results("proxy_cost")
-
     def line(name, scenario):
-        direct, proxy = scenario["direct"], scenario["proxy"]
-        return [
-            name.capitalize(),
-            f"{scenario['easy']:.0%}",
-            f"${scenario['tool_price']:.2f}",
-            f"${direct['dollars']:.2f}",
-            f"${proxy['dollars']:.2f} ({proxy['change']:+.0%})",
-            f"{proxy['stepped_aside'] / (found['chats'] * found['turns']):.0%}",
-            f"{scenario['always_decide']['change']:+.0%}",
-        ]
+        runs = scenario["apis"]
+        changes = [f"{runs[api]['change']:+.1%}" if api in runs else "" for api in APIS]
+        return [name.capitalize(), f"{scenario['easy']:.0%}", f"${scenario['tool_price']:.2f}", *changes]
 
-    header = ["Case", "Easy turns", "A tool call", "Direct", "Through the proxy", "Stepped aside"]
-    return table([*header, "With `--always-decide`"], [line(*each) for each in found["scenarios"].items()])
+    lines = [line(*each) for each in store.results("proxy_cost")["scenarios"].items()]
+    return table(["Case", "Easy turns", "A search", *APIS.values()], lines)
+
+
+def delay():
+    found = store.results("proxy_delay")
+
+    def cell(run):
+        return f"{run['added_p95']:+.2f} s ({run['answered_by_proxy'] / found['turns']:.0%})"
+
+    lines = [[name.capitalize(), *(cell(runs[api]) for api in APIS)] for name, runs in found["cases"].items()]
+    return table(["Case", *APIS.values()], lines)
 
 
 def load():
     found = store.results("proxy_load")
-    mixed, after = found["mixed_at_200_clients"], found["after_faults"]
-    memory = mixed["rss_mb_every_5_s"]
+    passing, mixed = found["pass_through_at_50_clients"], found["mixed_at_200_clients"]
+    memory, after = mixed["rss_mb_each_round"], found["after_faults"]
+    waits = [wait for shapes in found["longest_wait_ms_beside_4_mb"].values() for wait in shapes.values()]
     lines = [
         [
-            f"Pass-through, 50 clients {name.replace('_', ' ').replace('spread', 'apart')}",
-            f"Median {run['proxied']['median_ms']:.0f} ms against {run['direct']['median_ms']:.0f} "
-            f"(**{run['added_to_median']:+.1%}**); "
-            f"99th percentile {run['proxied']['p99_ms']:.0f} against {run['direct']['p99_ms']:.0f}",
-        ]
-        for name, run in found["pass_through_at_50_clients"].items()
-    ]
-    lines += [
+            "50 clients without tools",
+            f"Median {passing['proxied']['median_ms']:.0f} ms against {passing['direct']['median_ms']:.0f} "
+            f"directly; {passing['proxy_cpu_ms_a_request']:.1f} ms of CPU a request",
+        ],
         [
             "200 clients, with and without tools",
             f"{mixed['failed']} failed and {mixed['crossed']} crossed of {mixed['requests']:,} replies; "
-            f"median {mixed['median_ms']:.0f} ms; memory from {memory[0]:.0f} to {memory[-1]:.0f} MB",
+            f"memory from {memory[0]:.0f} to {memory[-1]:.0f} MB",
         ],
         [
             "After 50 each of hangs, dropped replies, rubbish and clients that leave",
             f"{after['failed']} failed and {after['right']} right; {after['rss_mb']:.0f} MB",
         ],
+        ["Beside a request of 3.9 MB", f"Another client waits at most {max(waits):,} ms"],
     ]
-    return table(["Traffic", "Result"], lines)
+    busy = "The load average was {load_average}, on {cores} cores.".format(**found["machine"])
+    return f"{table(['Traffic', 'Result'], lines)}\n\n{busy}"

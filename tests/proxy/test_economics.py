@@ -108,3 +108,10 @@ def test_a_wasted_draft_that_warmed_the_cache_is_not_held_against_later_ones():
     ledger.record([Bill(Tokens(10_000, 50), 10_000)], kept=False, first=True)
     ledger.note_cache(Tokens(10_000, cache_read=9_900))
     assert ledger.may_draft(first=True)
+
+
+def test_drafts_after_proposals_stop_where_they_cannot_pay_and_leave_the_account_open(ledger):
+    ledger.arrive(ledger.tariff, 10_000)
+    while ledger.may_draft(first=False):
+        ledger.record([Bill(Tokens(10_000, 50), 10_000)], kept=False, first=False)
+    assert ledger.may_draft(first=True)

@@ -37,7 +37,7 @@ class ServeOptions(RouterOptions):
     model: Annotated[
         str,
         _model(
-            "Decide with this model, not each request's own: hf:NAME, or openai: or anthropic:NAME of the upstream.",
+            "Decide with this model: hf:NAME, or the upstream's openai:NAME or anthropic:NAME.",
             show_default=False,
         ),
     ] = ""

@@ -97,6 +97,8 @@ class Ledger:
     _cached: deque[float] = field(default_factory=lambda: deque(maxlen=20))
     _kept: deque[bool] = field(default_factory=lambda: deque(maxlen=200))
     """Of the drafts that came first."""
+    _replaced: deque[bool] = field(default_factory=lambda: deque(maxlen=50))
+    """Of those that followed a proposal."""
     _called: deque[bool] = field(default_factory=lambda: deque(maxlen=40))
     """Of the turns where the agent spoke first."""
     _cold: list[Bill] = field(default_factory=list)
@@ -128,8 +130,8 @@ class Ledger:
         """Books one decision. Gives the calls and the net amount that it is thought to have saved."""
         net = -sum(map(self.cost, bills))
         calls = fmean(each.calls for each in self.rounds or [self.assumed]) if kept else 0
+        (self._kept if first else self._replaced).append(kept)
         if first:
-            self._kept.append(kept)
             self._cold = [] if kept or any(self._cached) else bills[:1]
         if first and kept:  # It stands in for the agent's first request.
             draft = bills[0].tokens if bills and bills[0].shared else Tokens(self.prompt)
@@ -143,8 +145,11 @@ class Ledger:
         return share * calls, net + share * self.loop * kept
 
     def may_draft(self, *, first: bool) -> bool:
-        """After a proposal the agent has been watched, so less doubt is due."""
-        return self._balance(_DOUBT if first else 0) + self._opening > 0
+        if first:
+            return self._balance(_DOUBT) + self._opening > 0
+        # A draft after a proposal is one more request. If that cannot pay, it must not empty the account.
+        pays = fmean([True, *self._replaced]) * self.loop > self.repeat
+        return self._balance(0) + self._opening * pays > 0
 
     @property
     def wants_comparison(self) -> bool:
