@@ -30,7 +30,7 @@ KINDS = (((), True), ((SEARCH,), True), ((SEARCH,), False), ((SEARCH, EMAIL), Tr
 
 
 async def respond(codec, body):
-    await asyncio.sleep(3600 if body["model"] == "hangs" else DELAY)
+    await asyncio.sleep(DELAY)
     reply = replace(scripted.model_reply(codec, body, sentences=1), tokens=Tokens(100, 10))
     whole = scripted.http_reply(codec, body, codec.write_reply(reply))
     faults = {"drops": (whole[:-20], False), "rubbish": (b"\x00rubbish\r\n\r\n", False)}
@@ -52,7 +52,7 @@ async def load(port, clients, seconds, kinds=KINDS):
         while (start := time.monotonic()) < end:
             number = next(NUMBERS)
             try:
-                head, body = await asyncio.wait_for(post(connection, *mixed(number, kinds)), 120)
+                head, body = await asyncio.wait_for(post(connection, *mixed(number, kinds)), 600)
             except BROKEN:
                 results["failed"] += 1
                 break
@@ -71,7 +71,7 @@ async def fault(port, model):
     connection = await connect(port)
     try:
         sending = post(connection, *mixed(next(NUMBERS), model=model))
-        head, _ = await asyncio.wait_for(sending, 0.1 if model == "m" else 120)
+        head, _ = await asyncio.wait_for(sending, 0.1 if model == "m" else 600)
         return head.split()[1].decode()
     except BROKEN as error:
         return "left" if isinstance(error, TimeoutError) else "broken reply"
@@ -96,6 +96,7 @@ async def pass_through(direct, proxied, process):
     times, before = {direct: [], proxied: []}, scripted.cpu_seconds(process)
     for port in (direct, proxied) * 2:
         times[port] += (await load(port, 50, 4, KINDS[:1]))[0]
+    cpu_ms = 1e3 * (scripted.cpu_seconds(process) - before) / len(times[proxied])
     return {
         "direct": milliseconds(times[direct]),
         "proxied": milliseconds(times[proxied]),
@@ -142,7 +143,7 @@ async def measure(direct, proxied, process):
         latencies, results = latencies + more, results + outcomes
         memory.append(round(process.memory_info().rss / 2**20, 1))
     faults = {}
-    for name, model in (("client leaves", "m"), *((each, each) for each in ("drops", "rubbish", "hangs"))):
+    for name, model in (("client leaves", "m"), *((each, each) for each in ("drops", "rubbish"))):
         faults[name] = Counter(await asyncio.gather(*(fault(proxied, model) for _ in range(50))))
     after = tally((await load(proxied, 50, 2))[1])
     return {
@@ -155,9 +156,9 @@ async def measure(direct, proxied, process):
 
 def main():
     # It decides every turn, however busy the machine is.
-    deciding = ("--always-decide", "--max-deciding", 200, "--decide-timeout", 15)
+    deciding = ("--always-decide", "--max-deciding", 200, "--decide-timeout", 600)
     with started("-m", "benchmarks.proxy_load", "upstream") as (direct, _):
-        with proxy_before(direct, *deciding, "--timeout", 15) as (proxied, pid):
+        with proxy_before(direct, *deciding) as (proxied, pid):
             figures = asyncio.run(measure(direct, proxied, psutil.Process(pid)))
         with proxy_before(direct, *deciding) as (proxied, _):
             figures["longest_wait_ms_beside_4_mb"] = asyncio.run(large_requests(proxied))

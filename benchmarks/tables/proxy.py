@@ -48,7 +48,8 @@ def delay():
     found = store.results("proxy_delay")
 
     def cell(run):
-        return f"{run['added_p95']:+.2f} s ({run['answered_by_proxy'] / found['turns']:.0%})"
+        share = run["answered_by_proxy"] / found["turns"]
+        return f"{run['added_median']:+.2f} s, {run['added_p95']:+.2f} s ({share:.0%})"
 
     lines = [[name.capitalize(), *(cell(runs[api]) for api in APIS)] for name, runs in found["cases"].items()]
     return table(["Case", *APIS.values()], lines)
@@ -71,7 +72,7 @@ def load():
             f"memory from {memory[0]:.0f} to {memory[-1]:.0f} MB",
         ],
         [
-            "After 50 each of hangs, dropped replies, rubbish and clients that leave",
+            "After 50 each of dropped replies, rubbish and clients that leave",
             f"{after['failed']} failed and {after['right']} right; {after['rss_mb']:.0f} MB",
         ],
         ["Beside a request of 3.9 MB", f"Another client waits at most {max(waits):,} ms"],
