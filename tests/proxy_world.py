@@ -248,7 +248,8 @@ class Handler(BaseHTTPRequestHandler):
 
 class Running:
     def __init__(self, upstream_url, **options):
-        options = ServeOptions(programs=False, **options)
+        # The default time for deciding would make every test depend on the machine's speed.
+        options = ServeOptions(programs=False, **{"decide_timeout": 60, **options})
         self.app = options.proxy(options.settings(upstream_url))
         listener = listen("127.0.0.1", 0)
         self.url, self.address = url_of(listener), listener.getsockname()

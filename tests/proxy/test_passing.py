@@ -3,6 +3,7 @@ import http.client
 import json
 import socket
 import threading
+from asyncio import get_running_loop
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
@@ -10,6 +11,7 @@ import openai
 import pytest
 from proxy_world import KNOWN, PARIS, TOOLS, UNKNOWN, body, run_agent, until
 
+from tooltriage.integrations.proxy.deciding import _Turnstile
 from tooltriage.integrations.proxy.upstream import FAILURES, PAUSE_SECONDS, Breaker
 
 ASKED = {"role": "user", "content": KNOWN}
@@ -227,13 +229,17 @@ def test_slow_deciding_forwards_and_then_trips_the_breaker(start, upstream):
     assert (proxy.metric("turns", "breaker_open"), proxy.metric("tooltriage_breaker_open")) == (2, 1)
 
 
-def test_long_drafts_do_not_trip_the_breaker_while_the_model_answers_others(start, upstream):
+def test_long_drafts_do_not_trip_the_breaker_while_the_model_answers_others(start, upstream, monkeypatch):
     upstream.intercept = lambda handler, seen: b"Zubrowka" in seen.raw and seen.is_deciding and handler.hang()
-    proxy = start(always_decide=True)
+    proxy, clocks = start(always_decide=True), []
+    monkeypatch.setattr(_Turnstile, "_allow", lambda self, _: clocks.append((get_running_loop(), self.clock)))
     with ThreadPoolExecutor(FAILURES) as pool:
         long = pool.map(proxy.route, [UNKNOWN] * FAILURES)
         until(lambda: len(upstream.deciding) == FAILURES)
-        assert (proxy.route(), set(long)) == ("reason", {"agent"})
+        assert proxy.route() == "reason"
+        for loop, clock in clocks[:FAILURES]:
+            loop.call_soon_threadsafe(clock.reschedule, 0)
+        assert set(long) == {"agent"}
     assert proxy.metric("turns", "too_slow") == FAILURES and proxy.route() == "reason"
 
 
