@@ -60,6 +60,7 @@ async def load(port, clients, seconds, kinds=KINDS):
             own = set(re.findall(rb"number (\d+)", body)) == {b"%d" % number}
             results["failed" if b" 200 " not in head[:15] else "right" if own else "crossed"] += 1
             results["answered_by_proxy"] += scripted.is_the_proxys(head)
+            results[f"status {head.split()[1].decode()}"] += 1
         connection[1].close()
 
     await asyncio.gather(*(client(DELAY * at / clients) for at in range(clients)))
@@ -89,7 +90,7 @@ def milliseconds(latencies):
 
 
 def tally(results):
-    return {name: results[name] for name in ("right", "failed", "crossed", "answered_by_proxy")}
+    return dict.fromkeys(("right", "failed", "crossed"), 0) | results
 
 
 async def pass_through(direct, proxied, process):
@@ -100,9 +101,7 @@ async def pass_through(direct, proxied, process):
     return {
         "direct": milliseconds(times[direct]),
         "proxied": milliseconds(times[proxied]),
-        "proxy_cpu_ms_a_request": round(
-            (scripted.cpu_seconds(process) - before) * 1e3 / len(times[proxied]), 2
-        ),
+        "proxy_cpu_ms_a_request": round(cpu_ms, 2),
     }
 
 
