@@ -49,7 +49,7 @@ def test_one_correct_program_becomes_a_typed_documented_function(box):
 
 
 def test_a_list_may_have_any_length_even_if_the_model_miscopied_it(box):
-    lists = ["oak elm yew ash fir", "ink tan red sky jet", "kiwi fig lime date plum"]
+    lists = ["oak elm yew ash fir", "ink tan red sky jet", "kiwi fig lime date plum pear"]
     given = examples((f"Turn this round: {each}", " ".join(each.split()[::-1])) for each in lists)
     box.make(given, maker(lambda asked: f"items = {asked.split(': ')[1].split()[:-1]}\nprint(items[::-1])"))
     assert answer(box, "Turn this round: x y") == "y x"
@@ -235,6 +235,17 @@ def test_a_program_that_is_right_only_for_odd_lengths_is_found_out(box):
     lists = {"4, 9, 6": 6, "12, 7, 30": 12, "15, 8, 11, 40, 3": 11}
     box.make(examples((f"Give the median of {text}", gold) for text, gold in lists.items()), maker(program))
     assert answer(box, "Give the median of 1, 2, 3, 10") == "2.5"
+
+
+def test_two_programs_with_one_blind_spot_make_no_tool(box):
+    def program(asked):
+        numbers = re.findall(r"\d+", asked)
+        result = "sorted(xs)[len(xs) // 2]" if len(numbers) % 2 else "statistics.median(xs)"
+        return f"xs = [{', '.join(numbers)}]\nprint({result})"
+
+    lists = {"4, 9, 6": 6, "12, 7, 30": 12, "15, 8, 11, 40, 3": 11}
+    report = box.make(examples((f"Median of {text}", gold) for text, gold in lists.items()), maker(program))
+    assert (box.names, "other programs do not confirm" in report.not_made[0].reason) == ([], True)
 
 
 def test_a_near_miss_that_the_model_takes_confines_a_tool_to_its_wordings(box):

@@ -13,6 +13,7 @@ from tooltriage.toolmaker.making.examples import Arguments, Member, Solution, bi
 from tooltriage.toolmaker.making.probing import Probe, Witness
 from tooltriage.toolmaker.records import Family, Function, Origin
 from tooltriage.toolmaker.running import Runner, takes_table
+from tooltriage.toolmaker.scope import ANY_LENGTH
 from tooltriage.toolmaker.signature import signature
 from tooltriage.toolmaker.tables import expected_columns
 from tooltriage.toolmaker.verification import flaw, literals, rounded_to, rules_out_luck
@@ -196,7 +197,7 @@ class Trial:
         return None
 
     def probe(self, witness: Witness | None) -> tuple[dict[str, list[str]], list[tuple[Member, Probe, str]]]:
-        """The forms that each parameter is shown to take, and where the two differ, with our answer."""
+        """The forms that each parameter is shown to take, and the probes in dispute, with our answer."""
         passed: dict[tuple[str, str], bool] = defaultdict(lambda: True)
         disputes = []
         for member, arguments in islice(self.cases.items(), _PROBED_CASES):
@@ -207,7 +208,9 @@ class Trial:
             theirs = witness.answers(probes, self.runner) if witness else ours
             for at, probe in enumerate(probes):
                 verdict = probing.same(ours[at], theirs[at])
-                if verdict is False and at >= len(probes) - len(ordinary):
+                if (verdict is False and at >= len(probes) - len(ordinary)) or (
+                    verdict and not disputes and self._is_new_parity(probe)
+                ):
                     disputes.append((member, probe, str(ours[at])))
                 elif probe.shows:
                     is_second = at and probe.shows[1] == "decimal" and probes[at - 1].shows == probe.shows
@@ -218,6 +221,13 @@ class Trial:
         for (name, form), holds in passed.items():
             forms[name] += [form] * holds
         return forms, disputes
+
+    def _is_new_parity(self, probe: Probe) -> bool:
+        """Programs for lists of odd length share a blind spot, so agreeing on an even one shows nothing."""
+        name, form = probe.shows or ("", "")
+        seen = (each.get(name) for each in self.cases.values())
+        parities = {len(each) % 2 for each in seen if isinstance(each, list)}
+        return form == ANY_LENGTH and len(probe.arguments[name]) % 2 not in parities
 
     @property
     def decimals(self) -> int | None:
