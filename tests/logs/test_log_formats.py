@@ -186,3 +186,90 @@ def test_a_failed_request_and_its_retry_are_one_call(analyzed):
 
 def test_a_session_groups_turns_that_share_no_text(analyzed):
     assert counts(analyzed([run | {"session_id": "cut \ud83d"} for run in (DUNE, ORDER)])) == (1, 3, 5, 2)
+
+
+def test_a_folder_includes_rotated_logs(tmp_path, analyzed):
+    for name, line in zip(("a.log.1", "a.log-20251001", "a.log"), exported([DUNE], "chat"), strict=True):
+        write_lines(tmp_path / name, [line])
+    write_lines(tmp_path / "a.logic", [ORDER])
+    assert counts(analyzed(tmp_path)) == (1, 2, 3, 1)
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [{"response": {"status_code": 429, "body": "Slow down"}}, {"status": "502", "response": "<p>Down</p>"}],
+)
+def test_an_error_page_is_no_answer(refusal, analyzed):
+    lines = exported([DUNE], "chat")
+    found = analyzed([lines[0] | refusal, *lines])
+    assert (counts(found), found.left_out["failed_requests"]) == ((1, 2, 3, 1), 1)
+
+
+def test_a_usage_of_zero_is_unknown_and_the_model_may_stand_beside_the_request(analyzed):
+    usage = {"prompt_tokens": 0, "completion_tokens": 0}
+    line = {
+        "request": {"messages": DUNE["messages"][:1]},
+        "response": "He.",
+        "model": "gpt-4o",
+        "usage": usage,
+    }
+    found = analyzed([line])
+    assert found.estimated_calls == 1 and found.cost > 0
+
+
+def test_two_loggers_that_share_no_id(analyzed):
+    hello = conversation("Hello", "Hi!")
+    raw, traced = (exported([DUNE, hello, hello], form) for form in ("chat", "langfuse"))
+    traced = [row | {"trace_id": f"trace {row['id']}"} for row in traced]
+    assert counts(analyzed(raw, traced, traced)) == (3, 4, 5, 1)
+    next_day = [line | {"timestamp": line["response"]["created"] + 86400} for line in raw]
+    assert analyzed(next_day, traced).model_calls == 10
+
+
+def test_a_turn_goes_on_from_its_last_attempt(tmp_path):
+    """The first attempt timed out, and each request is also logged as it is sent."""
+    lost = exported([conversation("Who?", SEARCH, "He.")], "chat")[1]
+    lines = exported([conversation("Who?", SEARCH, ("refund", {}, "ok"), "Done.")], "chat")
+    lost["response"] |= {"id": "lost", "created": lost["response"]["created"] - 1}
+    sent = [{"request": line["request"]} for line in lines]
+    with open_log([write_lines(tmp_path / "log", [*sent, lost, *lines])]) as log:
+        turns = [(turn.done.called, turn.answer) for turn in log.turns() if turn.opening]
+    assert turns == [(("web_search", "refund"), "Done.")]
+
+
+@pytest.mark.parametrize(
+    ("call", "role", "result", "name"),
+    [
+        (
+            {"type": "tool-call", "toolCallId": "1", "toolName": "refund", "input": {}},
+            "tool",
+            {"type": "tool-result", "toolCallId": "1", "output": {"type": "text", "value": "ok"}},
+            "refund",
+        ),
+        (
+            {"toolUse": {"toolUseId": "1", "name": "refund"}},
+            "user",
+            {"toolResult": {"toolUseId": "1"}},
+            "refund",
+        ),
+        ({"functionCall": {"name": "refund"}}, "user", {"functionResponse": {"name": "refund"}}, "refund"),
+        ({"type": "unheard-of"}, "tool", "ok", "(unnamed)"),
+    ],
+)
+def test_an_action_is_seen_however_its_call_is_spelt(call, role, result, name, analyzed):
+    said = [
+        ("user", {"text": "Refund 7"}),
+        ("assistant", call),
+        (role, result),
+        ("assistant", {"text": "Done."}),
+    ]
+    found = analyzed([{"messages": [{"role": role, "content": [part]} for role, part in said]}])
+    assert (counts(found), found.tools[name].kind) == ((1, 1, 2, 1), "may act")
+
+
+def test_a_reply_that_was_logged_without_its_calls(analyzed):
+    lines = exported([DUNE], "chat")
+    lines[1]["request"]["messages"][1] = DUNE["messages"][1] | {"content": "Let me look."}
+    lines[0]["response"] = "Let me look."
+    found = analyzed(lines[:2])
+    assert (counts(found), found.tools["web_search"].calls) == ((1, 1, 2, 1), 1)

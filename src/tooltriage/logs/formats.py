@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
-from tooltriage.logs.shapes import decoded, is_whole_reply, read_reply, read_request, read_usage
+from tooltriage.logs.shapes import decoded, first_of, is_whole_reply, read_reply, read_request, read_usage
 from tooltriage.wire.codec import Json, at, list_at, object_at, present, text_at, without
 from tooltriage.wire.vocabulary import Reply, Request, Tokens
 
@@ -64,13 +64,13 @@ def read_entries(record: Json) -> list[Entry | FailedCall] | None:
         found = [_litellm(object_at(record, "standard_logging_object") or record)]
     elif "attributes" in record and "messages" not in record:
         found = [_span(record)]
-    elif "type" in record and _first(record, "traceId", "trace_id") and "messages" not in record:
+    elif "type" in record and first_of(record, "traceId", "trace_id") and "messages" not in record:
         found = [_langfuse(record)]
     elif rows := list_at(record, "observations") or list_at(record, "data") or list_at(record, "runs"):
         shared = present(sessionId=record.get("sessionId"))
         known = [each for row in rows if (each := read_entries(shared | object_at(row))) is not None]
         return [entry for each in known for entry in each] if known else None
-    elif _first(record, "request", "messages") or (record.get("input") and record.get("response")):
+    elif first_of(record, "request", "messages") or (record.get("input") and record.get("response")):
         found = [_plain(record)]
     else:
         return None
@@ -82,13 +82,15 @@ def _plain(record: Json) -> Entry | None:
     given = given or record | {
         name: decoded(record[name]) for name in ("messages", "tools") if name in record
     }
-    if not isinstance(_first(given, "messages", "input"), list | str):
+    if not isinstance(first_of(given, "messages", "input"), list | str):
         return None
     reply = read_reply(answered) if answered else None
-    request = read_request(given)
+    request = read_request(given, present(model=record.get("model"), tools=decoded(record.get("tools"))))
     if reply and request.messages[-1:] == (reply.message,):  # A conversation that repeats its last answer.
         reply = None
-    created = _first(record, "timestamp", "created_at") or _first(answered, "created", "created_at")
+    created = first_of(record, "timestamp", "created_at") or first_of(answered, "created", "created_at")
+    statuses = (first_of(each, "status_code", "status") for each in (record, record.get("response")))
+    is_refused = any(400 <= (_amount(each) or 0) < 600 for each in statuses)
     return Entry(
         RAW if reply else PLAIN,
         request,
@@ -98,7 +100,7 @@ def _plain(record: Json) -> Entry | None:
         id=_name(record, "id"),
         session=_name(record, *_SESSIONS) or _name(given.get("metadata"), *_SESSIONS),
         start=_time(created),
-        failed=bool(at(answered, "error") or (record.get("error") and "request" in record)),
+        failed=bool(at(answered, "error") or ((record.get("error") or is_refused) and "request" in record)),
     )
 
 
@@ -158,23 +160,23 @@ def _langfuse(row: Json) -> Entry | FailedCall | None:
         return FailedCall(trace, _name(decoded(row.get("metadata")), "tool_call_id", "lc_tool_call_id"))
     if kind != "GENERATION":
         return None
-    defined = object_at(decoded(_first(row, "tool_definitions", "toolDefinitions")))
+    defined = object_at(decoded(first_of(row, "tool_definitions", "toolDefinitions")))
     tools = [object_at(decoded(each)) | {"name": name} for name, each in defined.items()]
-    settings = object_at(decoded(_first(row, "model_parameters", "modelParameters"))) | present(
-        model=_first(row, "provided_model_name", "providedModelName", "model"),
+    settings = object_at(decoded(first_of(row, "model_parameters", "modelParameters"))) | present(
+        model=first_of(row, "provided_model_name", "providedModelName", "model"),
         tools=[each | {"parameters": decoded(each.get("parameters"))} for each in tools],
     )
     return Entry(
         LANGFUSE,
         read_request(decoded(row.get("input")), settings),
         read_reply(_reply_or_text(row.get("output"))),
-        read_usage(_first(row, "usage_details", "usageDetails")),
-        _amount(_first(row, "total_cost", "totalCost", "calculatedTotalCost")),
+        read_usage(first_of(row, "usage_details", "usageDetails")),
+        _amount(first_of(row, "total_cost", "totalCost", "calculatedTotalCost")),
         id=_name(row, "id"),
         trace=trace,
         session=_name(row, *_SESSIONS),
-        start=_time(_first(row, "start_time", "startTime")),
-        end=_time(_first(row, "end_time", "endTime")),
+        start=_time(first_of(row, "start_time", "startTime")),
+        end=_time(first_of(row, "end_time", "endTime")),
         failed=failed,
     )
 
@@ -183,7 +185,7 @@ def _reply_or_text(output: object) -> Any:
     """An answer that is itself JSON must not be taken for a message."""
     found = decoded(output)
     first = found[0] if isinstance(found, list) and found else found
-    is_message = is_whole_reply(found) or _first(first, "role", "type", "tool_calls")
+    is_message = is_whole_reply(found) or first_of(first, "role", "type", "tool_calls")
     return found if is_message or not isinstance(output, str) or isinstance(found, str) else output
 
 
@@ -212,17 +214,17 @@ def _span(span: Json) -> Entry | FailedCall | None:
     found = _otlp_value({"kvlistValue": {"values": given}}) if isinstance(given, list) else object_at(given)
     trace = _name(span, "traceId", "trace_id") or _name(span.get("context"), "trace_id")
     trace, failed = trace.removeprefix("0x"), "error.type" in found
-    failed |= _first(span.get("status"), "code", "status_code") in (2, "ERROR", "STATUS_CODE_ERROR")
+    failed |= first_of(span.get("status"), "code", "status_code") in (2, "ERROR", "STATUS_CODE_ERROR")
     own = _name(span, "spanId", "span_id") or _name(span.get("context"), "span_id")
-    start = _time(_first(span, "startTimeUnixNano", "start_time", "timeUnixNano"))
-    end = _time(_first(span, "endTimeUnixNano", "end_time"))
+    start = _time(first_of(span, "startTimeUnixNano", "start_time", "timeUnixNano"))
+    end = _time(first_of(span, "endTimeUnixNano", "end_time"))
     session = _name(found, "gen_ai.conversation.id", "session.id")
     if "langfuse.observation.type" in found:
         row = _nested(found, "langfuse.observation.")
-        row |= {"model": at(row, "model", "name"), "model_parameters": at(row, "model", "parameters")}
-        row |= {"id": own, "trace_id": trace, "session_id": session, "start_time": start, "end_time": end}
-        return _langfuse(row)
-    kind = _first(found, "openinference.span.kind", "gen_ai.operation.name", "llm.request.type")
+        model = {"model": at(row, "model", "name"), "model_parameters": at(row, "model", "parameters")}
+        place = {"id": own, "trace_id": trace, "session_id": session, "start_time": start, "end_time": end}
+        return _langfuse(row | model | place)
+    kind = first_of(found, "openinference.span.kind", "gen_ai.operation.name", "llm.request.type")
     if kind in ("TOOL", "execute_tool") and failed:
         call = _name(found, "gen_ai.tool.call.id", "tool.id", "tool_call.id")
         return FailedCall(trace, call or _name(decoded(found.get("metadata")), "lc_tool_call_id"))
@@ -237,7 +239,7 @@ def _span(span: Json) -> Entry | FailedCall | None:
 
 def _genai(found: Json) -> Entry:
     def field(*names: str) -> Any:
-        return decoded(_first(found, *(f"gen_ai.{name}" for name in names)))
+        return decoded(first_of(found, *(f"gen_ai.{name}" for name in names)))
 
     rules = field("system_instructions")
     parts = rules if isinstance(rules, list) else [{"type": "text", "content": rules}]
@@ -322,12 +324,8 @@ def _tokens(prompt: object, completion: object, cached: object, written: object)
     return read_usage(counts | {"prompt_tokens_details": details})
 
 
-def _first(record: object, *names: str) -> Any:
-    return next((value for name in names if (value := at(record, name))), None)
-
-
 def _name(record: object, *names: str) -> str:
-    return str(_first(record, *names) or "").encode(errors="backslashreplace").decode()  # For SQLite.
+    return str(first_of(record, *names) or "").encode(errors="backslashreplace").decode()  # For SQLite.
 
 
 def _amount(value: Any) -> float | None:

@@ -16,9 +16,13 @@ from tooltriage.wire.vocabulary import Message, Tool
 
 _REDACTED = ("", "redacted-by-litellm", "__REDACTED__")
 _NONE = -1
+_SECONDS_APART = 60  # One logger notes when a call starts, and another when it ends.
 _TABLES = """
 PRAGMA journal_mode = OFF; PRAGMA cache_size = -32000; PRAGMA temp_store = FILE;
-CREATE TABLE entry (n INTEGER PRIMARY KEY, identity BLOB UNIQUE, name BLOB, session, time, probes);
+CREATE TABLE entry (n INTEGER PRIMARY KEY, name BLOB, session, time, probes);
+CREATE TABLE identity (key BLOB PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE call (content, time, reply_id, loggers);
+CREATE INDEX call_by_content ON call (content, time);
 CREATE TABLE body (n INTEGER PRIMARY KEY, tools, entry);
 CREATE TABLE tools (key BLOB PRIMARY KEY, tools);
 CREATE TABLE link (key, taken, time, n, owner, PRIMARY KEY (key, owner, taken, time, n)) WITHOUT ROWID;
@@ -92,15 +96,18 @@ class Joiner:
             accumulate((any(call.id for call in each.calls) for each in whole), max, initial=False)
         )
         identity = self._identity(entry, prefixes[-1], has_ids[-1], file)
+        is_new = self._db.execute("INSERT OR IGNORE INTO identity VALUES (?)", (identity,)).rowcount
+        if not is_new or self._is_second_record(entry, prefixes[-1]):
+            self.duplicates += 1
+            return True
         is_finished = not reply and _is_answer(whole[-1])
         # Two people may well start alike, and then only the lines' ids tell them apart.
         owner = entry.session or (entry.id if is_finished and not has_ids[-1] else "")
         probes = list(_probes(entry, said, prefixes, has_ids))
         name = fingerprint(entry.session) if entry.session else identity
-        row = (self._count, identity, name, entry.session, entry.start or 0, pickle.dumps((entry.id, probes)))
-        if not self._db.execute("INSERT OR IGNORE INTO entry VALUES (?, ?, ?, ?, ?, ?)", row).rowcount:
-            self.duplicates += 1
-            return True
+        stored = pickle.dumps((entry.id, bool(reply), probes))
+        row = (self._count, name, entry.session, entry.start or 0, stored)
+        self._db.execute("INSERT INTO entry VALUES (?, ?, ?, ?, ?)", row)
         keys = {prefixes[-1]}
         if reply:
             keys |= {*_signs(reply.message), *[fingerprint("reply", reply.id)] * bool(reply.id)}
@@ -134,12 +141,14 @@ class Joiner:
         for n, session, time, stored in self._db.execute(
             "SELECT n, session, time, probes FROM entry ORDER BY time, n"
         ):
-            own, probes = pickle.loads(stored)
+            own, has_reply, probes = pickle.loads(stored)
             owners = list(dict.fromkeys((session or own, "")))
             for probe in probes:
                 parent = self._find(probe, owners, time, n)
                 if parent is not None and root(parent) != n:
                     roots[n], self._known[n] = parent, probe.known
+                    if has_reply and self._next[parent] != _NONE:  # An agent goes on from its last attempt.
+                        is_continued[self._next[parent]], self._next[parent] = False, _NONE
                     if self._next[parent] == _NONE:
                         self._next[parent], is_continued[n] = n, True
                     break
@@ -170,6 +179,20 @@ class Joiner:
         # Equal lines of one file are separate events, and those of another file are copies of them.
         count = "INSERT INTO copy VALUES (?, 1) ON CONFLICT DO UPDATE SET count = count + 1 RETURNING count"
         return fingerprint(key, self._db.execute(count, (fingerprint(key, file),)).fetchone())
+
+    def _is_second_record(self, entry: Entry, content: bytes) -> bool:
+        """Two loggers may share no id. Then a call is known by its messages and its time."""
+        if not (entry.reply and entry.start):
+            return False
+        logger = f"[{entry.format} {bool(entry.reply.id)}]"  # Two instrumentations may write one format.
+        call = {"content": content, "time": entry.start, "id": entry.reply.id, "logger": logger}
+        claim = """UPDATE call SET loggers = loggers || :logger WHERE rowid = (SELECT rowid FROM call
+        WHERE content = :content AND time BETWEEN :time - :apart AND :time + :apart
+        AND NOT instr(loggers, :logger) AND '' IN (reply_id, :id) LIMIT 1)"""
+        if self._db.execute(claim, call | {"apart": _SECONDS_APART}).rowcount:
+            return True
+        self._db.execute("INSERT INTO call VALUES (:content, :time, :id, :logger)", call)
+        return False
 
     def _find(self, probe: _Probe, owners: Sequence[str], time: float, n: int) -> int | None:
         """The nearest entry with this key, and if possible one that nothing continues yet."""
@@ -219,6 +242,8 @@ def _probes(
             yield _Probe(prefixes[at], at, True)
         if at == replies[-1]:  # The agent may have trimmed or rewritten what came before.
             yield _Probe(_signs(said[at - 1])[0], at)
+            if said[at - 1].calls:  # The record of that reply may hold only its text.
+                yield _Probe(fingerprint(prefixes[at - 1], _gist(replace(said[at - 1], calls=()))), at)
 
 
 def _signs(reply: Message) -> list[bytes]:

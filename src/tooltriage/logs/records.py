@@ -16,7 +16,8 @@ from tooltriage.wire.codec import Json
 
 LONGEST_RECORD = 32 * limits.MEGABYTE
 _BLOCK = 2**18
-_SUFFIXES = {".jsonl", ".ndjson", ".json", ".log", ".gz", ".csv", ".parquet"}
+_SUFFIXES = ("jsonl", "ndjson", "json", "log", "gz", "csv", "parquet")
+_LOG_NAME = re.compile(rf"\.(?:{'|'.join(_SUFFIXES)})(?![a-z])", re.IGNORECASE)
 _BETWEEN_RECORDS = re.compile(r"(?:[\s,\]\ufeff\0]|\[(?=\s*(?:[{\]]|\Z)))*+")
 _INDENTED = re.compile(r"\{\s*?\n")
 
@@ -25,12 +26,12 @@ Skip = Callable[[str, str], None]
 
 
 def log_files(paths: Iterable[Path]) -> list[Path]:
-    """A folder stands for the logs in it, at any depth."""
+    """A folder stands for the logs in it, at any depth. Rotation adds a number or a date to a name."""
     files = []
     for path in paths:
-        inside = sorted(each for each in path.rglob("*") if each.suffix.lower() in _SUFFIXES)
+        inside = sorted(each for each in path.rglob("*") if _LOG_NAME.search(each.name))
         if path.is_dir() and not inside:
-            raise InputError(f"{path} holds no file that ends in {', '.join(sorted(_SUFFIXES))}.")
+            raise InputError(f"{path} holds no file that ends in .{', .'.join(_SUFFIXES)}.")
         files += [each for each in inside if each.is_file()] or [path]
     return files
 

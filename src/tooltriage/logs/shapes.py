@@ -25,6 +25,14 @@ _ROLES = {"human": "user", "ai": "assistant", "AIMessageChunk": "assistant", "mo
 _OWN_BLOCKS = ("tool_use", "tool_result", "server_tool_use", "thinking", "redacted_thinking")
 _REPEATED_BLOCKS = ("tool_use", "tool_call", "function_call")
 _SILENT_BLOCKS = ("reasoning", "thinking", "server_tool_call_response")
+_KEYED_PARTS = (
+    *("text", "toolUse", "toolResult"),
+    *("functionCall", "function_call", "functionResponse", "function_response"),
+)
+
+
+def first_of(record: object, *names: str) -> Any:
+    return next((value for name in names if (value := at(record, name))), None)
 
 
 def decoded(value: object) -> Any:
@@ -81,7 +89,8 @@ def read_reply(given: Any) -> Reply:
         kind = text_at(given[0], "type")
         if at(given[0], "choices") is not None or kind == "message_start" or kind.startswith("response."):
             codec = MESSAGES if kind == "message_start" else RESPONSES if kind else CHAT
-            return codec.read_stream(map(object_at, given))
+            streamed = codec.read_stream(map(object_at, given))
+            return replace(streamed, tokens=_counted(streamed.tokens))
     found = Reply(
         tokens=read_usage(at(given, "usage") or at(given, "usage_metadata")),
         model=text_at(given, "model"),
@@ -104,7 +113,15 @@ def read_reply(given: Any) -> Reply:
 
 
 def read_usage(usage: object) -> Tokens | None:
-    usage = _with_counts(object_at(decoded(usage)))
+    return _counted(_tokens_in(_with_counts(object_at(decoded(usage)))))
+
+
+def _counted(tokens: Tokens | None) -> Tokens | None:
+    """No prompt is empty. Loggers write 0 where a stream gave them no count."""
+    return tokens if tokens and tokens.prompt else None
+
+
+def _tokens_in(usage: Json) -> Tokens | None:
     if "prompt_tokens" in usage:
         return CHAT.read_usage(usage)
     if details := object_at(usage, "input_token_details"):  # LangChain's
@@ -120,8 +137,7 @@ def read_usage(usage: object) -> Tokens | None:
         """Langfuse's counts have free names, and none includes another."""
         return sum(count_at(usage, name) or 0 for name in usage if any(word in name for word in words))
 
-    tokens = Tokens(total("input"), total("output"), total("cache_read", "cached"), total("cache_creation"))
-    return tokens if tokens.total else None
+    return Tokens(total("input"), total("output"), total("cache_read", "cached"), total("cache_creation"))
 
 
 def _with_counts(usage: Json) -> Json:
@@ -148,12 +164,13 @@ def _read_tool(tool: object) -> Tool:
 
 
 def _is_respelt(message: object) -> bool:
-    """By OpenTelemetry's conventions, or by LangChain."""
+    """By OpenTelemetry's conventions or LangChain, or in the parts of another SDK."""
     return isinstance(message, dict) and (
         not message.keys().isdisjoint(("parts", "kwargs", "additional_kwargs", "data"))
         or message.get("type") in ("human", "ai", "system", "tool")
         or message.get("status") == "error"
         or any(at(call, "args") is not None for call in list_at(message, "tool_calls"))
+        or any(_from_other_sdk(part) is not part for part in list_at(message, "content"))
     )
 
 
@@ -166,9 +183,10 @@ def _respelt_back(given: object) -> Json:
     message = _unwrapped(given)
     role = text_at(message, "role") or text_at(message, "type")
     content = message.get("content") or []
+    content = list(map(_from_other_sdk, content)) if isinstance(content, list) else content
     if "parts" in message:
         blocks = list(map(_block, list_at(message, "parts")))
-    elif role == "tool":
+    elif role == "tool" and not any(at(each, "type") == "tool_result" for each in content):
         call, failed = message.get("tool_call_id"), message.get("status") == "error"
         blocks = [{"type": "tool_result", "tool_use_id": call, "content": content, "is_error": failed}]
     else:
@@ -195,4 +213,26 @@ def _block(part: object) -> object:
             return ""
         result = at(part, "response") or at(part, "result")
         return {"type": "tool_result", "tool_use_id": call, "content": as_arguments(result)}
+    return _from_other_sdk(part)
+
+
+def _from_other_sdk(part: object) -> object:
+    """Tracers pass on the parts of Vercel's AI SDK, of Gemini and of Bedrock as they find them."""
+    if not isinstance(part, dict):
+        return part
+    kind, inner = part.get("type"), part
+    if kind is None:
+        kind, inner = next(((name, part[name]) for name in _KEYED_PARTS if part.get(name)), ("", part))
+        if kind == "text":
+            return "" if part.get("thought") else inner
+    elif kind not in ("tool-call", "tool-result"):
+        return part
+    call = first_of(inner, "toolCallId", "toolUseId", "id")
+    if kind in ("tool-call", "toolUse", "functionCall", "function_call"):
+        name, arguments = first_of(inner, "toolName", "name"), first_of(inner, "input", "args")
+        return {"type": "tool_use", "id": call, "name": name, "input": arguments}
+    if kind:
+        result = as_arguments(first_of(inner, "output", "result", "response", "content"))
+        failed = at(inner, "status") == "error" or text_at(inner, "output", "type").startswith("error")
+        return {"type": "tool_result", "tool_use_id": call, "content": result, "is_error": failed}
     return part

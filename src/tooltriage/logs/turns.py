@@ -22,6 +22,7 @@ from tooltriage.wire.vocabulary import CHARACTERS_A_TOKEN, WEB_SEARCH, Call, Mes
 
 _NAMED_PROBLEMS = 10
 _TOKENS_A_MESSAGE = 4
+_UNNAMED = "(unnamed)"
 _ERROR = re.compile(r"\W{0,3}(?:[\w.]*(?:Error|Exception)|error|ERROR)(?::| executing\b)|Traceback \(most")
 
 
@@ -57,6 +58,7 @@ class LoggedTurn:
     group: str
     opening: Request | None
     """Up to the user's message. None for a branch off a turn that is counted already, such as a retry."""
+    format: str = ""
     steps: list[Step] = field(default_factory=list)
     answer: str = ""
     """Empty if the log has none."""
@@ -153,11 +155,11 @@ class Log:
             steps = self._steps(link, rules, history, first)
             for at, message in enumerate(history[first:], start=first):
                 if message.role == "tool":
-                    _answer(waiting, message)
+                    _answer(waiting or _unlogged_call(turn, history[:at], message), message)
                 elif message.role == "user":
                     yield from [turn] * bool(turn.steps)
                     opening = replace(request, messages=(*rules, *history[: at + 1]))
-                    turn = LoggedTurn(link.group, opening, start=entry.start if entry.reply else None)
+                    turn = LoggedTurn(link.group, opening, entry.format, start=entry.reply and entry.start)
                 else:
                     turn.steps.append(step := next(steps))
                     waiting = [use for use in step.uses if not use.call.hosted]
@@ -240,6 +242,17 @@ def _first_new(link: Link, said: list[Message]) -> int:
     if link.known is not None or link.entry.reply is None:
         return link.known or 0
     return max((at for at, each in enumerate(said) if each.role == "user"), default=0)
+
+
+def _unlogged_call(turn: LoggedTurn, before: list[Message], result: Message) -> list[Use]:
+    """A result proves a call, which may have acted, even where the record of the reply lacks it."""
+    if not turn.steps or (result.call_id and any(use.call.id == result.call_id for use in turn.uses)):
+        return []
+    calls = (call for each in before[::-1] for call in each.calls if call.id and call.id == result.call_id)
+    use = Use(next(calls, Call(_UNNAMED, result.call_id or result.text, result.call_id)))
+    turn.steps[-1].uses.append(use)
+    turn.answer = ""
+    return [use]
 
 
 def _answer(waiting: list[Use], result: Message) -> None:
