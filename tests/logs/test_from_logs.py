@@ -10,7 +10,7 @@ from pathlib import Path
 import httpx2
 import pytest
 from chat_server import choice, completion, error
-from log_exports import calls_in, conversation
+from log_exports import calls_in, conversation, exported
 from scripts import write_lines
 
 from tooltriage.grading.prompts import PROMPTS as JUDGING
@@ -176,3 +176,34 @@ def test_money_is_net_of_deciding_and_judging(cli):
     assert "give --token-price 0, as tokens are unknown," in " ".join(report(False).out.split())
     by_calls = report(False, "--token-price", 0, "--tool-price", 0.02, "--json").json["money"]
     assert by_calls["saved"]["mean"] == pytest.approx(10)
+
+
+def test_a_turn_that_ends_without_an_answer_counts_against_its_draft(cli, server):
+    """Live, nobody knows that it will end so, and the draft would stand in for the hand-over."""
+    server.respond = lambda body: reply("yes")
+    tools = [{"type": "function", "function": {"name": name}} for name in ("web_search", "hand_over")]
+    runs = [conversation(f"Do {name}", (name, {}, "ok"), tools=tools) for name in ("web_search", "hand_over")]
+    write_lines(EXAMPLE, runs)
+    cli(*COLLECT)
+    outcomes = read_outcomes(Path("outcomes.jsonl"))
+    assert [(each.forced_route, each.routes["reason"].score) for each in outcomes] == [(None, 0)] * 2
+
+
+def test_resuming_never_counts_a_turn_twice(cli):
+    lines = exported(RUNS[:1], "chat")
+    write_lines(EXAMPLE, lines[:1])
+    assert cli(*COLLECT, "--json").json["n"] == 1
+    write_lines(EXAMPLE, lines)
+    assert cli(*COLLECT, "--json").json["n"] == 1
+    kept = Path("outcomes.jsonl").read_text()
+    write_lines(EXAMPLE, RUNS[:2])
+    assert "1 outcome(s) of turns that are not in this log" in cli(*COLLECT).error()
+    assert Path("outcomes.jsonl").read_text() == kept
+
+
+def test_a_format_without_tool_definitions_keeps_its_turns_without_calls(cli):
+    title, hello = conversation("Give it a title", "Books"), conversation("Hello", "Hi!")
+    write_lines(EXAMPLE, [RUNS[0], title, *exported([hello], "langfuse")])
+    cli(*COLLECT)
+    questions = {each.question for each in read_outcomes(Path("outcomes.jsonl"))}
+    assert questions == {RUNS[0]["messages"][1]["content"], "Hello"}

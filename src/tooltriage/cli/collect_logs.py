@@ -18,7 +18,6 @@ from tooltriage.cli.output import plain, print_json, print_next, progress_bar, s
 from tooltriage.core.errors import InputError
 from tooltriage.core.prices import Prices
 from tooltriage.core.turn import NOTHING_PUBLIC, Scope
-from tooltriage.readers.outcomes import read_outcomes
 
 if TYPE_CHECKING:
     from tooltriage.evaluation.from_logs import LoggedTraffic, Work
@@ -60,7 +59,7 @@ def collect_logs(
     with opened(files, output, Prices()) as log:
         traffic = LoggedTraffic(log, scope, flags.agent_model, limit)
         check_names(scope, traffic.tools)
-        work = traffic.remaining({each.id for each in read_outcomes(output)} if output.exists() else set())
+        work = traffic.remaining(output)
         price = functools.partial(_price, options)
         if flags.budget is not None and price(work) is None:
             raise InputError(

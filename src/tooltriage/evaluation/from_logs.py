@@ -19,6 +19,7 @@ from tooltriage.evaluation.collecting import OUTAGE_STREAK, open_journal
 from tooltriage.logs.joining import fingerprint
 from tooltriage.logs.turns import Log, LoggedTurn
 from tooltriage.models.protocol import Abilities, Model, Reply, Request
+from tooltriage.readers.outcomes import read_outcomes
 from tooltriage.wire.vocabulary import CHARACTERS_A_TOKEN, Tokens, Tool
 
 # The fixed parts of the prompts for a draft and the need check, and for the judge.
@@ -94,14 +95,15 @@ class LoggedTraffic:
     def __init__(self, log: Log, scope: Scope, model: str | None = None, limit: int | None = None) -> None:
         self._log, self._scope, self._limit = log, scope, limit
         counts, names = Counter[str](), defaultdict[str, set[str]](set)
-        self._lists_tools = False
+        self._formats_with_tools = set[str]()
         for turn in log.turns():
             if turn.opening and (turn.opening.tools or turn.uses):
                 asked = _model_of(turn)
                 key = asked if asked in counts else next((k for k in counts if same_model(k, asked)), asked)
                 counts[key] += 1
                 names[key] |= {*(tool.name for tool in turn.opening.tools), *(u.call.name for u in turn.uses)}
-                self._lists_tools |= bool(turn.opening.tools)
+                if turn.opening.tools:
+                    self._formats_with_tools.add(turn.format)
         if not counts:
             raise InputError("No turn in the log offers or calls a tool, so there is nothing to save.")
         chosen = [name for name, _ in counts.most_common() if model is None or same_model(name, model)]
@@ -111,8 +113,20 @@ class LoggedTraffic:
         self.other_models = {name: count for name, count in counts.most_common() if name != self.model}
         self.tools = sorted(names[self.model])
 
-    def remaining(self, done: set[str | None]) -> Work:
-        return sum((task.work for task in self._tasks() if task.id not in done), Work())
+    def remaining(self, output: Path) -> Work:
+        """Outcomes of other turns are refused: they are another agent's, or these turns exported anew."""
+        done = {each.id for each in read_outcomes(output)} if output.exists() else set()
+        work, foreign = Work(), set(done)
+        for at, task in enumerate(self._all_tasks()):
+            foreign.discard(task.id)
+            if task.id not in done and (self._limit is None or at < self._limit):
+                work += task.work
+        if foreign:
+            raise InputError(
+                f"{output} holds {len(foreign):,} outcome(s) of turns that are not in this log, or have "
+                "changed. Choose another file, or also give the logs that they came from."
+            )
+        return work
 
     def collect(
         self,
@@ -147,14 +161,14 @@ class LoggedTraffic:
                 if not (opening and same_model(_model_of(logged), self.model)):
                     continue
                 if not opening.tools:
-                    if self._lists_tools and not logged.uses:  # A side call, such as for a title.
-                        continue
+                    if logged.format in self._formats_with_tools and not logged.uses:
+                        continue  # A side call, such as for a title.
                     opening = replace(opening, tools=tuple(map(Tool, self.tools)))
                 turn = opening.turn(self._scope)
-                seen[key := fingerprint(group, opening.messages[-1].text, logged.answer)] += 1
+                seen[key := fingerprint(group, opening.messages[-1].text)] += 1
                 # A turn that no draft could take stays in, or the share that can be saved would look larger.
-                readable = turn if logged.answer.strip() else replace(turn, question=None)
-                yield _Task(fingerprint(key, seen[key]).hex()[:16], readable, logged)
+                # One that ends without an answer is drafted, as it would be live, and scores 0.
+                yield _Task(fingerprint(key, seen[key]).hex()[:16], turn, logged)
 
 
 def is_from_logs(setup: Setup) -> bool:
