@@ -273,3 +273,20 @@ def test_a_reply_that_was_logged_without_its_calls(analyzed):
     lines[0]["response"] = "Let me look."
     found = analyzed(lines[:2])
     assert (counts(found), found.tools["web_search"].calls) == ((1, 1, 2, 1), 1)
+
+
+def test_trimmed_requests_find_their_own_conversation_though_ids_are_reused(tmp_path):
+    runs = [
+        conversation(f"Do {name}", (name, {}, f"{name} ran"), "Done.", "And?", f"That was {name}.")
+        for name in ("refund", "web_search")
+    ]
+    lines = exported(runs, "chat")
+    for line in lines:
+        said = line["request"]["messages"]
+        line["request"]["messages"] = said[-2:] if said[-1]["role"] == "tool" else said[-3:]
+        if said[-1]["role"] == "tool":
+            line["response"]["usage"] = {"prompt_tokens": len(said[-1]["content"]), "completion_tokens": 0}
+    with open_log([write_lines(tmp_path / "log", lines)]) as log:
+        turns = list(log.turns())
+    found = {(a.done.called, a.steps[1].tokens.prompt, b.answer) for a, b in (turns[:2], turns[2:])}
+    assert found == {(("refund",), 10, "That was refund."), (("web_search",), 14, "That was web_search.")}

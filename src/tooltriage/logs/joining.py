@@ -110,7 +110,8 @@ class Joiner:
         self._db.execute("INSERT INTO entry VALUES (?, ?, ?, ?, ?)", row)
         keys = {prefixes[-1]}
         if reply:
-            keys |= {*_signs(reply.message), *[fingerprint("reply", reply.id)] * bool(reply.id)}
+            keys |= {*_endings(whole), *_signs(reply.message)}
+            keys |= {*[fingerprint("reply", reply.id)] * bool(reply.id)}
         links = [(key, entry.start or 0, self._count, owner) for key in keys]
         self._db.executemany("INSERT INTO link VALUES (?, 0, ?, ?, ?)", links)
         tools = pickle.dumps(entry.request.tools)
@@ -241,9 +242,14 @@ def _probes(
         if at == replies[-1] or has_ids[at]:
             yield _Probe(prefixes[at], at, True)
         if at == replies[-1]:  # The agent may have trimmed or rewritten what came before.
-            yield _Probe(_signs(said[at - 1])[0], at)
+            yield from (_Probe(key, at) for key in (*_endings(said[:at]), _signs(said[at - 1])[0]))
             if said[at - 1].calls:  # The record of that reply may hold only its text.
                 yield _Probe(fingerprint(prefixes[at - 1], _gist(replace(said[at - 1], calls=()))), at)
+
+
+def _endings(said: list[Message]) -> list[bytes]:
+    """The last two messages and the last one, word for word. Many replies share a text, or a call's id."""
+    return [fingerprint("ending", said[-size:]) for size in (2, 1) if size <= len(said)]
 
 
 def _signs(reply: Message) -> list[bytes]:
