@@ -118,7 +118,7 @@ class Candidates:
     def __init__(
         self, fitting: Table, baseline: str, learned: tuple[Policy, Estimates] | None, gate: FittedGate | None
     ) -> None:
-        self.fitting, self._baseline, self._gate = fitting, baseline, gate and gate.gate
+        self.fitting, self._baseline, self._gate = fitting, baseline, gate.gate if gate else None
         # Help wins a tie: where it stands in for an own route, the draft's figures are only borrowed.
         routes = sorted(
             fitting.routes, key=lambda route: route == fitting.draft and fitting.detour.max() >= 0

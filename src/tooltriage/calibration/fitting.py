@@ -114,7 +114,7 @@ def calibrate(
     fit = Fit(
         summary=summary + ("" if is_learned else _NOTHING_LEARNED),
         checks=checks,
-        gate=choice.policy.gate and choice.policy.gate.fingerprint,
+        gate=choice.policy.gate.fingerprint if choice.policy.gate else None,
         objective="max_loss" if max_loss is not None else "price" if budget is None else "budget",
         baseline=baseline,
         metric=table.metric,

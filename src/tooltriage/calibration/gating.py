@@ -41,7 +41,7 @@ class GateFitter:
         stored = self._find_centres(np.ones(len(self._vectors), dtype=bool))
         self._centres = unit_length(stored)
         self._by_fold = [unit_length(self._find_centres(self._folds != fold)) for fold in range(FOLDS)]
-        self.empty = FittedGate(LearntGate(embedder=embedder, centres=stored.tolist()), {})
+        self.empty = FittedGate(LearntGate(embedder=embedder, weights={}, centres=stored.tolist()), {})
 
     def guarding_own_tools(self) -> FittedGate:
         """Stops what is unfamiliar, and of the rest what seems to need an own tool."""
@@ -54,7 +54,7 @@ class GateFitter:
         if not needs_own.any():
             return fitted
         # With no intercept, whatever is far from every centre scores 0, as the turns that need a tool do.
-        weights, scores = self._regress(needs_own - 1.0)
+        weights, scores = self._regress(np.where(needs_own, 0.0, -1.0))
         passing = np.where(distance <= furthest, scores, np.inf)
         for leak in _LEAKS:  # Where the text hardly shows the need, the draft's own signals must.
             first_stopped = np.quantile(passing[needs_own], leak, method="lower")

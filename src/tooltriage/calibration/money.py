@@ -60,8 +60,8 @@ def saving(played: Replay, baseline: Replay) -> Money | None:
     saved = theirs - ours - judging
     mean = float(saved.mean())
     margin = Z_95_PERCENT * standard_error(saved, played.table.unit[known], surprise=theirs.mean())
-    means = (float(each.mean()) for each in (theirs, ours, judging))
-    return Money(Difference(mean, mean - margin, mean + margin), *means, turns=int(known.sum()))
+    before, after, judged = (float(each.mean()) for each in (theirs, ours, judging))
+    return Money(Difference(mean, mean - margin, mean + margin), before, after, judged, int(known.sum()))
 
 
 def dollars(amount: float) -> str:

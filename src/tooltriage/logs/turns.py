@@ -159,7 +159,8 @@ class Log:
                 elif message.role == "user":
                     yield from [turn] * bool(turn.steps)
                     opening = replace(request, messages=(*rules, *history[: at + 1]))
-                    turn = LoggedTurn(link.group, opening, entry.format, start=entry.reply and entry.start)
+                    start = entry.start if entry.reply else None
+                    turn = LoggedTurn(link.group, opening, entry.format, start=start)
                 else:
                     turn.steps.append(step := next(steps))
                     waiting = [use for use in step.uses if not use.call.hosted]
