@@ -35,6 +35,11 @@ def test_a_merged_label_holds_for_its_rows_and_a_merged_amount_counts_once(file)
     assert table.rows == ((2024, "Red", "a", 5), (2024, "Red", "b", None), (2024, "Blue", "c", 7))
 
 
+def test_a_merged_year_is_a_label_in_any_column(file):
+    table = read_table(file("t.xlsx", workbook(S=[["a", "b"], ["x", 2024], ["y"]], merged=["B2:B3"])))
+    assert table.rows == (("x", 2024), ("y", 2024))
+
+
 def test_so_does_one_in_an_export_but_not_a_column_with_a_few_gaps(read):
     assert [row[0] for row in read("team,n / Red,4 / ,9 / Blue,6 / ,2").rows] == [
         "Red",
@@ -50,7 +55,13 @@ def test_so_does_one_in_an_export_but_not_a_column_with_a_few_gaps(read):
     [
         ("team,n / Red,30 / Blue,12 / All teams,42", [30, 12]),
         ("team,n / a,10 / b,20 / c,30 / Razem,60", [10, 20, 30]),
-        ("year,n / 2021,34 / 2022,57 / 2023,12 / Yhteensä,103", [34, 57, 12]),
+        ("team,n / a,100 / b,200 / All teams,300", [100, 200]),
+        ("team,n / a,31 / b,12 / c,8 / Ukupno,51 / Source: the club", [31, 12, 8]),
+        ("team,n / All teams,50 / a,30 / b,12 / c,8", [30, 12, 8]),
+        ("team,n / North,43 / a,31 / b,12 / South,26 / c,7 / d,19 / Ukupno,69", [31, 12, 7, 19]),
+        ("team,n / a,41 / b,9 / Skupaj,50 / c,6 / d,27 / Skupaj,33 / Vse,83", [41, 9, 6, 27]),
+        ("team,n / a,4 / b,9 / team,n / c,6", [4, 9, 6]),
+        ("year,n / 2021,34 / 2022,57 / 2023,12 / Kokku,103", [34, 57, 12]),
         ("team,n / a,34 / b,57 / ,91", [34, 57]),
         ("land,n / World,1034 / a,340 / b,571 / c,123", [340, 571, 123]),
         ("team,rate,n / a,1.5,341 / b,2.5,572 / Alle,2.1,913", [341, 572]),
@@ -85,6 +96,10 @@ def test_no_row_of_a_long_table_is_lost_by_chance(read, draw):
 
 
 def test_a_row_that_may_add_up_by_chance_is_refused(read):
+    with pytest.raises(InputError, match=r"first row, c \| 57"):
+        read("team,n / c,57 / a,34 / b,23")
+    with pytest.raises(InputError, match="last row, Saldo"):
+        read("item,n / a,300 / b,-120 / c,-45 / Saldo,135")
     with pytest.raises(InputError, match=r"c \| 7, adds up.*--keep-totals"):
         read("team,n / a,3 / b,4 / c,7")
     assert read("team,n / a,3 / b,4 / c,7", keep_totals=True).height == 3
@@ -96,6 +111,7 @@ def test_a_row_that_may_add_up_by_chance_is_refused(read):
         (("[$€-407]#,##0.00", '"$"#,##0.00'), ["5 €", "7.5 $"]),
         (("#,##0\\ [$SEK]", "0.00\\ \\z\\ł"), ["5 sek", "7.5 zł"]),
         (("[$€-407]#,##0.00", '_-* #,##0.00\\ "€"_-;\\-* #,##0.00'), [5, 7.5]),
+        (("[$$-409]0", "[$$-1009]0.0"), ["5 $", "7.5 $ of locale 1009"]),
         (("[$-409]#,##0", "[Red]0.0"), [5, 7.5]),
     ],
 )
@@ -127,6 +143,7 @@ def test_a_value_with_two_readings_is_refused(read, text, flag):
         ("birth date,b / 13/02/55,x", date(1955, 2, 13)),
         ("a,b / 13/02/55,x / 01/03/88,y", date(1955, 2, 13)),
         ("a,b / 13/02/31,x / 01/03/24,y", date(2031, 2, 13)),
+        ("a,b / 13/02/28,x / 01/03/75,y", date(2028, 2, 13)),
         ("a,b / 3.10,x / 3.9,y", "3.10"),
         ("version,b / 3.10,x / 3.11,y", "3.10"),
         ("a,b / 3.10,x / 3.95,y / 12,z", 3.1),
@@ -134,6 +151,14 @@ def test_a_value_with_two_readings_is_refused(read, text, flag):
 )
 def test_a_value_is_read_in_the_light_of_its_table(read, text, first):
     assert read(text).rows[0][0] == first
+
+
+def test_a_text_in_a_sheet_is_read_beside_the_numbers_of_its_column(file):
+    assert (
+        read_table(file("t.xlsx", workbook(S=[["a", "b"], ["3.10", "x"], [3.9, "y"]]))).rows[0][0] == "3.10"
+    )
+    with pytest.raises(InputError, match="--decimal"):
+        read_table(file("t.xlsx", workbook(S=[["a", "b"], ["1.200", "x"], [875, "y"]])))
 
 
 def test_flags_settle_years_and_versions(read):
@@ -149,6 +174,7 @@ def test_flags_settle_years_and_versions(read):
         (",Sales, / Area,Q1,Q2", ("Area", "Sales Q1", "Sales Q2")),
         ("Report / Area,Sales,Sales / Area,2019,2018", ("Area", "Sales 2019", "Sales 2018")),
         (",Year, / ,2019,2018 / Area,£m,£m", ("Area", "Year 2019 £m", "Year 2018 £m")),
+        (",Sales,Sales / ,min,max / Area,,", ("Area", "Sales min", "Sales max")),
         ("Sales,Unit,Net / area,price,gain", ("Sales area", "Unit price", "Net gain")),
     ],
 )
@@ -213,6 +239,8 @@ def test_a_database_gives_its_tables_and_keys_and_is_left_alone(tmp_path):
         (",,,,\n", ""),
         ("  ,,,,\n", ""),
         ("7,2020-01-01\n", ""),
+        ("id,day,kind,code,sum\n", ""),
+        ("007,2020-01-01,a,1,2\n", ""),
         ("", "All,,,,1124625\n\nA remark\n"),
         ('9,,"a\nb,""c""",007,0\n', ""),
     ],
@@ -225,12 +253,10 @@ def test_a_long_file_reads_as_a_short_one(file, monkeypatch, odd, end):
     path = file("t.csv", "".join(["Title\nid,day,kind,code,sum\n", *lines[:1500], odd, *lines[1500:], end]))
     usual = read_table(path)
     monkeypatch.setattr(sources, "_END_CHARACTERS", 5000)
+    monkeypatch.setattr(arrow, "_MANY_VALUES", 10)
     assert sources.read_sources(path, ReadOptions(), bool, ends_only=True)[""].middle
     assert read_table(path) == usual
-    assert usual.height == 3000 + bool(odd.strip(" ,\n"))
-    if not odd + end:
-        monkeypatch.setattr(arrow, "_MANY_VALUES", 10)
-        assert read_table(path) == usual
+    assert usual.height == 3000 + odd[:1].isdecimal()
 
 
 def test_parquet_and_frames_keep_their_values(file):

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from tooltriage.core.units import CURRENCY_SIGNS, UNITS
+from tooltriage.readers.grid import Uncalculated
 
 # Most cells have this form, which is several times quicker to read.
 _USUAL = re.compile(rf"([{CURRENCY_SIGNS}])?(-?(?:0|[1-9]\d*|[1-9]\d{{0,2}}(?:,\d{{3}})+)(\.\d+)?)")
@@ -73,3 +74,10 @@ def is_amount(cell: object) -> bool:
     if isinstance(cell, str):
         return any(parse_amount(cell, decimal) for decimal in _PATTERNS)
     return isinstance(cell, int | float | Amount)
+
+
+def is_name(cell: object) -> bool:
+    """Whether it could head a column or label a row, as a year can."""
+    if isinstance(cell, Uncalculated):
+        return False
+    return not is_amount(cell) or bool(re.fullmatch(r"(?:19|20)\d\d", str(cell)))

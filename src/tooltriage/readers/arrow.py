@@ -3,6 +3,7 @@
 import csv
 import io
 from array import array
+from contextlib import suppress
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,6 @@ from tooltriage.readers.grid import Grid, Row
 from tooltriage.readers.options import ReadOptions
 
 _MANY_VALUES = 2000
-_PLAIN = r"^-?(0|[1-9]\d{0,14})(\.\d+)?$"
 
 
 def read_parquet(data: bytes, path: str | Path) -> Any:
@@ -33,44 +33,50 @@ def read_parquet(data: bytes, path: str | Path) -> Any:
         return table
 
 
-def columns(grid: Grid, ends: list[Row], width: int, options: ReadOptions) -> list[Column] | None:
-    """Those of a long file's body. None if its rows differ in length, or some have nothing but separators."""
+def columns(grid: Grid, header: Row, ends: list[Row], options: ReadOptions) -> list[Column] | None:
+    """Those of a long file's body. None if its rows differ in length, are blank or repeat the header."""
     import pyarrow.csv
     from pyarrow import compute
 
     assert grid.middle and grid.separator
-    (first, middle), text = grid.middle, io.StringIO()
-    write = csv.writer(text, delimiter=grid.separator).writerows
-    write(row.padded(width) for row in ends if row.number < first)
-    head, names = text.tell(), list(map(str, range(width)))
-    write(row.padded(width) for row in ends if row.number >= first)
+    (first, middle), width = grid.middle, header.written
+    head, tail, names = io.StringIO(), io.StringIO(), list(map(str, range(width)))
+    for row in ends:
+        csv.writer(head if row.number < first else tail, delimiter=grid.separator).writerow(row.padded(width))
+    settings = (
+        pyarrow.csv.ReadOptions(column_names=names),
+        pyarrow.csv.ParseOptions(delimiter=grid.separator, newlines_in_values='"' in middle),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, "string"), check_utf8=False),
+    )
     try:
-        table = pyarrow.csv.read_csv(
-            pyarrow.py_buffer(middle.join([text.getvalue()[:head], text.getvalue()[head:]]).encode()),
-            pyarrow.csv.ReadOptions(column_names=names),
-            pyarrow.csv.ParseOptions(delimiter=grid.separator, newlines_in_values='"' in middle),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, "string"), check_utf8=False),
+        parts = (
+            pyarrow.py_buffer(each.encode()) for each in (head.getvalue(), middle, tail.getvalue()) if each
         )
+        table = pyarrow.concat_tables(pyarrow.csv.read_csv(each, *settings) for each in parts)
     except ValueError:
         return None
     limits.check_shape(grid.name, table.num_rows, width)
-    found = []
-    for cells in map(compute.utf8_trim_whitespace, table):
-        sample = set(cells[: 2 * _MANY_VALUES].to_pylist())
-        places = {len(each.partition(".")[2]) for each in sample}
-        # Few values are as quickly read in the usual way, which alone can judge 1.200 and 3.10.
-        is_clear = len(sample) > _MANY_VALUES and (
-            places == {0} or (places - {0, 3} and options.decimal != "comma")
-        )
-        pattern = _PLAIN if places != {0} else _PLAIN.replace(r"(\.\d+)?", "")
-        if is_clear and compute.all(compute.match_substring_regex(cells, pattern)).as_py():
-            cells = cells.cast("int64" if places == {0} else "float64")
-        found.append(column(cells))
-    blank = (
-        compute.invert(compute.utf8_length(compute.utf8_trim_whitespace(each)).cast("bool")) for each in table
-    )
-    may_be_blank = all(each.codes and "" in each.distinct for each in found)
-    return None if may_be_blank and compute.any(reduce(compute.and_, blank)).as_py() else found
+    trimmed = list(map(compute.utf8_trim_whitespace, table))
+    found = [column(_as_numbers(each, options)) for each in trimmed]
+    for odd in ([""] * width, header.padded(width)):
+        may_be = all(each.codes and cell in each.distinct for each, cell in zip(found, odd, strict=False))
+        if may_be and compute.any(reduce(compute.and_, map(compute.equal, trimmed, odd))).as_py():
+            return None
+    return found
+
+
+def _as_numbers(cells: Any, options: ReadOptions) -> Any:
+    """Few values are as quickly read in the usual way, which alone can judge 1.200, 3.10 and 007."""
+    from pyarrow import compute
+
+    sample = set(cells[: 2 * _MANY_VALUES].to_pylist())
+    places = {len(each.partition(".")[2]) for each in sample}
+    if len(sample) > _MANY_VALUES and (places == {0} or (places - {0, 3} and options.decimal != "comma")):
+        with suppress(ValueError):
+            numbers = cells.cast("int64" if places == {0} else "float64")
+            if (compute.max(numbers.filter(compute.starts_with(cells, "0"))).as_py() or 0) < 1:
+                return numbers
+    return cells
 
 
 def column(chunks: Any) -> Column:
@@ -86,4 +92,6 @@ def column(chunks: Any) -> Column:
 
 
 def _array(typecode: str, cells: Any) -> "array[Any]":
-    return array(typecode, cells.buffers()[1].to_pybytes() if len(cells) else b"")[: len(cells)]
+    found = array(typecode)
+    found.frombytes(memoryview(cells.buffers()[1] or b"").cast("B")[: len(cells) * found.itemsize])
+    return found

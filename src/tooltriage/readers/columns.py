@@ -61,13 +61,20 @@ def _survey(name: str, given: Column, options: ReadOptions) -> _Survey:
     marked = any("." in text or "," in text for text in survey.texts)
     for decimal in [options.decimal] if options.decimal else ["point", "comma"] if marked else ["plain"]:
         amounts = parse_amounts(survey.texts, "comma" if decimal == "comma" else "point")
-        if amounts and (options.decimal or not may_be_versions(name, survey.texts)):
+        if amounts and (options.decimal or not _may_be_versions(survey)):
             survey.readings[decimal] = amounts
             survey.units |= {amount.unit for amount in amounts.values()} - {None}
     for order in [options.date_order] if options.date_order else ["dmy", "mdy"]:
         if moments := parse_dates(survey.texts, order):
             survey.readings[order] = moments
     return survey
+
+
+def _may_be_versions(survey: _Survey) -> bool:
+    """A sheet keeps 3.9 as a number, and 3.10 only as text."""
+    return may_be_versions(
+        survey.name, [str(each) for each in survey.column.distinct if each and each not in survey.gaps]
+    )
 
 
 def _settled(survey: _Survey, evident: set[str], separator: str | None) -> dict[str, Any]:
@@ -86,7 +93,8 @@ def _settled(survey: _Survey, evident: set[str], separator: str | None) -> dict[
 
 def _has_points(survey: _Survey, unclear: list[str], separator: str | None) -> bool:
     """Whether 1.200 or 1,200 is as in English. Decimals, unlike thousands, are padded always or never."""
-    are_thousands = len(unclear) < len(survey.texts) and any(re.search(r"0\D*$", text) for text in unclear)
+    has_others = len(unclear) < len(survey.texts) or int in survey.column.types
+    are_thousands = has_others and any(re.search(r"0\D*$", text) for text in unclear)
     has_commas = "," in unclear[0]
     if separator in ("\t", ";", "|"):  # These go with either mark.
         return separator != ";" and has_commas and (are_thousands or bool(survey.units & CURRENCIES))
@@ -109,6 +117,8 @@ def _converted(survey: _Survey, reading: dict[str, Any], options: ReadOptions, n
         # Leading zeros make identifiers, which is no surprise.
         if 2 * sum(map(is_amount, sample)) > len(sample) and not odd.isdecimal():
             cause = f"{one_line(odd, 40)!r} is not a number" if odd else "its numbers differ in unit or form"
+            if _may_be_versions(survey):
+                cause = "it may hold versions, such as 3.10. If it holds amounts, give --decimal point"
             notes.append(f"{about} stays text, as {cause}.")
         return column.map(lambda cell: None if cell is None else tidy(str(cell)))
     if survey.gaps:
@@ -132,11 +142,14 @@ def _in_their_century(name: str, moments: dict[str, Any], given: str | None) -> 
     now = datetime.date.today().year
     years = {text: 2000 + each.year % 100 for text, each in moments.items() if str(each.year) not in text}
     late = {text: year for text, year in years.items() if year > now}
-    if not given and late:
-        if max(late.values()) >= 2069 or re.search(r"(?i)birth|\bborn\b|\bdob\b", name):
-            given = "past"
-        elif late[latest := max(late, key=late.__getitem__)] > now + _YEARS_AHEAD:
-            doubt = "could be in either century. Give --short-years past or --short-years future."
-            raise InputError(f"in the column {name!r}, {latest} {doubt}")
-    back = 100 * (given == "past")
+    # Between the next few years and 1969, a year could as well be an end date as a birth date.
+    unclear = [text for text, year in late.items() if now + _YEARS_AHEAD < year < 2069]
+    if not given and re.search(r"(?i)birth|\bborn\b|\bdob\b", name):
+        given = "past"
+    elif not given and unclear and max(late.values()) < 2069:
+        doubt = "could be in either century. Give --short-years past or --short-years future."
+        raise InputError(f"in the column {name!r}, {unclear[0]} {doubt}")
+    elif not given and not unclear:
+        return moments
+    back = 100 * (given != "future")
     return moments | {text: moments[text].replace(year=year - back) for text, year in late.items()}

@@ -1,18 +1,24 @@
 """Telling a sheet's header and body from the titles and notes around them."""
 
 import re
+from collections.abc import Iterable
 from itertools import zip_longest
 from statistics import median_high
 from typing import Any
 
 from tooltriage.core.errors import InputError
 from tooltriage.core.units import UNITS
-from tooltriage.readers.amounts import is_amount
+from tooltriage.readers.amounts import is_amount, is_name
 from tooltriage.readers.columns import GAP
-from tooltriage.readers.grid import TOP_ROWS, Grid, Row, Uncalculated
-from tooltriage.readers.totals import is_labelled
+from tooltriage.readers.grid import TOP_ROWS, Grid, Row
 
 _HEADER_ROWS = 4
+# These only settle what the sums leave open, as for 10, 20 and 30.
+TOTAL_WORDS = (
+    "total(?:s|e|t)?|sum(?:a|me|ma)?|totaal|total général|(?:ins)?gesamt\\w*|razem|ogółem|celkem|összesen"
+    "|yhteensä|toplam|итого|всего|合計|合计|总计|합계"
+)
+_LABEL = re.compile(rf"(?i)(?:grand |sub-? ?)?(?:{TOTAL_WORDS})(?: ?\(.*\))? ?:?")
 
 
 def header_index(grid: Grid) -> int:
@@ -31,7 +37,7 @@ def header_index(grid: Grid) -> int:
     names = top[index].filled
     while index and index + 1 < len(top) and _groups(grid, top[index - 1 :]):
         index -= 1
-    if index and not all(map(_is_name, names)):
+    if index and not all(map(is_name, names)):
         advice = "--header-row, or --separator none for a single column" if grid.separator else "--header-row"
         raise InputError(f"{grid.name}: cannot tell which row names the columns. Give {advice}.")
     if not index and all(map(is_amount, top[0].filled)):
@@ -42,12 +48,6 @@ def header_index(grid: Grid) -> int:
 def _is_detail(row: Row) -> bool:
     first = row.filled[0]
     return isinstance(first, str) and (first.endswith(":") or first.startswith("# "))
-
-
-def _is_name(cell: Any) -> bool:
-    if isinstance(cell, Uncalculated):
-        return False
-    return not is_amount(cell) or bool(re.fullmatch(r"(?:19|20)\d\d", str(cell)))
 
 
 def _groups(grid: Grid, rows: list[Row]) -> bool:
@@ -81,6 +81,13 @@ def header_names(grid: Grid, rows: list[Row]) -> tuple[list[str], int]:
                 # An export leaves the rest of a merged cell empty.
                 cells[at] = "" if "" in below.padded(width)[at - 1 : at + 1] else cells[at - 1]
             parts[at] += [str(cells[at])] * (cells[at] != "")
+    # pandas names the index in a row of its own. A statement has several such rows, to head its sections.
+    if (
+        count > 1
+        and not parts[0]
+        and [row for row in rows[count:TOP_ROWS] if len(row.cells) == 1] == [rows[count]]
+    ):
+        parts[0], count = [str(rows[count].cells[0])], count + 1
     return [" ".join(dict.fromkeys(each)) for each in parts], count
 
 
@@ -88,7 +95,7 @@ def _continues(grid: Grid, rows: list[Row], at: int) -> bool:
     """Whether a row of names belongs to the header above it, and is not just an odd first record."""
     start, row, width = _start(rows), rows[at], max(len(each.cells) for each in rows)
     above, cells, *body = (each.padded(width)[start:] for each in rows[at - 1 :])
-    is_data = any(not _is_name(cell) or GAP.fullmatch(str(cell)) for cell in row.filled)
+    is_data = any(not is_name(cell) or GAP.fullmatch(str(cell)) for cell in row.filled)
     if is_data or not any(cells[1:]) or is_units(row, rows[at + 1]):
         return False
     if merged := grid.spans.get(rows[at - 1].number):
@@ -99,7 +106,7 @@ def _continues(grid: Grid, rows: list[Row], at: int) -> bool:
     over_numbers = []
     for cell, *under in zip(cells, *body, strict=True):
         under = [each for each in under if each != "" and not (isinstance(each, str) and GAP.fullmatch(each))]
-        if cell != "" and cell not in under and 2 * sum(not _is_name(each) for each in under) > len(under):
+        if cell != "" and cell not in under and 2 * sum(not is_name(each) for each in under) > len(under):
             over_numbers.append(cell)
     if any(map(is_amount, row.filled)):  # Years are names only where names are lacking.
         return is_open and (len(over_numbers) > 1 or one_corner)
@@ -124,6 +131,10 @@ def is_units(row: Row, below: Row) -> bool:
             return False
         found |= over_a_number
     return found
+
+
+def is_labelled(cells: Iterable[Any]) -> bool:
+    return any(isinstance(cell, str) and len(cell) < 60 and _LABEL.fullmatch(cell) for cell in cells)
 
 
 def footnotes(rows: list[Row], width: int) -> int:

@@ -20,7 +20,7 @@ from tooltriage.readers.text import decode, json_lines, parse_json, read_bytes
 from tooltriage.readers.workbooks import read_workbook
 
 _Found = TypeVar("_Found")
-_END_CHARACTERS = 100_000
+_END_CHARACTERS = 20_000
 # In a tie the comma loses, since it is the one that also turns up in names and numbers.
 _SEPARATORS = "\t;,|"
 _NAMED = {"tab": "\t", "none": "\x1f"}
@@ -37,16 +37,15 @@ def _delimited(text: str, path: str, options: ReadOptions, ends_only: bool) -> G
     given = options.separator or (hint[1] if hint else "")
     separator = _NAMED.get(given, given) or _separator(text)
     if ends_only and len(text) > 10 * _END_CHARACTERS and find_spec("pyarrow"):
-        one, two = (text.find("\n", at) + 1 for at in (_END_CHARACTERS, len(text) - _END_CHARACTERS))
+        first = 4 * TOP_ROWS + min(options.header_row or 0, limits.ROWS)
+        one = max(found.end() for found in islice(re.finditer(r".*\n?", text), first - 1))
+        two = max(text.rfind("\n", 0, -_END_CHARACTERS) + 1, one)
         head, middle, tail = text[:one], text[one:two], text[two:]
         # Not if a cut is inside quotes, or a quote follows a space, which Arrow would keep.
-        is_cut = any(each.count('"') % 2 for each in (head, middle, tail)) or f'{separator} "' in middle
-        if (
-            not is_cut
-            and middle
-            and (first := head.count("\n") + 1) > 2 * TOP_ROWS + (options.header_row or 0)
-        ):
-            ends = split_rows(path, separator, 1, head)
+        is_cut = '"' in text and (
+            any(each.count('"') % 2 for each in (head, middle, tail)) or f'{separator} "' in middle
+        )
+        if middle and not is_cut and len(ends := split_rows(path, separator, 1, head)) > TOP_ROWS:
             ends += split_rows(path, separator, first + middle.count("\n"), tail)
             return Grid(path, ends, separator, middle=(first, middle))
     return Grid(path, split_rows(path, separator, 1, text), separator)

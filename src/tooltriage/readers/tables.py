@@ -11,7 +11,7 @@ from typing import Any
 
 from tooltriage.core.errors import InputError
 from tooltriage.core.table import Column, Table, by_column, distinct_names, header_and_columns
-from tooltriage.readers import arrow, layout, limits, totals
+from tooltriage.readers import arrow, layout, limits
 from tooltriage.readers.columns import typed_table
 from tooltriage.readers.grid import Grid, Row, Uncalculated
 from tooltriage.readers.options import AUTOMATIC, ReadOptions
@@ -105,18 +105,22 @@ def _from_records(path: str | Path, source: Structured, options: ReadOptions) ->
 
 
 def _from_grid(grid: Grid, options: ReadOptions) -> Table:
+    from tooltriage.readers import totals  # It loads numpy.
+
     header, rows = _header_and_body(grid, options)
     left_out = []
     if not options.keep_totals:  # A total that was never calculated cannot be checked, and is not needed.
         left_out = [
-            row for row in rows[1:] if Uncalculated in map(type, row.cells) and totals.is_labelled(row.cells)
+            row for row in rows[1:] if Uncalculated in map(type, row.cells) and layout.is_labelled(row.cells)
         ]
         rows = [row for row in rows if row not in left_out] if left_out else rows
-    data = arrow.columns(grid, rows, header.written, options) if grid.middle else None
+    data = arrow.columns(grid, header, rows, options) if grid.middle else None
     if grid.middle and data is None:
         rows = sorted(
             [*rows, *split_rows(grid.name, grid.separator or "", *grid.middle)], key=lambda row: row.number
         )
+    if data is None and not options.keep_totals:  # As in a printed report, or in files that were joined.
+        rows = [row for row in rows if list(row.cells) != header.cells] or rows
     width = max(len(data or ()), *(len(row.cells) for row in [header, *rows]))
     if grid.separator and width > header.written and options.header_row != 0:
         # In a sheet it is a column without a name. Here a stray separator may have shifted the cells.
@@ -138,7 +142,7 @@ def _from_grid(grid: Grid, options: ReadOptions) -> Table:
         *map(grid.place, left_out),
     ]:
         grid.tell(f"left out the total in {_listed(told)}. --keep-totals keeps it.")
-    elif not options.keep_totals and totals.is_labelled(rows[-1].cells):
+    elif not options.keep_totals and layout.is_labelled(rows[-1].cells):
         grid.tell(f"kept {grid.place(rows[-1])} as data, since it is not the sum of the rows above.")
     for note in notes:
         grid.tell(note)

@@ -1,5 +1,6 @@
 """Files to bytes and text, and text to JSON."""
 
+import io
 import json
 import re
 import warnings
@@ -32,7 +33,7 @@ def decode(data: bytes, path: str | Path, options: ReadOptions | None = None) ->
         warnings.warn(
             f"{path} is not UTF-8, and was read as {guess}: {sample!r}. Is that wrong? {advice}", stacklevel=2
         )
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return io.IncrementalNewlineDecoder(None, translate=True).decode(text.removeprefix("\ufeff"), final=True)
 
 
 def _guess(data: bytes, start: int) -> str | None:
@@ -53,16 +54,14 @@ def _guess(data: bytes, start: int) -> str | None:
 
 
 def read_bytes(path: str | Path, limit: int = limits.FILE_BYTES) -> bytes:
-    data = bytearray()
     try:
-        limits.check_bytes(path, Path(path).stat().st_size, limit)
+        limits.check_bytes(path, size := Path(path).stat().st_size, limit)
         with Path(path).open("rb") as file:
-            while block := file.read(limits.MEGABYTE):  # A pipe has no size to check beforehand.
-                data += block
-                limits.check_bytes(path, len(data), limit)
+            data = file.read(-1 if size else limit + 1)  # A pipe has no size to check beforehand.
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    return bytes(data)
+    limits.check_bytes(path, len(data), limit)
+    return data
 
 
 def read_text(path: str | Path) -> str:

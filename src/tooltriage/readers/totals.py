@@ -6,22 +6,18 @@ from array import array
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
 from tooltriage.core.errors import InputError
 from tooltriage.core.table import Column, Table
+from tooltriage.readers.layout import TOTAL_WORDS, is_labelled
 
-_LABEL = re.compile(
-    r"(?i)(?:grand |sub-? ?)?(?:totals?|sum|totale|totaal|totalt|total général|summe|gesamt\w*|suma"
-    r"|итого|合計|合计|总计)(?: ?\(.*\))? ?:?"
-)
+_IN_LABEL = re.compile(rf"(?i)\b(?:{TOTAL_WORDS}|subtotal|(?:over)?all)\b")
 _GROUP_ROWS = 10_000
 _ROUNDING = 2e-3
 # Odds against a coincidence. Subtotals are sought everywhere, so one that stands alone needs more.
-_DOUBTFUL, _LIKELY, _CERTAIN = 5, 20, 100_000
-_HINT = 50
-
-
-def is_labelled(cells: Iterable[Any]) -> bool:
-    return any(isinstance(cell, str) and len(cell) < 60 and _LABEL.fullmatch(cell) for cell in cells)
+_DOUBTFUL, _LIKELY, _CERTAIN = 5, 50, 100_000
+_HINT, _RARER_ELSEWHERE = 50, 10
 
 
 def shown(cells: Iterable[Any]) -> str:
@@ -29,62 +25,68 @@ def shown(cells: Iterable[Any]) -> str:
 
 
 def find_totals(table: Table) -> list[int]:
-    """Subtotals under their groups, and totals at the top or the end."""
-    import numpy as np
-
+    """Subtotals under or over their groups, totals at the top or the end, and remarks under those."""
     numbers = [_numbers(each) for each in table.data if each.type_name in ("int", "float")]
-    found, last = _subtotals(table, numbers), table.height - 1
-    for row in (*range(max(last - 2, 1), last + 1), 0) if numbers else ():
-        group = np.delete(np.arange(row or last + 1), [at for at in (row, *found) if at < row or not row])
+    if not numbers:
+        return []
+    last = table.height - 1
+    while last > max(table.height - 10, 1) and [
+        type(each) for each in table.row(last) if each is not None
+    ] == [str]:
+        last -= 1
+    # A pivot table has its subtotals over their groups, and may yet have its total at the end.
+    orders = range(last + 1), range(last, -1, -1), range(last - 1, -1, -1)
+    found = max((_subtotals(table, numbers, order) for order in orders), key=len)
+    for row in (*range(max(last - 2, 1), last + 1), 0):
+        rest = range(row) if row else range(1, last + 1)
+        group = np.setdiff1d(rest, found) if found else np.arange(rest.start, rest.stop)
         if row in found or not len(group):
             continue
-        odds = _odds(table, numbers, row, group)
+        odds = _odds(table, numbers, row, group, is_at_an_end=row in (0, last))
         if (
             found and len(group) > 1 and found == list(range(row - len(found), row))
         ):  # A mean under the total.
             odds += _CERTAIN * any(
                 abs(each[row] - each[group].mean()) < abs(each[row]) / 100 for each in numbers
             )
-        if odds >= (_LIKELY if row == last else _LIKELY**2):
+        odds /= 1 if row == last else _RARER_ELSEWHERE
+        if odds >= _LIKELY:
             found.append(row)
-        elif row == last and odds >= _DOUBTFUL:
-            doubt = "adds up the rows above it. Delete it if it is a total, or else give --keep-totals."
-            raise InputError(f"the last row, {shown(table.row(row))}, {doubt}")
-    return sorted(found)
+        elif row in (0, last) and odds >= _DOUBTFUL:
+            doubt = "adds up the other rows. Delete it if it is a total, or else give --keep-totals."
+            raise InputError(f"the {'last' if row else 'first'} row, {shown(table.row(row))}, {doubt}")
+    return sorted([*found, *(range(last + 1, table.height) if last in found else ())])
 
 
-def _subtotals(table: Table, numbers: list[Any]) -> list[int]:
-    """From the top, each time the row that most surely equals the sum of those since the last."""
-    import numpy as np
-
-    excess = [np.cumsum(each) - 2 * each for each in numbers]
+def _subtotals(table: Table, numbers: list[Any], order: range) -> list[int]:
+    """In that order, each time the row that most surely equals the sum of those since the last."""
     chain: dict[int, float] = {}
-    start = weak = 0
-    while start < table.height - 1 and 2 * weak < 20 + len(chain):
-        run, ends = slice(start + 1, start + _GROUP_ROWS), set()
-        for each, left in zip(numbers, excess, strict=True):
-            fits = abs(left[run] - left[start] - each[start]) < _ROUNDING * abs(each[run])
-            ends.update((np.flatnonzero(fits)[:5] + start + 1).tolist())
-        odds = {end: _odds(table, numbers, end, np.arange(start, end)) for end in sorted(ends)}
+    weak = 0
+    while len(order) > 1 and 2 * weak < 20 + len(chain):
+        run = np.arange(order.start, order[:_GROUP_ROWS].stop, order.step)
+        fits = (abs(np.cumsum(each[run]) - 2 * each[run]) < _ROUNDING * abs(each[run]) for each in numbers)
+        ends = sorted({end for each in fits for end in np.flatnonzero(each)[:5].tolist()})
+        odds = {end: _odds(table, numbers, order[end], run[:end]) for end in ends}
         if not any(odds.values()):
             break
         end = next((end for end in odds if odds[end] >= _CERTAIN), max(odds, key=odds.__getitem__))
-        chain[end], start, weak = odds[end], end + 1, weak + (odds[end] <= 1)
-    is_whole = len(chain) > 1 and start >= table.height - 1 and math.prod(chain.values()) >= _LIKELY**2
+        chain[order[end]], order, weak = odds[end], order[end + 1 :], weak + (odds[end] <= 1)
+    # Groups that leave no row over, or only their own total, bear each other out.
+    closing = _odds(table, numbers, order[0], np.array(list(chain), int)) if len(order) == 1 else 1
+    together = math.prod([*chain.values(), closing or 1]) / _RARER_ELSEWHERE
+    is_whole = len(chain) > 1 and len(order) < 2 and together >= _LIKELY
     return [row for row, odds in chain.items() if is_whole or odds >= _CERTAIN]
 
 
 def _numbers(column: Column) -> Any:
-    import numpy as np
-
     plain = column.map(lambda cell: cell if cell and abs(cell) < 1e100 else 0).values
     values = np.asarray(plain if isinstance(plain, array) else list(map(float, plain)), dtype=float)
     return values if column.codes is None else values[np.asarray(column.codes)]
 
 
-def _odds(table: Table, numbers: list[Any], row: int, group: Any) -> float:
+def _odds(table: Table, numbers: list[Any], row: int, group: Any, *, is_at_an_end: bool = False) -> float:
     """That a row equals the sum of a group by design."""
-    each_odds = [_of_sum(float(each[row]), each[group]) for each in numbers if each[row]]
+    each_odds = [_of_sum(float(each[row]), each[group], is_at_an_end) for each in numbers if each[row]]
     sums, near = list(filter(None, each_odds)), group[-50:].tolist()
     texts = [each for each in table.data if each.type_name == "str"]
     lacks = any(each[row] is None and all(each[at] is not None for at in near) for each in table.data)
@@ -96,21 +98,20 @@ def _odds(table: Table, numbers: list[Any], row: int, group: Any) -> float:
     # Its other numbers may be rates or means. But they, and above all a date, suggest a record like the rest.
     against = 10 * (len(each_odds) - len(sums)) ** 2 or 1
     against *= 1000 if any(each.type_name == "date" and each[row] for each in table.data) else 1
-    hints = lacks + any("total" in text.casefold() for text in new)
-    return float(math.prod(sums) * _HINT**hints / against)
+    return float(math.prod(sums) * _HINT ** (lacks + any(map(_IN_LABEL.search, new))) / against)
 
 
-def _of_sum(value: float, parts: Any) -> float:
+def _of_sum(value: float, parts: Any, is_at_an_end: bool) -> float:
     """The odds grow with the digits that match, and with how far the value stands out from its parts."""
-    error = abs(value - parts.sum())
-    parts = parts[abs(parts) > 2 * error] if len(parts) < 50 else parts[parts != 0]
-    if error > _ROUNDING * abs(value) or not len(parts):
+    if (error := abs(value - parts.sum())) > _ROUNDING * abs(value):
         return 0
-    if len(parts) == 1 or (len(parts) == 2 and parts[1] == 2 * parts[0]):  # A repeat, or as in 1, 2, 3.
-        return 1
-    digits = max(
-        float(f"{abs(each):.11e}".partition("e")[0].replace(".", "").rstrip("0"))
-        for each in (value, parts.sum())
-    )
+    parts = parts[abs(parts) > 2 * error] if len(parts) < 50 else parts[parts != 0]
+    if len(parts) < 2:  # Only a repeat.
+        return len(parts)
+    # 100, 200 and 300 match in no more digits than 1, 2 and 3.
+    scale = 10.0 ** (math.floor(math.log10(abs(parts).max())) - 9)
+    steps = abs(np.rint(np.append(parts, value) / scale)).astype(int)
+    step = np.gcd.reduce(steps)
+    digits = steps[-1] / (step if step in steps else np.gcd(step, 10**10))
     precision = min(digits, abs(value) / (2 * error or 1e-99))
-    return float(precision * max(abs(value) / abs(parts).mean() - 1, 0.1) ** 2)
+    return float(precision * max(abs(value) / abs(parts).mean() - 1, 1 if is_at_an_end else 0.1) ** 2)

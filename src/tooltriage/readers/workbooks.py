@@ -13,12 +13,13 @@ from xml.etree import ElementTree
 from tooltriage.core.errors import InputError
 from tooltriage.core.units import CURRENCY_SIGNS, UNITS
 from tooltriage.readers import limits
-from tooltriage.readers.amounts import Amount
+from tooltriage.readers.amounts import Amount, is_name
 from tooltriage.readers.grid import Grid, Uncalculated, filled_rows, tidy
 
 _ESCAPES = re.compile(r"(?:_x[0-9A-Fa-f]{4}_)+")  # As Excel writes a carriage return: _x000D_.
 # In a number format: [$€-407], "kg", \k\r or a bare sign. Other brackets, and padding, show nothing.
 _LITERAL = re.compile(rf'\[\$([^-\]]*)|\[.*?\]|[_*].|"([^"]*)"|\\(.)|([{CURRENCY_SIGNS}])')
+_SHARED_SIGN = re.compile(r"\[\$(\$|kr\.?|¥)-(?!0?409|en-US)([\w-]+)\]")  # Canada's dollar is [$$-1009].
 
 
 def read_workbook(data: bytes, path: str | Path, wanted: str | None) -> dict[str, Grid]:
@@ -95,7 +96,7 @@ def _fill_down(lines: dict[int, list[Any]], merged: list[Any]) -> Iterator[tuple
         above, at = lines.get(top, []), left - 1
         value = above[at] if at < len(above) else ""
         below = [lines[number] for number in range(top + 1, min(bottom, end) + 1) if number in lines]
-        is_label = isinstance(value, str | datetime.date) or all(row[:at] == above[:at] for row in below)
+        is_label = isinstance(value, str) or is_name(value) or all(row[:at] == above[:at] for row in below)
         for row in below if is_label else ():
             if any(cell != "" for cell in row):  # Not where a tall cell only pads its row.
                 row += [""] * (left - len(row))
@@ -115,7 +116,8 @@ def _value(value: Any, shown: str) -> Any:
         return Amount(float(f"{value * 100:.15g}"), "%")
     if isinstance(value, int) and shown.startswith("00") and not shown.strip("0"):
         return str(value).zfill(len(shown))
-    unit = "".join(map("".join, _LITERAL.findall(shown.partition(";")[0]))).strip(" +-().,")
+    shown = _SHARED_SIGN.sub(r'"\1 of locale \2"', shown.partition(";")[0])
+    unit = "".join(map("".join, _LITERAL.findall(shown))).strip(" +-().,")
     return Amount(value, UNITS.get(unit.lower(), unit)) if unit else value
 
 

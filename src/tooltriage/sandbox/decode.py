@@ -2,7 +2,6 @@
 
 import json
 from array import array
-from binascii import a2b_base64
 from collections import Counter
 from collections.abc import Callable
 from datetime import date, datetime, time, timedelta
@@ -23,10 +22,10 @@ _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 
 def decode(data: bytes) -> Any:
     """Raise ValueError, and nothing else, for bytes that are damaged or too costly to rebuild."""
+    text, _, arrays = data.partition(b"\0")
     try:
-        return json.loads(
-            data.decode("utf-8", "surrogatepass"), object_hook=_Untagger(_count_containers(data))
-        )
+        untag = _Untagger(_count_containers(text), memoryview(arrays))
+        return json.loads(text.decode("utf-8", "surrogatepass"), object_hook=untag)
     except (ArithmeticError, LookupError, RecursionError, TypeError) as error:
         raise ValueError("malformed value") from error
 
@@ -49,12 +48,23 @@ def _check_containers(count: int) -> None:
 
 
 class _Untagger:
-    def __init__(self, containers: int) -> None:
+    def __init__(self, containers: int, arrays: memoryview) -> None:
         self._containers = containers
+        self._arrays = arrays
 
     def __call__(self, tagged: dict[str, Any]) -> Any:
         [(tag, content)] = tagged.items()
+        if tag == "array":
+            return self._array(*content)
         return self._rows(*content) if tag == "rows" else _BUILDERS[tag](content)
+
+    def _array(self, typecode: str, length: int) -> "array[Any]":
+        found = array(typecode)
+        if not 0 <= (size := int(length) * found.itemsize) <= len(self._arrays):
+            raise ValueError("malformed array")
+        found.frombytes(self._arrays[:size])
+        self._arrays = self._arrays[size:]
+        return found
 
     def _rows(self, names: list[Any], columns: list[Any]) -> list[dict[str, Any]]:
         if set(map(type, names)) != {str} or len(names) != len(columns):
@@ -91,7 +101,6 @@ _BUILDERS: dict[str, Callable[[Any], Any]] = {
     "frozenset": lambda items: frozenset(_keys(items)),
     "dict": lambda parts: dict(zip(_keys(parts[0]), parts[1], strict=True)),
     "bytes": bytes.fromhex,
-    "array": lambda parts: array(parts[0], a2b_base64(parts[1])),
     "complex": lambda parts: complex(*parts),
     "fraction": _fraction,
     "decimal": _decimal,

@@ -1,9 +1,11 @@
-"""Values to type-tagged JSON. Every JSON object is `{tag: content}`; `decode` lists the tags."""
+"""Values to type-tagged JSON. Every JSON object is `{tag: content}`; `decode` lists the tags.
+
+The bytes of arrays, which hold long columns, follow the JSON in their order, after a NUL.
+"""
 
 import json
 import sys
 from array import array
-from binascii import b2a_base64
 from collections import deque
 from collections.abc import ItemsView, Iterable, KeysView, Mapping, ValuesView
 from datetime import date, datetime, time, timedelta
@@ -94,15 +96,23 @@ def _from_sympy(sympy: Any, value: Any) -> Any:
 
 def encode(value: object) -> bytes:
     """Raise TypeError for what is not data, and ValueError for data beyond the limits."""
-    text = json.dumps(_tag(value, 0), ensure_ascii=False, check_circular=False, separators=(",", ":"))
-    return text.encode("utf-8", "surrogatepass")
+    arrays: list[array[Any]] = []
+
+    def set_aside(each: "array[Any]") -> object:
+        arrays.append(each)
+        return {"array": [each.typecode, len(each)]}
+
+    text = json.dumps(
+        _tag(value, 0), ensure_ascii=False, check_circular=False, separators=(",", ":"), default=set_aside
+    )
+    return b"".join([text.encode("utf-8", "surrogatepass"), b"\0" * bool(arrays), *arrays])
 
 
 def _tag(value: Any, depth: int) -> Any:
     if type(value) not in _JSON_SCALARS:
         value = to_plain(value)
     match value:
-        case None | bool() | float() | str():
+        case None | bool() | float() | str() | array():
             return value
         case int():
             return value if abs(value) < _JSON_INT_BOUND else {"int": hex(value)}
@@ -123,8 +133,6 @@ def _tag_scalar(value: object) -> Any:
     match value:
         case bytes() | bytearray():
             return {"bytes": value.hex()}
-        case array():  # Long columns of numbers, with no work for each.
-            return {"array": [value.typecode, b2a_base64(value, newline=False).decode()]}
         case complex():
             return {"complex": [value.real, value.imag]}
         case Fraction():

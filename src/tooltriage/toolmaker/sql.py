@@ -10,6 +10,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from tooltriage.core.errors import MissingExtraError, one_line
+from tooltriage.core.files import digest
 from tooltriage.core.table import Column, Table, Tables, distinct_names
 from tooltriage.models.context import Context
 from tooltriage.sandbox import Sandbox
@@ -34,11 +35,10 @@ _RESERVED = frozenset(
 _SCRIPT = """
 import duckdb, numpy
 database = duckdb.default_connection()
-for arrays, statement in tables:
+for source, arrays, statement in tables:
     if arrays:
-        database.register("__arrays", {name: numpy.asarray(each) for name, each in arrays.items()})
+        database.register(source, {name: numpy.asarray(each) for name, each in arrays.items()})
     database.execute(statement)
-    database.unregister("__arrays")
 database.execute("SET python_enable_replacements = false; SET lock_configuration = true")
 statements = database.extract_statements(query)
 if [each.type for each in statements] != [duckdb.StatementType.SELECT]:
@@ -108,8 +108,8 @@ def _quoted(text: str, mark: str) -> str:
     return mark + text.replace(mark, 2 * mark) + mark
 
 
-def _creation(name: str, table: Table, query: str) -> tuple[dict[str, Any], str]:
-    """The arrays and the statement that make a table. Of a long one, only what the query names crosses."""
+def _creation(name: str, table: Table, query: str) -> tuple[str, dict[str, Any], str]:
+    """A name for a table's arrays, those, and its statement. Of a long one, only what is named crosses."""
     named = list(zip(column_names(table), table.data, strict=True))
     if table.height > _LONG and not _EVERY_COLUMN.search(query):
         named = [each for each in named if each[0].casefold().replace('"', '""') in query] or named[:1]
@@ -129,10 +129,11 @@ def _creation(name: str, table: Table, query: str) -> tuple[dict[str, Any], str]
             else:
                 sources.append(f"(SELECT unnest({values}) AS {place})")
         selected.append(f"{place} AS " + _quoted(title, '"'))
-    joined = " POSITIONAL JOIN ".join(["__arrays"] * bool(arrays) + sources)
-    return arrays, "CREATE TABLE {} AS SELECT {} FROM {}".format(
-        _quoted(name, '"'), ", ".join(selected), joined
-    )
+    source = f"arrays_{digest(name)[:12]}"
+    joined = " POSITIONAL JOIN ".join([source] * bool(arrays) + sources)
+    # Arrays are read where they lie. Lists are parsed once.
+    made = "{} {}".format("TABLE" if len(arrays) < len(named) else "VIEW", _quoted(name, '"'))
+    return source, arrays, f"CREATE {made} AS SELECT {', '.join(selected)} FROM {joined}"
 
 
 def _as_text(cell: object) -> str | None:
