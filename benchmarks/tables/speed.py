@@ -58,6 +58,23 @@ def startup():
     return table(["Step", "First run", "Later run"], [*lines, own])
 
 
+def join():
+    def times(case, run):
+        ours, theirs = (case[name][f"{run}_cpu_seconds"] for name in ("ours", "pandas"))
+        return f"{ours:.2f} / {theirs:.2f} = **{ours / theirs:.1f}**"
+
+    lines = [
+        [
+            f"{case['rows']:,}",
+            times(case, "first"),
+            times(case, "later"),
+            f"{case['ours']['peak_mb']:,} / {case['pandas']['peak_mb']:,}",
+        ]
+        for case in results("join_scale")["cases"]
+    ]
+    return table(["Rows", "First question, ours / pandas", "A later one", "Peak MB"], lines)
+
+
 def size():
     corpus, tables = results("retrieval_scale"), results("table_scale")
     lines = [

@@ -150,10 +150,9 @@ def test_a_python_program_gives_a_table(ask, code, columns):
     assert (table.columns, table.height) == (columns, 2)
 
 
-def test_a_program_that_draws_is_asked_for_the_data(ask):
-    result = ask(
-        {"Do not draw": "# chart: pie\nprint({'a': 1, 'b': 2})", "": "plt.pie(rows)"}, {"t": CUSTOMERS}
-    )
+@pytest.mark.parametrize(("drawing", "mark"), [("plt.pie(rows)", ""), ("plt.bar(rows)", "# chart: pie\n")])
+def test_a_program_that_draws_is_asked_for_the_data(ask, drawing, mark):
+    result = ask({"Do not draw": mark + "print({'a': 1, 'b': 2})", "": drawing}, {"t": CUSTOMERS})
     assert (result.chart, result.table.rows) == ("pie", (("a", 1), ("b", 2)))
 
 

@@ -140,6 +140,7 @@ def test_a_reply_of_the_wrong_shape_is_an_error(body):
         (lambda: json.dumps({"rows": [["a"], [[0] * 2_000_001]]}), "too many containers"),
         (lambda: json.dumps({"set": [n * (2**61 - 1) for n in range(1000)]}), "share a hash"),
         (lambda: json.dumps({"fraction": ["f" * 10**5, "e" * 10**5]}), "fraction too large"),
+        (lambda: json.dumps([{"array": ["b", 3]}] * 2) + "\0abcd", "malformed array"),
     ],
 )
 def test_data_that_would_stall_the_host_is_refused(make, reason):

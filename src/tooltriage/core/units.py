@@ -1,4 +1,7 @@
-"""The spellings of common units and currencies."""
+"""The spellings of common units and currencies.
+
+pint has no currencies, refuses KG and kwh, and takes pcs for parsecs and the words "a" and "at" for units.
+"""
 
 import re
 

@@ -27,6 +27,7 @@ SAMPLING_TEMPERATURE = 0.7
 _AFTER_QUERY = ("\n```\n\n",)
 _CHART = re.compile(r"(?:--|#) *chart: *(bar|line|scatter|pie)?", re.IGNORECASE)
 _DRAWING = re.compile(r"\b(?:import|from) +(?:matplotlib|seaborn|plotly)\b|\bplt\.|\.plot[.(]")
+_DRAWN = re.compile(r"""(?:\.|kind=["'])(bar|pie|scatter)""")
 _NO_ROWS = "It found nothing. Check the joins, and the spelling of values."
 
 _Write = Callable[..., Awaitable[tuple[Completion, ...]]]
@@ -39,16 +40,19 @@ class Attempt:
     answer: str | None = None
     error: str = ""
     table: Table | None = None
+    drawn: str | None = None
+    """The chart that an earlier program tried to draw itself."""
 
     def as_answer(self, votes: float) -> Answer:
-        chart = _CHART.search(self.code) if self.table else None
+        marked = _CHART.search(self.code)
+        chart = ((marked[1] or "bar").lower() if marked else self.drawn) if self.table else None
         is_table = self.table and (chart or self.table.height * len(self.table.columns) > 1)
         return Answer(
             str(self.answer),
             ProgramRoute.name,
             signals={**token_scores(self.reply.tokens), "votes": votes},
             table=self.table if is_table else None,
-            chart=(chart[1] or "bar").lower() if chart else None,
+            chart=chart,
         )
 
 
@@ -117,7 +121,8 @@ class ProgramRoute:
                 (reply,) = await write(later_turns=turns)
                 if (code := extract(reply.text)) == attempt.code:
                     break
-                attempt = await self._run(Attempt(reply, code), question, context, in_sql)
+                drawn = attempt.drawn or _chart_drawn(attempt.code)
+                attempt = await self._run(Attempt(reply, code, drawn=drawn), question, context, in_sql)
         except LimitError as error:
             # Samples that finished in time still vote.
             context.note(str(error))
@@ -175,6 +180,10 @@ def program_writer(question: Question, context: Context, prompt: str | None = No
         logprobs=True,
         stop=_AFTER_QUERY if prompt == "query" else (),
     )
+
+
+def _chart_drawn(code: str) -> str | None:
+    return next(iter(_DRAWN.findall(code)), "line") if _DRAWING.search(code) else None
 
 
 def _fault(reply: Completion, code: str, question: Question, in_sql: bool) -> str:

@@ -14,7 +14,7 @@ _CHARACTERS = 8000
 _ALL_VALUES, _SOME_VALUES = 4, 2
 _VALUE_CHARACTERS = 30
 _MOST_LINES = 60
-_KEY_SAMPLE = 200
+_KEY_SAMPLE, _KEY_COLUMNS = 200, 1000
 _TYPES = {"BIGINT": "int", "HUGEINT": "int", "DOUBLE": "float", "VARCHAR": "text"}
 
 
@@ -103,6 +103,7 @@ def _keys(data: Tables, fields: dict[str, list[_Field]]) -> Iterator[tuple[_Fiel
         own, table = stems[field.name], stems[field.table]
         return table <= own or own == {"id"}, -len(table), len(field.column)
 
+    every = every[:_KEY_COLUMNS]  # Each is compared with each.
     targets = {each: claim(each) for each in every if _is_unique(each.column)}
     for field in every:
         if reference := data.named[field.table].references.get(field.name):

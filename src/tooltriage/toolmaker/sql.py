@@ -20,7 +20,10 @@ from tooltriage.toolmaker.output import answer_table
 _LONG = 10_000
 _TYPES = {"float": "DOUBLE", "bool": "BOOLEAN", "date": "DATE"}
 _MOMENT = re.compile(r"[12]\d{3}-[01]\d-[0-3]\d[ T][0-2]\d:[0-5]\d:[0-5]\d(?:\.\d+)?")
-_EVERY_COLUMN = re.compile(r"(?:select|distinct|[,.])\s*\*|\b(?:natural|columns|pivot|unpivot)\b|^\s*from\b")
+_EVERY_COLUMN = re.compile(
+    r"(?:select|distinct|all|[,.])\s*\*|(?:^|\()\s*from\b"
+    r"|\b(?:natural|columns|(?:un)?pivot|describe|summarize|table)\b"
+)
 _RESERVED = frozenset(
     """
     all analyse analyze and anti any array as asc asof asymmetric at authorization binary both by case cast

@@ -9,6 +9,7 @@ from functools import cached_property, partial
 from typing import Any, Literal
 
 import pydantic_core
+import tenacity
 
 from tooltriage.core import concurrency, tracing
 from tooltriage.core.errors import LimitError, OutageError, ToolOutageError
@@ -90,16 +91,17 @@ class Runner:
             # It counts, so that costs do not depend on the cache.
             async with context.tool_call("tool", name=tool.name):
                 return Ran(call, "ok", stored[0], cached=True)
-        ran = await self._attempt(call, context)
+        retrying = tenacity.AsyncRetrying(
+            retry=tenacity.retry_if_result(lambda ran: ran.status == "down" and not ran.retried),
+            wait=tenacity.wait_exponential(_FIRST_WAIT),
+            stop=tenacity.stop_after_attempt(1 if tool.may_act else self.retries + 1),
+            retry_error_callback=lambda state: state.outcome and state.outcome.result(),
+        )
+        ran: Ran = await retrying(self._attempt, call, context)
         if tool.may_act and not (ran.ok or ran.expected):
             return replace(
                 ran, problem=f"{ran.problem}. It may have acted, so it was not tried again. {STATE_ITS_KIND}"
             )
-        for retry in range(self.retries):
-            if ran.status != "down" or ran.retried:
-                break
-            await asyncio.sleep(_FIRST_WAIT * 2**retry)
-            ran = await self._attempt(call, context)
         if ran.status == "down" and context.scored:
             raise ToolOutageError(f"{ran.problem}.")
         if ran.ok and tool.cache_seconds:
