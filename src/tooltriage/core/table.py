@@ -22,7 +22,7 @@ _AMOUNT = re.compile(
 _SCIENTIFIC = re.compile(r"[-+]?\d(?:\.\d+)?[eE](?:-\d{1,3}|\+\d{1,2})")
 _CURRENCY = re.compile("[$€£¥]")
 _DATE = re.compile(r"(\d{4}-\d\d-\d\d)(?:[ T]00:00:00(?:Z|[-+]\d\d:\d\d)?)?")
-_VERSION = re.compile(r"\d{1,4}(?:\.(?:0|[1-9]\d?))?")
+_VERSION = re.compile(r"(?:\d\d?|20\d\d)(?:\.(?:0|[1-9]\d?))?")
 _PROMPT_CHARACTERS = 4000
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from tooltriage.core.errors import InputError
 from tooltriage.core.table import Column, Table
+from tooltriage.readers.amounts import is_amount
 from tooltriage.readers.layout import TOTAL_WORDS, is_labelled
 
 _IN_LABEL = re.compile(rf"(?i)\b(?:{TOTAL_WORDS}|subtotal|(?:over)?all)\b")
@@ -90,14 +91,19 @@ def _odds(table: Table, numbers: list[Any], row: int, group: Any, *, is_at_an_en
     sums, near = list(filter(None, each_odds)), group[-50:].tolist()
     texts = [each for each in table.data if each.type_name == "str"]
     lacks = any(each[row] is None and all(each[at] is not None for at in near) for each in table.data)
-    if is_labelled(each[row] for each in texts):  # With no sum, Total may be a firm.
-        return _CERTAIN if sums or (lacks and row == table.height - 1) else 0
     new = [each[row] for each in texts if each[row] not in (None, *(each[at] for at in near))]
+    # Its other numbers may be rates or means. But they, more texts than a label, and above all a date suggest
+    # a record like the rest.
+    against = 10 * (len(each_odds) - len(sums)) ** 2 or 1
+    against *= 20 ** min(max(sum(not is_amount(text) for text in new) - 1, 0), 9)
+    against *= 1000 if any(each.type_name == "date" and each[row] for each in table.data) else 1
+    # Total may also be a firm, or a kind of eclipse.
+    if is_labelled(each[row] for each in texts) and (is_at_an_end or against < 1000):
+        return _CERTAIN if sums or (lacks and is_at_an_end and row) else 0
     if not sums or not (new or lacks):
         return 0
-    # Its other numbers may be rates or means. But they, and above all a date, suggest a record like the rest.
-    against = 10 * (len(each_odds) - len(sums)) ** 2 or 1
-    against *= 1000 if any(each.type_name == "date" and each[row] for each in table.data) else 1
+    if max(sums) == 1:  # A group of one row can lie between others, but is no evidence.
+        return 1
     return float(math.prod(sums) * _HINT ** (lacks + any(map(_IN_LABEL.search, new))) / against)
 
 
@@ -107,7 +113,7 @@ def _of_sum(value: float, parts: Any, is_at_an_end: bool) -> float:
         return 0
     parts = parts[abs(parts) > 2 * error] if len(parts) < 50 else parts[parts != 0]
     if len(parts) < 2:  # Only a repeat.
-        return len(parts)
+        return len(parts) * (error == 0)
     # 100, 200 and 300 match in no more digits than 1, 2 and 3.
     scale = 10.0 ** (math.floor(math.log10(abs(parts).max())) - 9)
     steps = abs(np.rint(np.append(parts, value) / scale)).astype(int)
