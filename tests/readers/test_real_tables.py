@@ -98,6 +98,13 @@ def test_no_row_of_a_long_table_is_lost_by_chance(read, draw):
         assert read(" / ".join(["name,n", *lines])).height == len(lines)
 
 
+def test_a_few_of_many_columns_that_add_up_make_no_subtotal(read):
+    for seed in range(20):
+        draw = random.Random(seed).choice
+        lines = [f"club {at}," + ",".join(draw("0001123579") for _ in range(10)) for at in range(20)]
+        assert read(" / ".join(["name,a,b,c,d,e,f,g,h,i,j", *lines])).height == 20
+
+
 def test_a_row_that_may_add_up_by_chance_is_refused(read):
     with pytest.raises(InputError, match=r"first row, c \| 57"):
         read("team,n / c,57 / a,34 / b,23")

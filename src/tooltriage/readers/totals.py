@@ -100,7 +100,8 @@ def _odds(table: Table, numbers: list[Any], row: int, group: Any, *, is_at_an_en
     # Total may also be a firm, or a kind of eclipse.
     if is_labelled(each[row] for each in texts) and (is_at_an_end or against < 1000):
         return _CERTAIN if sums or (lacks and is_at_an_end and row) else 0
-    if not sums or not (new or lacks):
+    # Among many columns of small numbers, a few add up by chance somewhere.
+    if not sums or not (new or lacks) or (not is_at_an_end and 3 * len(sums) < 2 * len(each_odds) - 1):
         return 0
     if max(sums) == 1:  # A group of one row can lie between others, but is no evidence.
         return 1
