@@ -58,6 +58,8 @@ def ask(box):
         (f"SELECT sum(\"Net price\") {JOINED} WHERE name = 'Ada';", "0.3"),
         (f"Here:\n```sql\nSELECT max(day) {JOINED} WHERE name = 'O''Hara'\n```\nDone.", "2024-03-04"),
         ('SELECT count(day) / 2 FROM "order"', "1.5"),
+        ("SELECT to_char(max(day), 'Mon YYYY') FROM \"order\"", "Mar 2024"),
+        ("SELECT date_trunc('month', max(day)) FROM \"order\"", "2024-03-01"),
         ("SELECT count(*) > 9 FROM customers", "no"),
         ("SELECT name FROM customers WHERE id IN (1, 4) ORDER BY 1", "Ada, Mei"),
     ],
@@ -87,6 +89,10 @@ def test_of_a_long_table_the_named_columns_are_enough(ask):
 def test_an_error_says_where_a_column_is(ask):
     result = ask({"name is in: customers": "SELECT 1", "": 'SELECT name FROM "order"'})
     assert (result.answer, result.usage.tool_calls) == ("1", 2)
+
+
+def test_a_date_format_that_is_not_known_is_an_error(ask):
+    assert ask({"use strftime": "SELECT 1", "": "SELECT to_char(day, 'Q') FROM \"order\""}).answer == "1"
 
 
 def test_a_query_that_finds_nothing_is_unsure(ask):

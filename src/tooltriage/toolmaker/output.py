@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from datetime import time
 from decimal import Decimal
 
 from tooltriage.core.numbers import find_numbers, parse_number
 from tooltriage.core.question import Question
-from tooltriage.core.table import Cell, Table, by_column, distinct_names, plain_cell
+from tooltriage.core.table import Cell, Column, Table, by_column, distinct_names, plain_cell
 from tooltriage.grading.short import same_answer
 from tooltriage.sandbox import SandboxResult
 
@@ -49,9 +50,14 @@ def table_in(value: object, known: Sequence[str]) -> Table | None:
 
 
 def answer_table(header: Sequence[object], rows: Sequence[Sequence[object]]) -> Table:
-    return Table(
-        distinct_names(header), tuple(each.map(_answer_cell) for each in by_column(rows, len(header)))
-    )
+    columns = (_as_days(each).map(_answer_cell) for each in by_column(rows, len(header)))
+    return Table(distinct_names(header), tuple(columns))
+
+
+def _as_days(column: Column) -> Column:
+    """SQL gives the start of a month as a moment."""
+    are_days = column.type_name == "datetime" and all(each.time() == time() for each in column.values if each)
+    return column.map(lambda each: each and each.date()) if are_days else column
 
 
 def _answer_cell(value: object) -> Cell:

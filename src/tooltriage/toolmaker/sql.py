@@ -6,6 +6,7 @@ SQLite takes several times as long as pandas to group a million rows, and gives 
 import json
 import re
 from array import array
+from functools import reduce
 from importlib.util import find_spec
 from typing import Any
 
@@ -19,7 +20,7 @@ from tooltriage.toolmaker.output import answer_table
 
 _LONG = 10_000
 _TYPES = {"float": "DOUBLE", "bool": "BOOLEAN", "date": "DATE"}
-_MOMENT = re.compile(r"[12]\d{3}-[01]\d-[0-3]\d[ T][0-2]\d:[0-5]\d:[0-5]\d(?:\.\d+)?")
+_MOMENT = re.compile(r"[12]\d{3}-[01]\d-[0-3]\d[ T][0-2]\d:[0-5]\d:[0-5]\d(?:\.\d+)?(?:Z|\+00:00)?")
 _EVERY_COLUMN = re.compile(
     r"(?:select|distinct|all|[,.])\s*\*|(?:^|\()\s*from\b"
     r"|\b(?:natural|columns|(?:un)?pivot|describe|summarize|table)\b"
@@ -34,6 +35,13 @@ _RESERVED = frozenset(
     semi show similar some summarize symmetric table tablesample then to trailing true union unique unpack
     unpivot using variadic verbose when where window with
     """.split()  # noqa: SIM905
+)
+# Small models write PostgreSQL best, and DuckDB lacks its usual way to group by month.
+_DATE_FIELDS = {"YYYY": "%Y", "Month": "%B", "Mon": "%b", "MM": "%m", "DD": "%d", "Day": "%A", "HH24": "%H"}
+_TO_CHAR = """CREATE MACRO to_char(moment, form) AS CASE WHEN regexp_full_match(form, '({}|[-/., ])+')
+    THEN strftime(moment, {}) ELSE error('use strftime or date_trunc in place of to_char') END""".format(
+    "|".join(_DATE_FIELDS),
+    reduce(lambda form, field: f"replace({form}, '{field}', '{_DATE_FIELDS[field]}')", _DATE_FIELDS, "form"),
 )
 _SCRIPT = """
 import duckdb, numpy
@@ -66,7 +74,7 @@ def extract_query(reply: str) -> str:
 def run(query: str, data: Tables, sandbox: Sandbox) -> Table | str:
     """The query's rows, or its error in words."""
     tables = [_creation(name, table, query.casefold()) for name, table in data.named.items()]
-    result = sandbox.run(_SCRIPT, {"query": query, "tables": tables})
+    result = sandbox.run(_SCRIPT, {"query": query, "tables": [*tables, ("", {}, _TO_CHAR)]})
     if result.error:
         # The lines that follow show the query again, and our script.
         error = one_line(re.split(r"\n(?:LINE|line) \d", result.error)[0], 400)
