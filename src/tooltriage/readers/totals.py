@@ -114,7 +114,7 @@ def _of_sum(value: float, parts: Any, is_at_an_end: bool) -> float:
         return 0
     parts = parts[abs(parts) > 2 * error] if len(parts) < 50 else parts[parts != 0]
     if len(parts) < 2:  # Only a repeat.
-        return len(parts) * (error == 0)
+        return float(len(parts) if error == 0 else 0)
     # 100, 200 and 300 match in no more digits than 1, 2 and 3.
     scale = 10.0 ** (math.floor(math.log10(abs(parts).max())) - 9)
     steps = abs(np.rint(np.append(parts, value) / scale)).astype(int)
