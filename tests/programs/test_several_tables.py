@@ -13,6 +13,7 @@ from tooltriage import InputError, Router, Toolbox
 from tooltriage.cli.options import RouterOptions
 from tooltriage.core.table import given_data
 from tooltriage.integrations.made_tools import made_tools
+from tooltriage.models import ScriptedModel
 from tooltriage.sandbox import Sandbox
 from tooltriage.toolmaker import ProgramRoute, save_answer
 from tooltriage.toolmaker.schema import describe
@@ -93,6 +94,12 @@ def test_an_error_says_where_a_column_is(ask):
 
 def test_a_date_format_that_is_not_known_is_an_error(ask):
     assert ask({"use strftime": "SELECT 1", "": "SELECT to_char(day, 'Q') FROM \"order\""}).answer == "1"
+
+
+def test_a_faulty_query_that_is_only_copied_is_written_afresh(box):
+    model = ScriptedModel(lambda request, index: "SELECT 7" if request.temperature else "SELECT nothing")
+    result = Router(model, programs=ProgramRoute(sandbox=box)).ask("How many?", tables=SHOP)
+    assert (result.answer, result.usage.model_calls) == ("7", 3)
 
 
 def test_a_query_that_finds_nothing_is_unsure(ask):

@@ -119,6 +119,11 @@ class ProgramRoute:
                 )[-1]
                 turns += [Message("assistant", attempt.reply.text), complaint]
                 (reply,) = await write(later_turns=turns)
+                if in_sql and extract(reply.text).split() == attempt.code.split():
+                    # Shown its faulty query, a small model may only copy it. It starts afresh instead.
+                    (reply,) = await write(
+                        temperature=SAMPLING_TEMPERATURE, first_sample=self._samples + len(turns)
+                    )
                 if (code := extract(reply.text)) == attempt.code:
                     break
                 drawn = attempt.drawn or _chart_drawn(attempt.code)
