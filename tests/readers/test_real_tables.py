@@ -171,6 +171,11 @@ def test_a_text_in_a_sheet_is_read_beside_the_numbers_of_its_column(file):
         read_table(file("t.xlsx", workbook(S=[["a", "b"], ["1.200", "x"], [875, "y"]])))
 
 
+@pytest.mark.parametrize(("word", "encoding"), [("Wrocław", "cp1250"), ("¿qué m³?", "cp1252")])
+def test_a_polish_export_is_told_from_a_western_one(file, word, encoding):
+    assert read_table(file("t.csv", f"a;b\n{word};1".encode(encoding))).rows == ((word, 1),)
+
+
 def test_flags_settle_years_and_versions(read):
     assert read("a,b / 13/02/55,x", short_years="future").rows[0][0] == date(2055, 2, 13)
     assert read("a,b / 3.10,x / 3.9,y", decimal="point").rows[0][0] == 3.1

@@ -46,7 +46,8 @@ def _guess(data: bytes, start: int) -> str | None:
     # It takes "José" or "£5" for Cyrillic or Japanese. Western accents stand alone; other scripts form runs.
     runs = [len(run) for run in re.findall(rb"[\x80-\xff]+", sample)]
     if 2 * sum(run for run in runs if run > 2) < sum(runs):
-        return "cp1252"
+        # Inside a word, what cp1252 has as ³, ¹ or ¿ is a Central European letter.
+        return "cp1250" if re.search(rb"[A-Za-z]{2}[\xb3\xb9\xbe\xbf][a-z]|\d ?z\xb3", data) else "cp1252"
     from charset_normalizer import from_bytes
 
     best = from_bytes(sample[: sample.rfind(b"\n") + 1] or sample, cp_isolation=_CANDIDATES).best()
