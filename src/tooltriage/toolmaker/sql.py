@@ -6,10 +6,12 @@ SQLite takes several times as long as pandas to group a million rows, and gives 
 import json
 import re
 from array import array
+from functools import reduce
 from importlib.util import find_spec
 from typing import Any
 
 from tooltriage.core.errors import MissingExtraError, one_line
+from tooltriage.core.files import digest
 from tooltriage.core.table import Column, Table, Tables, distinct_names
 from tooltriage.models.context import Context
 from tooltriage.sandbox import Sandbox
@@ -18,8 +20,11 @@ from tooltriage.toolmaker.output import answer_table
 
 _LONG = 10_000
 _TYPES = {"float": "DOUBLE", "bool": "BOOLEAN", "date": "DATE"}
-_MOMENT = re.compile(r"[12]\d{3}-[01]\d-[0-3]\d[ T][0-2]\d:[0-5]\d:[0-5]\d(?:\.\d+)?")
-_EVERY_COLUMN = re.compile(r"(?:select|distinct|[,.])\s*\*|\b(?:natural|columns|pivot|unpivot)\b|^\s*from\b")
+_MOMENT = re.compile(r"[12]\d{3}-[01]\d-[0-3]\d[ T][0-2]\d:[0-5]\d:[0-5]\d(?:\.\d+)?(?:Z|\+00:00)?")
+_EVERY_COLUMN = re.compile(
+    r"(?:select|distinct|all|[,.])\s*\*|(?:^|\()\s*from\b"
+    r"|\b(?:natural|columns|(?:un)?pivot|describe|summarize|table)\b"
+)
 _RESERVED = frozenset(
     """
     all analyse analyze and anti any array as asc asof asymmetric at authorization binary both by case cast
@@ -31,14 +36,20 @@ _RESERVED = frozenset(
     unpivot using variadic verbose when where window with
     """.split()  # noqa: SIM905
 )
+# Small models write PostgreSQL best, and DuckDB lacks its usual way to group by month.
+_DATE_FIELDS = {"YYYY": "%Y", "Month": "%B", "Mon": "%b", "MM": "%m", "DD": "%d", "Day": "%A", "HH24": "%H"}
+_TO_CHAR = """CREATE MACRO to_char(moment, form) AS CASE WHEN regexp_full_match(form, '({}|[-/., ])+')
+    THEN strftime(moment, {}) ELSE error('use strftime or date_trunc in place of to_char') END""".format(
+    "|".join(_DATE_FIELDS),
+    reduce(lambda form, field: f"replace({form}, '{field}', '{_DATE_FIELDS[field]}')", _DATE_FIELDS, "form"),
+)
 _SCRIPT = """
 import duckdb, numpy
 database = duckdb.default_connection()
-for arrays, statement in tables:
+for source, arrays, statement in tables:
     if arrays:
-        database.register("__arrays", {name: numpy.asarray(each) for name, each in arrays.items()})
+        database.register(source, {name: numpy.asarray(each) for name, each in arrays.items()})
     database.execute(statement)
-    database.unregister("__arrays")
 database.execute("SET python_enable_replacements = false; SET lock_configuration = true")
 statements = database.extract_statements(query)
 if [each.type for each in statements] != [duckdb.StatementType.SELECT]:
@@ -63,7 +74,7 @@ def extract_query(reply: str) -> str:
 def run(query: str, data: Tables, sandbox: Sandbox) -> Table | str:
     """The query's rows, or its error in words."""
     tables = [_creation(name, table, query.casefold()) for name, table in data.named.items()]
-    result = sandbox.run(_SCRIPT, {"query": query, "tables": tables})
+    result = sandbox.run(_SCRIPT, {"query": query, "tables": [*tables, ("", {}, _TO_CHAR)]})
     if result.error:
         # The lines that follow show the query again, and our script.
         error = one_line(re.split(r"\n(?:LINE|line) \d", result.error)[0], 400)
@@ -108,8 +119,8 @@ def _quoted(text: str, mark: str) -> str:
     return mark + text.replace(mark, 2 * mark) + mark
 
 
-def _creation(name: str, table: Table, query: str) -> tuple[dict[str, Any], str]:
-    """The arrays and the statement that make a table. Of a long one, only what the query names crosses."""
+def _creation(name: str, table: Table, query: str) -> tuple[str, dict[str, Any], str]:
+    """A name for a table's arrays, those, and its statement. Of a long one, only what is named crosses."""
     named = list(zip(column_names(table), table.data, strict=True))
     if table.height > _LONG and not _EVERY_COLUMN.search(query):
         named = [each for each in named if each[0].casefold().replace('"', '""') in query] or named[:1]
@@ -129,10 +140,11 @@ def _creation(name: str, table: Table, query: str) -> tuple[dict[str, Any], str]
             else:
                 sources.append(f"(SELECT unnest({values}) AS {place})")
         selected.append(f"{place} AS " + _quoted(title, '"'))
-    joined = " POSITIONAL JOIN ".join(["__arrays"] * bool(arrays) + sources)
-    return arrays, "CREATE TABLE {} AS SELECT {} FROM {}".format(
-        _quoted(name, '"'), ", ".join(selected), joined
-    )
+    source = f"arrays_{digest(name)[:12]}"
+    joined = " POSITIONAL JOIN ".join([source] * bool(arrays) + sources)
+    # Arrays are read where they lie. Lists are parsed once.
+    made = "{} {}".format("TABLE" if len(arrays) < len(named) else "VIEW", _quoted(name, '"'))
+    return source, arrays, f"CREATE {made} AS SELECT {', '.join(selected)} FROM {joined}"
 
 
 def _as_text(cell: object) -> str | None:
