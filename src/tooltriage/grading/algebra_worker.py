@@ -2,9 +2,11 @@
 
 import contextlib
 import faulthandler
+import functools
 import json
 import re
 import sys
+from dataclasses import replace
 from typing import Any
 
 _MEMORY_BYTES = 2**31
@@ -46,6 +48,29 @@ def compare_small_numbers_by_ratio() -> None:
     grader.sympy_numeric_eq = close
 
 
+def keep_case() -> None:
+    """math-verify reads R and r as one symbol."""
+    from latex2sympy2_extended.latex2sympy2 import ConversionConfig
+    from math_verify import parser
+
+    config = ConversionConfig(lowercase_symbols=False)
+    parser.latex2sympy = functools.partial(parser.latex2sympy, conversion_config=config)
+
+
+def read(text: str) -> list[Any]:
+    """math-verify takes a last letter for a unit, which it is only after a number: not in r^2 h."""
+    from math_verify import LatexExtractionConfig, parse
+
+    usual = LatexExtractionConfig()
+    whole = replace(usual, normalization_config=replace(usual.normalization_config, units=False))
+    latex = f"${text.replace('$', '')}$"
+    found: list[Any] = parse(latex, [usual], "no_fallback", parsing_timeout=None)
+    has_unknowns = any(getattr(getattr(each, "rhs", each), "free_symbols", None) for each in found)
+    if has_unknowns and re.search(r"[\W\d][a-zA-Z]\s*$", text):
+        found = parse(latex, [whole], "no_fallback", parsing_timeout=None)
+    return found
+
+
 def same_equation(answer: Any, gold: Any) -> bool:
     """Whether one equation is the other, multiplied by a number. math-verify fails on several unknowns."""
     from sympy import Eq, simplify
@@ -59,10 +84,11 @@ def same_equation(answer: Any, gold: Any) -> bool:
 
 
 def main() -> None:
-    from math_verify import LatexExtractionConfig, parse, verify
+    from math_verify import verify
 
     forbid_evaluating_text()
     compare_small_numbers_by_ratio()
+    keep_case()
     with contextlib.suppress(ImportError, ValueError, OSError):  # Not every system has this limit.
         import resource
 
@@ -72,12 +98,7 @@ def main() -> None:
         *texts, seconds = json.loads(line)
         # Unlike math-verify's own alarm, this ends the process even in the middle of a huge power.
         faulthandler.dump_traceback_later(seconds, exit=True)
-        answer, gold = (
-            parse(
-                f"${text.replace('$', '')}$", [LatexExtractionConfig()], "no_fallback", parsing_timeout=None
-            )
-            for text in texts
-        )
+        answer, gold = map(read, texts)
         same = verify(gold, answer, timeout_seconds=None) or any(map(same_equation, answer, gold))
         faulthandler.cancel_dump_traceback_later()
         print(json.dumps(bool(same)), flush=True)

@@ -90,7 +90,9 @@ def _auto(answer: str, gold: str, choices: Sequence[str]) -> float:
     if parse_quantity(plain):
         # In a sentence the unit must be there too: "5 people" is not "5 km".
         said = stated_quantity(plain_numbers(answer))
-        if said and (said.unit or said.scale > 1 or parse_quantity(plain_numbers(answer))):
+        if parse_quantity(plain_numbers(answer)):
+            return _numeric(answer, gold, choices)  # As words, €5 million would be $5 million.
+        if said and (said.unit or said.scale > 1):
             return _numeric(answer, gold, choices) or _contains(answer, gold, choices)
     return _contains(answer, gold, choices)
 

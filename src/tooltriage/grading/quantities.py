@@ -1,5 +1,6 @@
 """A number with its unit, read from an answer."""
 
+import math
 import re
 from dataclasses import dataclass
 from fractions import Fraction
@@ -15,6 +16,10 @@ _AFTER = re.compile(
     rf"(?: (?P<scale>{'|'.join(SCALES)})\b)?(?:(?!s\b) ?(?:degrees (?=[cf]))?(?P<unit>{_UNIT})(?![\w/]))?",
     re.IGNORECASE,
 )
+# As in a postcode, in version 3.10, and in the German 12.000.
+_SIGNIFICANT_ZEROS = re.compile(r"0\d+|[1-9]\d*\.(?!00$)\d+0")
+# The end of a range, a time, a decimal comma or a bound.
+_STARTS_EARLIER = re.compile(r"(?:\d[-\u2013:,]|(?<![-=\w])[<>≤≥] ?)$")
 
 
 def same_number(left: Fraction, right: Fraction) -> bool:
@@ -50,9 +55,23 @@ def parse_quantity(text: str) -> Quantity | None:
     return _quantity(found) if found and _AFTER.fullmatch(bare, found.end()) else None
 
 
+def has_one_reading(text: str) -> bool:
+    """Whether a quantity's value and unit are all that its text can mean."""
+    if not (found := NUMBER.search(text)):
+        return True
+    sign, unit = _SIGN.search(text), text[found.end() :].strip()
+    return not (
+        _SIGNIFICANT_ZEROS.fullmatch(found["value"])
+        or (found["divisor"] and math.gcd(int(re.sub(r"\D", "", found["value"])), int(found["divisor"])) > 1)
+        or (sign and UNITS.get(unit.lower(), sign[0]) != sign[0])  # $5m, $5 CAD
+        or (unit.isalpha() and len(unit) <= 2 and not unit.islower())  # 5M, 5 Mg
+    )
+
+
 def stated_quantity(text: str) -> Quantity | None:
     if found := stated_digits(text):
-        return _quantity(found)
+        is_a_part = _STARTS_EARLIER.search(found.string, max(found.start() - 3, 0), found.start())
+        return None if is_a_part else _quantity(found)
     number = stated_number(text)
     return None if number is None else Quantity(number)
 
