@@ -161,12 +161,26 @@ def test_an_unsure_part_makes_the_whole_unsure():
     "reply",
     [
         "Sure!\n1) Who made Skerrow?\n2) Where was #1 born?\nHope that helps.",
+        "1. Who made Skerrow?\n   - It may be a firm.\n2. Where was #1 born?",
         "- **Who made Skerrow?**\n- Where was she born?",
         '```json\n["Who made Skerrow?", "Where was #1 born?"]\n```',
     ],
 )
 def test_splits_are_read_as_models_write_them(reply):
     assert read_split(reply, [QUESTION]) == ["Who made Skerrow?", "Where was #1 born?"]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "0. Who made Skerrow?\n1. When was Skerrow made?\n2. Who was king in #1?",
+        "1. Who made Skerrow?\n2. Where was [answer to 1] born?",
+        "1. Who made Skerrow? Ada Moss\n2. Where was Ada Moss born?",
+    ],
+)
+def test_a_split_whose_parts_would_ask_about_the_wrong_thing_is_malformed(reply):
+    with pytest.raises(NoAnswerError, match="malformed"):
+        read_split(reply, [QUESTION])
 
 
 @settings(derandomize=True, deadline=None)

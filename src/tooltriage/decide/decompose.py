@@ -19,8 +19,9 @@ from tooltriage.models.context import Context
 Solve = Callable[[Question, Context], Awaitable[Answer]]
 
 MAX_PARTS = 5
-_ITEM = re.compile(r"^[ \t*]*(?:#?\d{1,2}[.):]|[-*\N{BULLET}] )[ \t*]*(.+)$", re.MULTILINE)
+_ITEM = re.compile(r"^[ \t*]*(?:#?(\d{1,2})[.):]|[-*\N{BULLET}] )[ \t*]*(.+)$", re.MULTILINE)
 _REFERENCE = re.compile(r"#(\d)\b")
+_PLACEHOLDER = re.compile(r"\[[^\[\]]+\]|\{[^{}]+\}|<\w[^<>]*>|# \d|#\d\d+")
 _PRONOUN = re.compile(r"\b(?:he|she|it|they|him|them|(his|its|their|her(?= \w))|her)\b")
 
 
@@ -71,7 +72,7 @@ async def _solve_parts(
 
 def read_split(reply: str, asked: Sequence[str]) -> list[str]:
     """The sub-questions in a reply. `asked` holds the question and those above it, which must not recur."""
-    listed = _json_items(reply) or [item.strip(" *") for item in _ITEM.findall(reply)]
+    listed = _json_items(reply) or _listed_items(reply)
     if len(listed) == 1 or (not listed and "simple" in words(reply)):
         raise NoAnswerError("The question does not split.")
     if not listed or not all(map(words, listed)):
@@ -87,8 +88,27 @@ def read_split(reply: str, asked: Sequence[str]) -> list[str]:
             raise NoAnswerError(
                 "The model's split was malformed: a part needs an answer that comes after it."
             )
+        if _invents(part, asked[-1]):
+            raise NoAnswerError("The model's split was malformed: a part holds a blank, or its own answer.")
         seen.append(words(part))
     return parts
+
+
+def _listed_items(reply: str) -> list[str]:
+    """Among numbered items a bullet is a remark. Counted as a part, it would shift what #2 means."""
+    items = _ITEM.findall(reply)
+    items = [item for item in items if item[0]] or items
+    numbers = [int(number) for number, _ in items if number]
+    if len(set(numbers)) > 1 and numbers != list(range(1, len(numbers) + 1)) and _REFERENCE.search(reply):
+        raise NoAnswerError("The model's split was malformed: its parts are misnumbered.")
+    return [text.strip(" *") for _, text in items]
+
+
+def _invents(part: str, question: str) -> bool:
+    """Whether it has a blank that nothing fills, or goes on to a guess that would pass for a fact."""
+    blanks = [found for found in _PLACEHOLDER.findall(part) if not _REFERENCE.search(found)]
+    guess = words(_REFERENCE.sub("", part.rpartition("?")[2])) if "?" in part else []
+    return any(blank not in question for blank in blanks) or not set(guess) <= set(words(question))
 
 
 def _with_reference(part: str, before: int, question: str) -> str:
