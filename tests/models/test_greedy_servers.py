@@ -24,13 +24,24 @@ def router():
     return Router(load_model("openai:tiny"), confidence="agreement", retriever=lambda query: ["Paris."])
 
 
-def test_a_greedy_servers_samples_are_no_confidence_even_from_the_cache(server):
+def test_a_greedy_servers_samples_are_no_confidence_until_it_samples(server):
     server.respond = lambda body: completion(*[choice()] * body.get("n", 1))
     for _ in range(2):
         result = router().ask(QUESTIONS[0])
         assert (result.route, result.confidence) == ("retrieve", None)
         assert any("ignores the temperature" in note for note in result.notes)
-    assert [is_probe(body) for body in server.bodies if body["temperature"]] == [True]
+    assert [is_probe(body) for body in server.bodies if body["temperature"]] == [True, True]
+    server.respond = sampling
+    assert router().decide(QUESTIONS[0]).confidence == 1
+
+
+@pytest.mark.parametrize(("words", "confidence"), [("aabaabab", None), ("aabcdefg", 1)])
+def test_two_different_replies_settle_nothing(server, words, confidence):
+    replies = iter(words)
+    server.respond = lambda body: (
+        completion(*(choice(next(replies)) for _ in range(body["n"]))) if is_probe(body) else sampling(body)
+    )
+    assert router().decide(QUESTIONS[0]).confidence == confidence
 
 
 def test_a_server_that_samples_is_probed_once_and_then_believed(server):

@@ -84,6 +84,15 @@ def test_agreement_counts_meaning_and_not_refusals():
     assert decision.confidence == 5 / 7
 
 
+@pytest.mark.parametrize(
+    ("draft", "sample"), [("sicher", "nicht sicher"), ("Spain beat Italy", "Italy beat Spain"), ("$5", "€5")]
+)
+def test_samples_that_only_share_the_drafts_words_are_judged(draft, sample):
+    for verdict, confidence in (("no", 0), ("yes", 1)):
+        model = scripted(draft=[draft, *[sample] * 8], need="static", agree=verdict)
+        assert decide(model, "agreement").confidence == confidence
+
+
 def test_agreement_stops_early_and_always_routes_as_all_samples_would():
     policy, spent = Policy(low=0.3, high=0.7), []
     for votes in itertools.product([True, False], repeat=8):

@@ -1,6 +1,7 @@
 """The share of sampled answers that mean what the draft does. It needs no log-probabilities."""
 
 import math
+import secrets
 from dataclasses import replace
 
 from tooltriage.decide.draft import write_drafts
@@ -42,16 +43,25 @@ async def _measure(probe: Probe) -> Scores:
 
 
 async def _confirms(sample: str, probe: Probe) -> bool:
-    """A phrase can be looked for in the other text. Two sentences have to be read."""
+    """A phrase that the other text lacks is another answer. Shared words prove nothing, and are judged."""
     question, draft = probe.draft.question, probe.draft.claim
-    if min(len(draft.split()), len(sample.split())) <= _PHRASE_WORDS:
-        return same_answer(draft, sample, question.choices)
+    is_phrase = min(len(draft.split()), len(sample.split())) <= _PHRASE_WORDS
+    if is_phrase and not same_answer(draft, sample, question.choices):
+        return False
     return (await probe.judge.compare(question, draft, sample, probe.context.meter)).agrees
 
 
 async def _samples_differ(context: Context) -> bool:
     bare = replace(context, prompts={"probe": _AT_RANDOM}, history=(), instructions="")
-    return len({each.text for each in await bare.generate("probe", {}, temperature=1.0, samples=3)}) > 1
+    # Fresh indexes pass the reply cache, since the server's settings may have changed.
+    start, texts = secrets.randbelow(2**30), set[str]()
+    for drawn, more in ((0, 3), (3, 5)):
+        replies = await bare.generate("probe", {}, temperature=1.0, samples=more, first_sample=start + drawn)
+        texts |= {each.text for each in replies}
+        if len(texts) != 2:
+            break
+    # Rounding in a batch gives even a greedy server a second reply now and then.
+    return len(texts) > (drawn + more) / 2
 
 
 def _samples_to_settle(agreeing: int, drawn: int, probe: Probe) -> int:
