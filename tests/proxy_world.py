@@ -102,7 +102,7 @@ class Upstream(ThreadingHTTPServer):
         return choice if "logprobs" in self.ignores else choice | scores
 
     def verdict(self, request, index):
-        cities = {text.split()[-1] for text in judged_texts(request["messages"][-1]["content"])}
+        cities = {text.rstrip(".").split()[-1] for text in judged_texts(request["messages"][-1]["content"])}
         return self.label("yes" if len(cities) == 1 else "no")
 
     def choice(self, request, index):

@@ -29,7 +29,7 @@ def test_a_known_fact_skips_the_search_an_unknown_one_does_not_and_usage_adds_up
     agent = api(proxy, tools, stream=stream)
     assert (agent.ask(KNOWN), agent.called) == (PARIS, [])
     assert (agent.ask(UNKNOWN), agent.called) == (LUTZ, SEARCH)
-    assert agent.tokens == 110 * len(upstream.seen)
+    assert agent.tokens == 110 * len(upstream.seen + upstream.judgements)
     assert proxy.metric("calls_saved") == proxy.metric("turns", api.name, "answered") == 1
     assert proxy.metric("added_seconds_count") == 2
 

@@ -99,7 +99,8 @@ def test_without_logprobs_short_samples_confirm_the_draft(start, upstream, ignor
     upstream.ignores = ignored
     proxy = start()
     history = [{"role": "system", "content": "Be kind."}]
-    assert run_agent(proxy.client, KNOWN, history=history) == (PARIS, 0, 110 * len(upstream.seen))
+    reply = run_agent(proxy.client, KNOWN, history=history)
+    assert reply == (PARIS, 0, 110 * len(upstream.seen + upstream.judgements))
     assert len(upstream.deciding) > 1
     assert all(each.body["messages"][:1] == history and each.body["tools"] == TOOLS for each in upstream.seen)
     assert proxy.route(UNKNOWN) == "agent"
