@@ -13,6 +13,7 @@ from tooltriage import InputError, Router, Toolbox
 from tooltriage.cli.options import RouterOptions
 from tooltriage.core.table import given_data
 from tooltriage.integrations.made_tools import made_tools
+from tooltriage.models import ScriptedModel
 from tooltriage.sandbox import Sandbox
 from tooltriage.toolmaker import ProgramRoute, save_answer
 from tooltriage.toolmaker.schema import describe
@@ -58,6 +59,8 @@ def ask(box):
         (f"SELECT sum(\"Net price\") {JOINED} WHERE name = 'Ada';", "0.3"),
         (f"Here:\n```sql\nSELECT max(day) {JOINED} WHERE name = 'O''Hara'\n```\nDone.", "2024-03-04"),
         ('SELECT count(day) / 2 FROM "order"', "1.5"),
+        ("SELECT to_char(max(day), 'Mon YYYY') FROM \"order\"", "Mar 2024"),
+        ("SELECT date_trunc('month', max(day)) FROM \"order\"", "2024-03-01"),
         ("SELECT count(*) > 9 FROM customers", "no"),
         ("SELECT name FROM customers WHERE id IN (1, 4) ORDER BY 1", "Ada, Mei"),
     ],
@@ -87,6 +90,16 @@ def test_of_a_long_table_the_named_columns_are_enough(ask):
 def test_an_error_says_where_a_column_is(ask):
     result = ask({"name is in: customers": "SELECT 1", "": 'SELECT name FROM "order"'})
     assert (result.answer, result.usage.tool_calls) == ("1", 2)
+
+
+def test_a_date_format_that_is_not_known_is_an_error(ask):
+    assert ask({"use strftime": "SELECT 1", "": "SELECT to_char(day, 'Q') FROM \"order\""}).answer == "1"
+
+
+def test_a_faulty_query_that_is_only_copied_is_written_afresh(box):
+    model = ScriptedModel(lambda request, index: "SELECT 7" if request.temperature else "SELECT nothing")
+    result = Router(model, programs=ProgramRoute(sandbox=box)).ask("How many?", tables=SHOP)
+    assert (result.answer, result.usage.model_calls) == ("7", 3)
 
 
 def test_a_query_that_finds_nothing_is_unsure(ask):
@@ -150,10 +163,9 @@ def test_a_python_program_gives_a_table(ask, code, columns):
     assert (table.columns, table.height) == (columns, 2)
 
 
-def test_a_program_that_draws_is_asked_for_the_data(ask):
-    result = ask(
-        {"Do not draw": "# chart: pie\nprint({'a': 1, 'b': 2})", "": "plt.pie(rows)"}, {"t": CUSTOMERS}
-    )
+@pytest.mark.parametrize(("drawing", "mark"), [("plt.pie(rows)", ""), ("plt.bar(rows)", "# chart: pie\n")])
+def test_a_program_that_draws_is_asked_for_the_data(ask, drawing, mark):
+    result = ask({"Do not draw": mark + "print({'a': 1, 'b': 2})", "": drawing}, {"t": CUSTOMERS})
     assert (result.chart, result.table.rows) == ("pie", (("a", 1), ("b", 2)))
 
 
