@@ -42,6 +42,7 @@ from tooltriage.grading.metrics import grade
         (r"She has \boxed{5} left.", "6", False),
         ("0.5%", "0.5", None),
         ("$5m", "$5", None),
+        ("500 yuan", "500 yen", None),
         ("5 Mg", "5 mg", None),
         ("3.10", "3.1", None),
         ("02134", "2134", None),

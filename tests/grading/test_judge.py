@@ -109,7 +109,8 @@ def test_long_samples_are_judged_at_the_questions_expense(verdict, confidence):
     ("metric", "answer", "gold", "score", "is_judged"),
     [
         ("auto", "Samuel Clemens", "Mark Twain", 1, True),
-        ("auto", "Not Mark Twain", "Mark Twain", 1, False),
+        ("auto", "Not Mark Twain", "Mark Twain", 0, True),
+        ("auto", "mark twain.", "Mark Twain", 1, False),
         ("judge", "Not Mark Twain", "Mark Twain", 0, True),
         ("auto", "Clemens wrote 12", "13", 0, False),
         ("auto", "Clemens", "x^2 + 1", 0, False),
@@ -124,6 +125,14 @@ def test_which_answers_are_graded_by_the_judge(tmp_path, metric, answer, gold, s
     draft = outcome.routes["reason"]
     assert outcome.gold == ([gold] if is_judged else None)
     assert (draft.score, draft.judged is not None, done.judging.model_calls) == (score, is_judged, is_judged)
+
+
+@pytest.mark.parametrize(("answer", "score"), [("It was Mark Twain", 1), ("Samuel Clemens", 0)])
+def test_plain_matching_stands_where_the_judge_fails(tmp_path, answer, score):
+    model = scripted(draft=answer, need="static", grade="What a question!")
+    rows = [{"question": "Who wrote it?", "answers": ["Mark Twain"]}]
+    collect(Router(model), rows, tmp_path / "out", routes=["reason"])
+    assert read_outcomes(tmp_path / "out")[0].routes["reason"].score == score
 
 
 def test_plain_matching_decides_for_a_script_that_cannot_judge(tmp_path):

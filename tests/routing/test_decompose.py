@@ -192,3 +192,8 @@ def test_a_split_whose_parts_would_ask_about_the_wrong_thing_is_malformed(reply)
 def test_any_reply_is_a_split_or_a_refusal(reply):
     with contextlib.suppress(NoAnswerError):
         assert 2 <= len(read_split(reply, [QUESTION])) <= 5
+
+
+def test_a_reference_is_seen_where_words_have_no_spaces():
+    with pytest.raises(NoAnswerError, match="comes after it"):
+        read_split("1. #2出生在哪里\n2. 谁导演了罗生门", ["罗生门的导演出生在哪里"])

@@ -6,7 +6,7 @@ pint has no currencies, refuses KG and kwh, and takes pcs for parsecs and the wo
 import re
 
 _SPELLINGS = """
-$ dollar dollars usd us$ | € euro euros eur | £ gbp | ¥ yen jpy yuan cny | ₹ rupee rupees inr | chf
+$ dollar dollars usd us$ | € euro euros eur | £ gbp | ¥ yen jpy | cny yuan | ₹ rupee rupees inr | chf
 cad | aud | sek | nok | dkk | kr | zł pln | r$ brl | ₩ krw | ₽ rub | ¢ cent cents | % percent pct
 mm millimetre millimetres millimeter millimeters | cm centimetre centimetres centimeter centimeters
 m metre metres meter meters | km kilometre kilometres kilometer kilometers | mi mile miles
@@ -22,4 +22,4 @@ UNITS = {name: names[0] for names in map(str.split, re.split(r"[|\n]", _SPELLING
 """From each lower-case spelling to the unit's symbol."""
 
 CURRENCY_SIGNS = "$€£¥₹₩₽"
-CURRENCIES = {*CURRENCY_SIGNS, "chf", "cad", "aud", "sek", "nok", "dkk", "kr", "zł", "r$"}
+CURRENCIES = {*CURRENCY_SIGNS, "cny", "chf", "cad", "aud", "sek", "nok", "dkk", "kr", "zł", "r$"}

@@ -20,7 +20,7 @@ Solve = Callable[[Question, Context], Awaitable[Answer]]
 
 MAX_PARTS = 5
 _ITEM = re.compile(r"^[ \t*]*(?:#?(\d{1,2})[.):]|[-*\N{BULLET}] )[ \t*]*(.+)$", re.MULTILINE)
-_REFERENCE = re.compile(r"#(\d)\b")
+_REFERENCE = re.compile(r"#(\d)(?![0-9A-Za-z])")
 _PLACEHOLDER = re.compile(r"\[[^\[\]]+\]|\{[^{}]+\}|<\w[^<>]*>|# \d|#\d\d+")
 _PRONOUN = re.compile(r"\b(?:he|she|it|they|him|them|(his|its|their|her(?= \w))|her)\b")
 

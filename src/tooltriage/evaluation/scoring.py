@@ -46,15 +46,22 @@ async def mark(
 ) -> tuple[dict[str, float], Judgement]:
     """The scores, and any judgement behind them. For agreement, `golds` is the baseline's one answer."""
     marks = await call(scores, answer, golds, question.choices, "auto" if metric == JUDGE else metric)
-    if metric == "auto" and not is_agreement:
-        # A match is evidence, but a text that does not match may still say the same.
-        golds = [] if marks["score"] else [gold for gold in golds if _is_prose(gold, question.choices)]
+    is_auto = metric == "auto" and not is_agreement
+    if is_auto:
+        # Words cannot tell: "Not Paris" holds the gold text, and "the French capital" does not.
+        exact = [gold for gold in golds if not _is_prose(gold, question.choices)]
+        is_settled = marks["score"] and (
+            marks["exact_match"] or await call(grade, answer, exact, question.choices)
+        )
+        golds = [] if is_settled else [gold for gold in golds if gold not in exact]
     if metric not in ("auto", JUDGE) or not golds:
         return marks, Judgement(False)
     judging = (
         judge.compare(question, answer, golds[0]) if is_agreement else judge.grade(question, answer, golds)
     )
     judgement = await judging
+    if is_auto and judgement.failed:
+        return marks, Judgement(False, None, judgement.usage, judgement.tokens)
     return marks | {"score": float(judgement.agrees)}, judgement
 
 

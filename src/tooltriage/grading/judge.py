@@ -39,6 +39,7 @@ class Judgement:
     usage: Usage = field(default_factory=Usage)
     tokens: int = 0
     """As in `usage`, but estimated where the backend gives no count."""
+    failed: bool = False
 
 
 class Judge:
@@ -124,7 +125,8 @@ class Judge:
             if len(self._chances) >= _REMEMBERED:
                 self._chances.clear()
             self._chances[key] = chance
-        return Judgement((chance or 0) >= SURE, chance or 0.0, own.spent, own.tokens - before)
+        failed, chance = chance is None, chance or 0.0
+        return Judgement(chance >= SURE, chance, own.spent, own.tokens - before, failed)
 
     async def _ask(self, prompt: str, fields: dict[str, str], meter: Meter) -> float | None:
         try:
@@ -134,7 +136,7 @@ class Judge:
             is_about_the_pair = isinstance(error, ContextWindowError)
             if isinstance(error, OutageError | LimitError | InputError) and not is_about_the_pair:
                 raise
-            self._warn("The judge failed, so two answers count as differing: %s", one_line(error))
+            self._warn("The judge failed, which counts for no agreement: %s", one_line(error))
             return None
 
 

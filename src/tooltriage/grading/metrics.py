@@ -146,7 +146,7 @@ def _words(text: str, *, keep_articles: bool = False) -> list[str]:
 
 
 METRICS: dict[str, Metric] = {
-    "auto": _auto,  # Where there is a model, evaluation/scoring.py also puts a mismatch to the judge.
+    "auto": _auto,  # Where there is a model, evaluation/scoring.py puts unequal texts to the judge.
     "plain": _auto,
     "exact_match": _exact_match,
     "f1": _f1,
