@@ -85,6 +85,14 @@ def test_checks_correct_the_certificate_in_both_directions():
     )
 
 
+def test_verdicts_beyond_the_certifying_rows_can_refute():
+    log = LOG[:100]
+    agreeing = verdicts(log, 100)
+    assert calibrate(log, max_loss=0.1, checked=agreeing).certified
+    stricter = {pair: at < 78 for at, pair in enumerate(agreeing)}
+    assert not calibrate(log, max_loss=0.1, checked=stricter).certified
+
+
 def test_a_report_allows_for_a_harsh_judge_but_notices_a_worse_loss():
     policy = calibrate(HARSH, checked=verdicts(HARSH, 200))
     assert report(HARSH, policy).certified

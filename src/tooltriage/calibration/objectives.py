@@ -43,7 +43,7 @@ def cheapest_certified(
     passed = judged_loss = None
     for policy in sequence if len(certifying) else []:
         evidence, bound = _evidence(replay(policy, certifying, estimates), baseline, max_loss, delta, largest)
-        if evidence < -math.log(delta):
+        if evidence < -math.log(delta) or _is_refuted(policy, candidates, certifying, baseline, max_loss):
             break
         passed, judged_loss = policy, bound
     promise = f"at most {max_loss * 100:.4g} points of {certifying.metric} against always using {baseline}"
@@ -75,6 +75,17 @@ def cheapest_certified(
         return Choice(fixed, summary)
     more = math.ceil(lacking / CERTIFYING_SHARE)
     return Choice(fixed, f"{summary} That needs {more:,} more outcomes, too.", more_questions_needed=more)
+
+
+def _is_refuted(
+    policy: Policy, candidates: Candidates, certifying: Table, baseline: str, max_loss: float
+) -> bool:
+    """A long sample runs on into the fitting rows. Verdicts there cannot certify, but they can refute."""
+    if "checked" not in certifying.figures or not len(extra := candidates.fitting.checked):
+        return False
+    samples = (certifying.checked, extra)
+    losses = [_losses(replay(policy, each, candidates.estimate(each)), baseline) for each in samples]
+    return bool(np.concatenate(losses).mean() > max_loss)
 
 
 def _evidence(
