@@ -11,11 +11,12 @@ from scripts import prompts_used, scripted
 
 from tooltriage import InputError, Router, Toolbox
 from tooltriage.cli.options import RouterOptions
-from tooltriage.core.table import given_data
+from tooltriage.core.table import Table, given_data
 from tooltriage.integrations.made_tools import made_tools
 from tooltriage.models import ScriptedModel
 from tooltriage.sandbox import Sandbox
 from tooltriage.toolmaker import ProgramRoute, save_answer
+from tooltriage.toolmaker.saving import chart_series
 from tooltriage.toolmaker.schema import describe
 
 CUSTOMERS = {"columns": ["id", "name"], "rows": [[1, "Ada"], [2, "=1+1"], [3, "O'Hara"], [4, "Mei"]]}
@@ -102,8 +103,42 @@ def test_a_faulty_query_that_is_only_copied_is_written_afresh(box):
     assert (result.answer, result.usage.model_calls) == ("7", 3)
 
 
-def test_a_query_that_finds_nothing_is_unsure(ask):
-    result = ask("SELECT * FROM customers WHERE name = 'Bo'")
+@pytest.mark.parametrize(
+    ("wrong", "right", "more"),
+    [
+        ("SELECT max(t.n) FROM t WHERE n <> 'tbd'", "SELECT max(try_cast(n AS int)) FROM t", SHOP),
+        (
+            "SELECT n FROM t ORDER BY n DESC",
+            "SELECT try_cast(n AS int) AS n FROM t ORDER BY n LIMIT 1 OFFSET 1",
+            SHOP,
+        ),
+        ("max(r['n'] for r in rows[:2])", "max(int(r['n']) for r in rows[:2])", {}),
+    ],
+)
+def test_figures_that_stayed_text_are_not_ordered_as_text(ask, wrong, right, more):
+    tables = more | {"t": [{"n": "9"}, {"n": "100"}, {"n": "tbd"}]}
+    assert ask({"9 comes after 10": right, "": wrong}, tables).answer == "100"
+
+
+@pytest.mark.parametrize("text", ["1.0", "3.10"])
+def test_a_lone_text_is_answered_and_saved_as_it_is(ask, tmp_path, text):
+    save_answer(ask(f"SELECT '{text}'"), tmp_path / "a.csv")
+    assert (tmp_path / "a.csv").read_text(encoding="utf-8-sig") == f"answer\n{text}\n"
+
+
+def test_a_long_list_shows_its_start_and_says_what_is_left(ask):
+    lines = ask("SELECT 'name ' || range AS n FROM range(2000)").answer.splitlines()
+    assert (lines[1], lines[-1]) == ("name 0", f"... and {2002 - len(lines):,} more rows")
+
+
+def test_a_year_that_tells_rows_apart_is_not_drawn():
+    table = Table.of({"columns": ["area", "year", "n"], "rows": [["N", 2023, 4], ["N", 2024, 9]]})
+    assert chart_series(table) == (["N, 2023", "N, 2024"], {"n": [4, 9]})
+
+
+@pytest.mark.parametrize("selected", ["*", "sum(id), avg(id)", "1 / count(*)"])
+def test_a_query_that_finds_nothing_is_unsure(ask, selected):
+    result = ask(f"SELECT {selected} FROM customers WHERE name = 'Bo'")
     assert (result.answer, result.unsure) == ("No rows match.", True)
 
 

@@ -7,7 +7,7 @@ from datetime import date, timedelta
 
 import pandas as pd
 import pytest
-from office import saved, workbook
+from office import edited, saved, workbook
 
 from tooltriage import InputError
 from tooltriage.core.table import Table
@@ -33,6 +33,61 @@ def test_a_merged_label_holds_for_its_rows_and_a_merged_amount_counts_once(file)
     ]
     table = read_table(file("t.xlsx", workbook(S=rows, merged=["A2:A4", "B2:B3", "D2:D3"])))
     assert table.rows == ((2024, "Red", "a", 5), (2024, "Red", "b", None), (2024, "Blue", "c", 7))
+
+
+@pytest.mark.parametrize(("fee", "shown"), [("$12", "General"), (12, '"$"0'), (12.5, "General")])
+def test_a_merged_amount_beside_a_merged_label_counts_once(file, fee, shown):
+    rows = [["order", "fee", "item"], [7, fee, "a"], [None, None, "b"]]
+    table = read_table(file("t.xlsx", workbook({"B2": shown}, S=rows, merged=["A2:A3", "B2:B3"])))
+    assert table.rows[1] == (7, None, "b")
+
+
+@pytest.mark.parametrize(
+    ("formula", "height"),
+    [
+        ("SUM(B2:B3)", 2),
+        ("AVERAGE($B$2:$B$3)", 2),
+        ("SUBTOTAL(109,T[n])", 2),
+        ("B3+10", 3),
+        ("SUM(C2:C3)", 3),
+    ],
+)
+def test_a_formula_over_its_own_column_marks_a_total(file, formula, height):
+    content = workbook(S=[["team", "n"], ["a", 10], ["b", 20], ["Alle", f"={formula}"]])
+    content = edited(content, "xl/worksheets/sheet1.xml", b"</f><v></v>", b"</f><v>30</v>")
+    table = read_table(file("t.xlsx", content))
+    assert (table.height, table.totals) == (height, ("Alle | 30",) * (3 - height))
+
+
+def test_a_second_table_on_a_sheet_is_refused(file):
+    rows = [["item", "n"], ["a", 13], ["b", 27], [], ["Costs"], ["kind", "cost"], ["x", 5]]
+    with pytest.raises(InputError, match="another table starts in row 6"):
+        read_table(file("t.xlsx", workbook(S=rows)))
+
+
+@pytest.mark.parametrize(
+    ("cells", "formats", "name", "expected"),
+    [
+        ((0.07, 0.05), ("0%", "General"), "b", [7, 5]),
+        ((2_000_000, 5000), ('"$"0.0,,"M"', '"$"0,"K"'), "b", [2_000_000, 5000]),
+        ((2_000_000, 5000), ('0.0,,"M"',) * 2, "b", [2_000_000, 5000]),
+        ((13, 12345678), ('"INV-"0000', r"000\-00\-0000"), "b", ["INV-0013", "012-34-5678"]),
+        ((1.25, 0.125), ("[h]:mm",) * 2, "b (h)", [30, 3]),
+    ],
+)
+def test_a_number_format_is_read_for_what_it_means(file, cells, formats, name, expected):
+    content = workbook(
+        dict(zip(("B2", "B3"), formats, strict=True)), S=[["a", "b"], *zip("xy", cells, strict=True)]
+    )
+    assert [row[name] for row in read_table(file("t.xlsx", content)).records()] == expected
+
+
+def test_a_database_is_typed_as_other_files_are(tmp_path):
+    with closing(sqlite3.connect(path := tmp_path / "a.db")) as database:
+        database.executescript("CREATE TABLE t (a, b); INSERT INTO t VALUES (1.5, '1.200'), ('n/a', '875')")
+    with pytest.raises(InputError, match=r"table 't'.*--decimal"):
+        read_table(path)
+    assert read_table(path, ReadOptions(decimal="comma")).rows == ((1.5, 1200), (None, 875))
 
 
 def test_a_merged_year_is_a_label_in_any_column(file):
@@ -76,6 +131,12 @@ def test_so_does_one_in_an_export_but_not_a_column_with_a_few_gaps(read):
         ("film,role,year / a,x,2002 / b,,2003 / c,y,2003 / d,,2003", [2002, 2003, 2003, 2003]),
         ("film,role,year / a,x,2002 / b,,2002 / c,y,2003 / d,,2003", [2002, 2002, 2003, 2003]),
         ("day,kind,n / 2017-08-21,Partial,145 / 2035-09-02,Total,145 / 2053-09-12,Ring,9", [145, 145, 9]),
+        ("team,n / a,13 / b,27 / c,31 / Snitt,23.67", [13, 27, 31]),
+        ("team,n / a,13 / b,27 / c,31 / Sum,71 / Avg,23.7 / Max,31 / Min,13 / Count,3", [13, 27, 31]),
+        ("team,n / a,13 / b,27 / c,31 / Ukupno,71 /  / Source: us / Printed,2024-01-02", [13, 27, 31]),
+        ("name,pay / a,40000 / b,60000 / c,50000", [40000, 60000, 50000]),
+        ("team,n / a,13 / b,27 /  / c,", [13, 27, None]),
+        ("Revenue,48 / Orders,2 /  / item,n / a,13 / b,35", [13, 35]),
         ("team,n / a,1 / b,2 / c,3", [1, 2, 3]),
         ("team,n / a,10 / b,20 / c,30", [10, 20, 30]),
         ("team,n / North,30 / South,12 / North,42", [30, 12, 42]),
@@ -112,6 +173,8 @@ def test_a_row_that_may_add_up_by_chance_is_refused(read):
         read("item,n / a,300 / b,-120 / c,-45 / Saldo,135")
     with pytest.raises(InputError, match=r"c \| 7, adds up.*--keep-totals"):
         read("team,n / a,3 / b,4 / c,7")
+    with pytest.raises(InputError, match="last row, Total"):
+        read("team,n / a,13 / b,27 / c,31 / added later,9 / Total,71")
     assert read("team,n / a,3 / b,4 / c,7", keep_totals=True).height == 3
 
 

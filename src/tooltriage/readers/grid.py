@@ -38,6 +38,8 @@ class Grid:
     separator: str | None = None
     spans: dict[int, dict[int, int]] = field(default_factory=dict)
     """By row number, each cell that a merged cell to its left covers, and the place of that one."""
+    summaries: set[int] = field(default_factory=set)
+    """The numbers of rows whose formulas only sum up their own columns."""
     middle: tuple[int, str] | None = None
     """Of a long file, the lines that are not in `rows`, after the number of the first."""
 

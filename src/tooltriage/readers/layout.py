@@ -1,7 +1,7 @@
 """Telling a sheet's header and body from the titles and notes around them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 from statistics import median_high
 from typing import Any
@@ -34,6 +34,8 @@ def header_index(grid: Grid) -> int:
             if set_apart or _is_detail(top[index]):
                 index = at
             break
+    if not all(map(is_name, top[index].filled)):  # Key figures may stand over the table.
+        index = next((at for at in _later_headers(top[: index + 12]) if spans[at] >= spans[index]), index)
     names = top[index].filled
     while index and index + 1 < len(top) and _groups(grid, top[index - 1 :]):
         index -= 1
@@ -43,6 +45,32 @@ def header_index(grid: Grid) -> int:
     if not index and all(map(is_amount, top[0].filled)):
         grid.tell("took a row of numbers as the header. If there is none, give --header-row 0.")
     return index
+
+
+def _later_headers(rows: list[Row]) -> Iterator[int]:
+    """Rows of names that stand over numbers, and under a blank row or a title."""
+    for at in range(1, len(rows) - 1):
+        above, row, below = rows[at - 1 : at + 2]
+        if row.number > above.number + 1 or len(above.cells) == 1:
+            over = [
+                name
+                for name, cell in zip(row.cells, below.cells, strict=False)
+                if is_amount(cell) and not is_name(cell)
+            ]
+            if (
+                over
+                and all(over)
+                and all(is_name(cell) and not GAP.fullmatch(str(cell)) for cell in row.cells)
+            ):
+                yield at
+
+
+def check_one_table(grid: Grid, rows: list[Row]) -> None:
+    for at in () if grid.separator else _later_headers(rows):
+        raise InputError(
+            f"{grid.name}: another table starts in {grid.place(rows[at])}. "
+            "Move it to a sheet of its own, or give --keep-totals if that row is data."
+        )
 
 
 def _is_detail(row: Row) -> bool:
@@ -137,12 +165,18 @@ def is_labelled(cells: Iterable[Any]) -> bool:
     return any(isinstance(cell, str) and len(cell) < 60 and _LABEL.fullmatch(cell) for cell in cells)
 
 
-def footnotes(rows: list[Row], width: int) -> int:
-    """How many of the last rows are remarks: lone texts, under a blank row or a total."""
+def _is_remark(row: Row) -> bool:
+    return _is_detail(row) or (len(row.filled) == 1 and " " in str(row.filled[0]))
+
+
+def footnotes(grid: Grid, rows: list[Row], width: int) -> int:
+    """How many of the last rows are remarks: without numbers, and under a blank row or a total."""
     for count, (above, row) in enumerate(zip(rows[-2::-1], rows[:-10:-1], strict=False), start=1):
-        lone = row.filled[0]
-        if width < 2 or len(row.filled) > 1 or not isinstance(lone, str) or " " not in lone:
+        if width < 2 or len(row.filled) > 2 or not all(map(is_name, row.filled)):
             break
-        if len(above.filled) > 1 and (row.number > above.number + 1 or is_labelled(above.filled)):
-            return count
+        is_total = above.number in grid.summaries or is_labelled(above.filled)
+        if len(above.filled) > 1 and (is_total or row.number > above.number + 1):
+            remarks = list(map(_is_remark, rows[-count:]))
+            # Only beside numbers can the other rows be told from records.
+            return count if all(remarks) or (any(remarks) and any(map(is_amount, above.filled))) else 0
     return 0

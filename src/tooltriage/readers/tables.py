@@ -41,7 +41,7 @@ def read_tables(*paths: str | Path, options: ReadOptions = AUTOMATIC) -> dict[st
 
 def _read(path: str | Path, options: ReadOptions) -> dict[str, Table]:
     if is_database(path):
-        return _database(path, options.sheet)
+        return _database(path, options)
     sources = read_sources(path, options, _holds_a_table, ends_only=True)
     return {
         name: _from_grid(each, options) if isinstance(each, Grid) else _from_records(path, each, options)
@@ -57,7 +57,7 @@ def _holds_a_table(top: list[Row]) -> bool:
     return sum(len(row.filled) > 1 for row in top) > 1 or is_list
 
 
-def _database(path: str | Path, wanted: str | None) -> dict[str, Table]:
+def _database(path: str | Path, options: ReadOptions) -> dict[str, Table]:
     listing = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB 'sqlite_*'"
     keys = """SELECT "from", "table",
         coalesce("to", (SELECT name FROM pragma_table_info("table") WHERE pk), '')
@@ -67,14 +67,15 @@ def _database(path: str | Path, wanted: str | None) -> dict[str, Table]:
         with closing(sqlite3.connect(f"{Path(path).resolve().as_uri()}?mode=ro", uri=True)) as database:
             database.text_factory = lambda raw: raw.decode(errors="replace")
             names = [name for (name,) in database.execute(listing)]
-            for name in chosen(names, wanted, path) if wanted else names:
+            for name in chosen(names, options.sheet, path) if options.sheet else names:
                 source = "FROM `{}`".format(name.replace("`", "``"))
                 (height,), rows = (
                     database.execute(f"SELECT count(*) {source}").fetchone(),
                     database.execute(f"SELECT * {source}"),
                 )
-                limits.check_shape(f"{path}, table {name!r}", height, len(rows.description))
-                table = Table.of({"columns": [each[0] for each in rows.description], "rows": rows.fetchall()})
+                limits.check_shape(where := f"{path}, table {name!r}", height, len(rows.description))
+                stored = {"columns": [each[0] for each in rows.description], "rows": rows.fetchall()}
+                table = _from_records(where, Structured(stored), options)
                 references = {own: (other, key) for own, other, key in database.execute(keys, (name,))}
                 tables[name] = replace(table, references=references)
     except sqlite3.Error as error:
@@ -108,12 +109,8 @@ def _from_grid(grid: Grid, options: ReadOptions) -> Table:
     from tooltriage.readers import totals  # It loads numpy.
 
     header, rows = _header_and_body(grid, options)
-    left_out = []
-    if not options.keep_totals:  # A total that was never calculated cannot be checked, and is not needed.
-        left_out = [
-            row for row in rows[1:] if Uncalculated in map(type, row.cells) and layout.is_labelled(row.cells)
-        ]
-        rows = [row for row in rows if row not in left_out] if left_out else rows
+    kept = [row for row in rows if options.keep_totals or row.number not in grid.summaries] or rows
+    rows, left_out = kept, [row for row in rows if row.number in grid.summaries and len(kept) < len(rows)]
     data = arrow.columns(grid, header, rows, options) if grid.middle else None
     if grid.middle and data is None:
         rows = sorted(
@@ -121,6 +118,7 @@ def _from_grid(grid: Grid, options: ReadOptions) -> Table:
         )
     if data is None and not options.keep_totals:  # As in a printed report, or in files that were joined.
         rows = [row for row in rows if list(row.cells) != header.cells] or rows
+        layout.check_one_table(grid, rows)
     width = max(len(data or ()), *(len(row.cells) for row in [header, *rows]))
     if grid.separator and width > header.written and options.header_row != 0:
         # In a sheet it is a column without a name. Here a stray separator may have shifted the cells.
@@ -146,6 +144,7 @@ def _from_grid(grid: Grid, options: ReadOptions) -> Table:
         grid.tell(f"kept {grid.place(rows[-1])} as data, since it is not the sum of the rows above.")
     for note in notes:
         grid.tell(note)
+    shown += tuple(totals.shown(row.cells) for row in left_out if Uncalculated not in map(type, row.cells))
     return replace(table if options.keep_totals else _labels_repeated(table, data, grid), totals=shown)
 
 
@@ -190,7 +189,7 @@ def _header_and_body(grid: Grid, options: ReadOptions) -> tuple[Row, list[Row]]:
         units = ", ".join(rows[0].filled)
         grid.tell(f"left out the units in {grid.place(rows[0])}: {units}. --keep-totals keeps them.")
         rows = rows[1:]
-    if not options.keep_totals and (count := layout.footnotes(rows, len(header.filled))):
+    if not options.keep_totals and (count := layout.footnotes(grid, rows, len(header.filled))):
         grid.tell(
             f"left out the remark in {_listed(list(map(grid.place, rows[-count:])))}. --keep-totals keeps it."
         )

@@ -18,7 +18,7 @@ _GROUP_ROWS = 10_000
 _ROUNDING = 2e-3
 # Odds against a coincidence. Subtotals are sought everywhere, so one that stands alone needs more.
 _DOUBTFUL, _LIKELY, _CERTAIN = 5, 50, 100_000
-_HINT, _RARER_ELSEWHERE = 50, 10
+_HINT, _RARER_ELSEWHERE, _MEAN = 50, 10, 500
 
 
 def shown(cells: Iterable[Any]) -> str:
@@ -38,23 +38,23 @@ def find_totals(table: Table) -> list[int]:
     # A pivot table has its subtotals over their groups, and may yet have its total at the end.
     orders = range(last + 1), range(last, -1, -1), range(last - 1, -1, -1)
     found = max((_subtotals(table, numbers, order) for order in orders), key=len)
-    for row in (*range(max(last - 2, 1), last + 1), 0):
+    for row in (*range(max(last - 5, 1), last + 1), 0):
         rest = range(row) if row else range(1, last + 1)
         group = np.setdiff1d(rest, found) if found else np.arange(rest.start, rest.stop)
         if row in found or not len(group):
             continue
-        odds = _odds(table, numbers, row, group, is_at_an_end=row in (0, last))
-        if (
-            found and len(group) > 1 and found == list(range(row - len(found), row))
-        ):  # A mean under the total.
-            odds += _CERTAIN * any(
-                abs(each[row] - each[group].mean()) < abs(each[row]) / 100 for each in numbers
-            )
+        is_under_total = bool(found) and found == list(range(row - len(found), row))
+        if (is_under_total or row == last) and _is_statistic(table, numbers, row, group, is_under_total):
+            found.append(row)
+            continue
+        odds = 0 if 0 < row < last - 2 else _odds(table, numbers, row, group, is_at_an_end=row in (0, last))
         odds /= 1 if row == last else _RARER_ELSEWHERE
         if odds >= _LIKELY:
             found.append(row)
         elif row in (0, last) and odds >= _DOUBTFUL:
-            doubt = "adds up the other rows. Delete it if it is a total, or else give --keep-totals."
+            doubt = (
+                "adds up the other rows, or nearly. Delete it if it is a total, or else give --keep-totals."
+            )
             raise InputError(f"the {'last' if row else 'first'} row, {shown(table.row(row))}, {doubt}")
     return sorted([*found, *(range(last + 1, table.height) if last in found else ())])
 
@@ -99,13 +99,34 @@ def _odds(table: Table, numbers: list[Any], row: int, group: Any, *, is_at_an_en
     against *= 1000 if any(each.type_name == "date" and each[row] for each in table.data) else 1
     # Total may also be a firm, or a kind of eclipse.
     if is_labelled(each[row] for each in texts) and (is_at_an_end or against < 1000):
-        return _CERTAIN if sums or (lacks and is_at_an_end and row) else 0
+        if sums or (lacks and is_at_an_end and row):
+            return _CERTAIN
+        # Rows may have been added or removed since it was worked out.
+        return _DOUBTFUL * (is_at_an_end and all(each[row] > each[group].max() for each in numbers))
     # Among many columns of small numbers, a few add up by chance somewhere.
     if not sums or not (new or lacks) or (not is_at_an_end and 3 * len(sums) < 2 * len(each_odds) - 1):
         return 0
     if max(sums) == 1:  # A group of one row can lie between others, but is no evidence.
         return 1
     return float(math.prod(sums) * _HINT ** (lacks + any(map(_IN_LABEL.search, new))) / against)
+
+
+def _is_statistic(table: Table, numbers: list[Any], row: int, group: Any, is_under_total: bool) -> bool:
+    """Under a total, any usual one. Alone, a mean that has too many digits right for chance."""
+    odds = []
+    for value, parts in ((float(each[row]), each[group]) for each in numbers if each[row]):
+        step = 10.0 ** -len(f"{value:.6f}".rstrip("0").partition(".")[2])
+        usual = (np.median(parts), parts.min(), parts.max(), len(parts)) if is_under_total else ()
+        if abs(value - parts.mean()) > 0.51 * step and value not in usual:
+            return False
+        # 50,000 between 40,000 and 60,000 matches in one digit.
+        odds.append(
+            parts.std() / step / (math.gcd(*(round(each / step) for each in (value, *parts[:50]))) or 1)
+        )
+    labels = [each for each in table.data if each.type_name in ("str", "date") and each[row] is not None]
+    if len(group) < 2 or not odds or [each.type_name for each in labels] != ["str"]:
+        return False
+    return labels[0].cells.count(labels[0][row]) == 1 and (is_under_total or math.prod(odds) >= _MEAN)
 
 
 def _of_sum(value: float, parts: Any, is_at_an_end: bool) -> float:

@@ -13,13 +13,17 @@ from xml.etree import ElementTree
 from tooltriage.core.errors import InputError
 from tooltriage.core.units import CURRENCY_SIGNS, UNITS
 from tooltriage.readers import limits
-from tooltriage.readers.amounts import Amount, is_name
+from tooltriage.readers.amounts import Amount, is_amount, is_name
 from tooltriage.readers.grid import Grid, Uncalculated, filled_rows, tidy
 
 _ESCAPES = re.compile(r"(?:_x[0-9A-Fa-f]{4}_)+")  # As Excel writes a carriage return: _x000D_.
 # In a number format: [$€-407], "kg", \k\r or a bare sign. Other brackets, and padding, show nothing.
 _LITERAL = re.compile(rf'\[\$([^-\]]*)|\[.*?\]|[_*].|"([^"]*)"|\\(.)|([{CURRENCY_SIGNS}])')
 _SHARED_SIGN = re.compile(r"\[\$(\$|kr\.?|¥)-(?!0?409|en-US)([\w-]+)\]")  # Canada's dollar is [$$-1009].
+_PADDED = re.compile(r'(?=.*00)(?:"[^"0%]*"|\\[^0%]|[-0 ])*0')  # 00000, 000-00-0000 or "INV-"0000.
+_SCALED = re.compile(r"[0#],(?![0#])")  # Shown in thousands or millions, so that its K or M is no unit.
+# SUM(B2:B9), AVERAGE(B2:B9), B5+B9 or SUBTOTAL(109,Sales[Units]), with the cell's own column as @.
+_SUMMARY = re.compile(r"[A-Z]+\((?:\d+,)?@(?:[:,]@)+\)|@(?:\+@)+|SUBTOTAL\(\d+,\w*\[[^@]+\]\)")
 
 
 def read_workbook(data: bytes, path: str | Path, wanted: str | None) -> dict[str, Grid]:
@@ -62,18 +66,28 @@ class _OnlyNumberFormats(zipfile.ZipFile):
 def _grid(sheet: Any, name: str) -> Grid:
     """Through openpyxl's parser, since its quick mode hides merged cells, and formulas beside values."""
     from openpyxl.cell.read_only import ReadOnlyCell
+    from openpyxl.utils import get_column_letter
     from openpyxl.worksheet._reader import WorkSheetParser
 
     book, lines, seen = sheet.parent, {}, 0
+    summaries, records = set(), set()
     formats = book.epoch, book._date_formats, book._timedelta_formats
     parser = WorkSheetParser(sheet._get_source(), sheet._shared_strings, True, *formats)
     shown = functools.cache(lambda style: ReadOnlyCell(sheet, 1, 1, None, style_id=style).number_format)
 
     def parse_cell(element: Any) -> tuple[int, Any]:
         cell = WorkSheetParser.parse_cell(parser, element)
+        place = element.get("r", "?")
+        if (formula := element.findtext("{*}f")) is None:
+            if cell["data_type"] in "nd" and cell["value"] is not None:
+                records.add(cell["row"])
+        elif _SUMMARY.fullmatch(
+            re.sub(rf"\b{get_column_letter(cell['column'])}\d+", "@", formula.replace("$", ""))
+        ):
+            summaries.add(cell["row"])
         # A formula that gave an empty text has the type "str".
-        if cell["value"] is None and cell["data_type"] == "n" and element.find("{*}f") is not None:
-            return cell["column"] - 1, Uncalculated(element.get("r", "?"))
+        if cell["value"] is None and cell["data_type"] == "n" and formula is not None:
+            return cell["column"] - 1, Uncalculated(place)
         return cell["column"] - 1, _value(cell["value"], shown(cell["style_id"] or 0))
 
     parser.parse_cell = parse_cell
@@ -86,17 +100,23 @@ def _grid(sheet: Any, name: str) -> Grid:
     spans: dict[int, dict[int, int]] = {}
     for number, first, last in _fill_down(lines, merged):
         spans.setdefault(number, {}).update(dict.fromkeys(range(first + 1, last), first))
-    return Grid(name, filled_rows(name, sorted(lines.items())), spans=spans)
+    return Grid(name, filled_rows(name, sorted(lines.items())), spans=spans, summaries=summaries - records)
 
 
 def _fill_down(lines: dict[int, list[Any]], merged: list[Any]) -> Iterator[tuple[int, int, int]]:
-    """A merged label holds for each row. A number after the rows' own cells is an amount: it counts once."""
+    """A merged label holds for each row, and an amount counts once."""
     end = max(lines, default=0)
+    has_amounts = functools.cache(
+        lambda at: not all(is_name(each) for row in lines.values() for each in row[at : at + 1])
+    )
     for left, top, right, bottom in sorted(merged):
         above, at = lines.get(top, []), left - 1
         value = above[at] if at < len(above) else ""
         below = [lines[number] for number in range(top + 1, min(bottom, end) + 1) if number in lines]
-        is_label = isinstance(value, str) or is_name(value) or all(row[:at] == above[:at] for row in below)
+        # A whole number is a label if it comes before the rows' own cells, or in a column of years.
+        is_label = not is_amount(value) or (
+            str(value).isdecimal() and (not has_amounts(at) or all(row[:at] == above[:at] for row in below))
+        )
         for row in below if is_label else ():
             if any(cell != "" for cell in row):  # Not where a tall cell only pads its row.
                 row += [""] * (left - len(row))
@@ -110,14 +130,18 @@ def _value(value: Any, shown: str) -> Any:
         return tidy(_ESCAPES.sub(_unescaped, value or "")).replace("\r\n", "\n").strip()
     if isinstance(value, datetime.datetime):
         return value.isoformat(sep=" ") if value.time() != datetime.time() else value.date()
+    if isinstance(value, datetime.timedelta):
+        return Amount(value.total_seconds() / 3600, "h")
     if type(value) not in (int, float) or shown == "General":
         return value
     if "%" in _LITERAL.sub("", shown):  # The number before the sign, as a CSV export would have it.
         return Amount(float(f"{value * 100:.15g}"), "%")
-    if isinstance(value, int) and shown.startswith("00") and not shown.strip("0"):
-        return str(value).zfill(len(shown))
+    if isinstance(value, int) and value >= 0 and _PADDED.fullmatch(shown):
+        digits = str(value).zfill(places := shown.count("0"))
+        return re.sub(r'["\\]', "", shown).replace("0", "%s") % (digits[: 1 - places], *digits[1 - places :])
     shown = _SHARED_SIGN.sub(r'"\1 of locale \2"', shown.partition(";")[0])
     unit = "".join(map("".join, _LITERAL.findall(shown))).strip(" +-().,")
+    unit = re.sub(f"[^{CURRENCY_SIGNS}]", "", unit) if _SCALED.search(shown) else unit
     return Amount(value, UNITS.get(unit.lower(), unit)) if unit else value
 
 

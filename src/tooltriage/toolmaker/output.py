@@ -1,5 +1,6 @@
 """From what programs returned or printed to one answer."""
 
+import math
 import re
 from collections.abc import Sequence
 from datetime import time
@@ -70,10 +71,14 @@ def _answer_cell(value: object) -> Cell:
 
 def read_table_answer(table: Table, question: Question) -> str | None:
     """One column reads as a list, and one cell as itself."""
-    if len(table.columns) > 1:
-        return table.as_text() if table.height else None
-    value = list(table.data[0].cells)
-    return read_output(SandboxResult(ok=True, value=value), question)
+    if all(cell in (None, math.inf, -math.inf) for column in table.data for cell in column.values):
+        return None  # What SQL gives for a sum of no rows, and for a division by zero.
+    cells = table.data[0].cells
+    if len(table.columns) > 1 or (table.height > 1 and len(_as_text(cells)) > _MAX_CHARACTERS):
+        return table.as_text()
+    if table.data[0].type_name == "str" and len(text := _as_text(cells)) <= _MAX_CHARACTERS:
+        return question.as_choice(text)  # The version 1.0 is not 1.
+    return read_output(SandboxResult(ok=True, value=list(cells)), question)
 
 
 def _comes_from_printing(result: SandboxResult) -> bool:

@@ -21,14 +21,14 @@ from tooltriage.toolmaker.code import completed, extract_code, ignores, keeping_
 from tooltriage.toolmaker.output import majority, read_output, read_table_answer, table_in
 from tooltriage.toolmaker.running import Sandboxes
 from tooltriage.toolmaker.schema import describe
-from tooltriage.toolmaker.tables import shows_every_row
+from tooltriage.toolmaker.tables import ordered_as_text, shows_every_row
 
 SAMPLING_TEMPERATURE = 0.7
 _AFTER_QUERY = ("\n```\n\n",)
 _CHART = re.compile(r"(?:--|#) *chart: *(bar|line|scatter|pie)?", re.IGNORECASE)
 _DRAWING = re.compile(r"\b(?:import|from) +(?:matplotlib|seaborn|plotly)\b|\bplt\.|\.plot[.(]")
 _DRAWN = re.compile(r"""(?:\.|kind=["'])(bar|pie|scatter)""")
-_NO_ROWS = "It found nothing. Check the joins, and the spelling of values."
+_NO_ROWS = "It found nothing. Check the joins, any divisor, and the spelling of values."
 
 _Write = Callable[..., Awaitable[tuple[Completion, ...]]]
 
@@ -200,6 +200,8 @@ def _fault(reply: Completion, code: str, question: Question, in_sql: bool) -> st
         return "The program is too long, and was cut off."
     if reply.finish == "refusal" or not code:
         return "There is no program in the reply."
+    if question.table and (name := ordered_as_text(code, question.table)):
+        return f"{name!r} is text, in which 9 comes after 10. Convert it to numbers before you order by it."
     if in_sql:
         return ""
     if _DRAWING.search(code):

@@ -12,7 +12,7 @@ from pathlib import Path
 from tooltriage.core.errors import InputError, MissingExtraError, one_line
 from tooltriage.core.files import FileKind, check_outputs, write_atomically
 from tooltriage.core.result import Result
-from tooltriage.core.table import Cell, Table
+from tooltriage.core.table import Cell, Column, Table
 
 _NEEDS = {".xlsx": ("openpyxl", "tables"), ".png": ("matplotlib", "charts"), ".svg": ("matplotlib", "charts")}
 _ANSWER = FileKind("an answer", reason="it may be a table or a picture of yours")
@@ -37,11 +37,17 @@ def save_answer(result: Result, path: str | Path) -> None:
     check_answer_file(path := Path(path))
     if result.unsure:
         raise InputError(f"Did not write {path}, since the answer is unsure.")
-    table, suffix = result.table or Table.of([{"answer": result.answer}]), path.suffix.lower()
+    table, suffix = result.table or _one_cell(result.answer), path.suffix.lower()
     if suffix == ".csv":  # Without the mark, Excel does not take it for UTF-8.
         write_atomically(path, "\ufeff" + to_csv(table.columns, table.rows))
     else:
         write_atomically(path, _workbook(table) if suffix == ".xlsx" else _picture(result, table, suffix[1:]))
+
+
+def _one_cell(answer: str) -> Table:
+    """A number or a date only if nothing is lost, as it would be of 3.10 or 12%."""
+    typed = Table.of([{"answer": answer}])
+    return typed if str(typed.row(0)[0]) == answer else Table(typed.columns, (Column([answer]),))
 
 
 def to_csv(header: Sequence[str], lines: Iterable[Iterable[object]]) -> str:
@@ -91,6 +97,9 @@ def _workbook(table: Table) -> bytes:
 def chart_series(table: Table) -> tuple[list[str], dict[str, list[float]]]:
     """Each row's label, from the first column and any of text, and the other columns' numbers by name."""
     drawn = [at for at, each in enumerate(table.data) if at and each.type_name in ("int", "float")]
+    # As for region, year and sales: the year tells a region's rows apart.
+    if drawn[1:] and drawn[0] == 1 and (table.data[0].type_name, table.data[1].type_name) == ("str", "int"):
+        drawn = drawn[len(table.data[0].distinct) < table.height == len({row[:2] for row in table.rows}) :]
     labels = [", ".join(str(cell) for at, cell in enumerate(row) if at not in drawn) for row in table.rows]
     cells = {table.columns[at]: table.data[at].cells for at in drawn}
     return labels, {

@@ -1,5 +1,6 @@
 """What a programmer is shown of a table, and what a made tool expects of one."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from itertools import islice
 from types import NoneType
@@ -17,6 +18,14 @@ _SAMPLE_ROWS = 5
 _CELL_CHARACTERS = 60
 _FEW_VALUES = 12
 _MOST_VALUES = 5_000
+_FIGURE = re.compile(r"\W{0,2}(\d{1,30})(?:\.\d+)*(?: ?\D{1,5})?")
+# A bare column that a query or a program takes the greatest or least of, or sorts by.
+_ORDERED = re.compile(
+    r"""(?x) (?:\b(?:max|min)\(|order\s+by\s) \s* (?:\w+\.)? (?:"([^"]+)"|(\w+))
+              (?=\s*(?:[),;]|$|(?:asc|desc|limit|nulls)\b))
+    | (?:\b(?:max|min|sorted)\(\[?|key=lambda\ \w+:\ *) \w+\[["']([^"']+)["']\] (?=[),]|\ for)"""
+)
+_MADE_ANEW = re.compile(r"""\bas +(?:"([^"]+)"|(\w+))|["']([^"']+)["'](?::|\] *=(?!=))""")
 ColumnKind = Literal["number", "text", "date", "empty"]
 _KINDS: dict[str, ColumnKind] = {"int": "number", "float": "number", "date": "date", "None": "empty"}
 
@@ -56,6 +65,19 @@ def named_in(question: str, texts: Sequence[str]) -> list[str]:
     """The spelling of values that a program may filter on."""
     asked = words(question)
     return [text for text in texts if len(text) < 200 and contains(asked, words(text))][:_FEW_VALUES]
+
+
+def ordered_as_text(code: str, data: Data) -> str | None:
+    """A column that the code orders, and whose figures stayed text, as beside "tbd" or in two currencies."""
+    code = code.casefold()
+    names = set(map("".join, _ORDERED.findall(code))) - set(map("".join, _MADE_ANEW.findall(code)))
+    for title, table in ({"": data} if isinstance(data, Table) else data.named).items():
+        for name, column in zip(table.columns, table.data, strict=True):
+            texts = sorted(texts_of(column)) if name.casefold() in names and title.casefold() in code else []
+            figures = [int(found[1]) for text in texts if (found := _FIGURE.fullmatch(text.replace(",", "")))]
+            if 2 * len(figures) > len(texts) and figures != sorted(figures):
+                return name
+    return None
 
 
 def short_cell(cell: Cell, limit: int = _CELL_CHARACTERS) -> str:
