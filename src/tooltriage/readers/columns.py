@@ -58,14 +58,10 @@ def _survey(name: str, given: Column, options: ReadOptions) -> _Survey:
             (survey.gaps if GAP.fullmatch(cell) else survey.texts).append(cell)
         elif isinstance(cell, Amount):
             survey.units.add(cell.unit)
-    # In a sheet, 0.05 beside 7% is a share that lacks the format.
-    bare = (
-        [cell for cell in survey.column.distinct if type(cell) in (int, float)] if "%" in survey.units else []
-    )
-    if bare and max(map(abs, bare)) <= 1:
-        survey.column = survey.column.map(
-            lambda cell: round(100 * cell, 12) if type(cell) in (int, float) else cell
-        )
+    if survey.units == {"%"}:  # In a sheet, 0.05 beside 7% is a share that lacks the format.
+        bare = {cell: round(100 * cell, 12) for cell in survey.column.distinct if type(cell) in (int, float)}
+        if all(abs(cell) <= 1 for cell in bare):
+            survey.column = survey.column.map(lambda cell: bare.get(cell, cell))
     marked = any("." in text or "," in text for text in survey.texts)
     for decimal in [options.decimal] if options.decimal else ["point", "comma"] if marked else ["plain"]:
         amounts = parse_amounts(survey.texts, "comma" if decimal == "comma" else "point")

@@ -52,21 +52,13 @@ def _later_headers(rows: list[Row]) -> Iterator[int]:
     for at in range(1, len(rows) - 1):
         above, row, below = rows[at - 1 : at + 2]
         if row.number > above.number + 1 or len(above.cells) == 1:
-            over = [
-                name
-                for name, cell in zip(row.cells, below.cells, strict=False)
-                if is_amount(cell) and not is_name(cell)
-            ]
-            if (
-                over
-                and all(over)
-                and all(is_name(cell) and not GAP.fullmatch(str(cell)) for cell in row.cells)
-            ):
+            over = [name for name, cell in zip(row.cells, below.cells, strict=False) if not is_name(cell)]
+            if over and all(over) and all(is_name(c) and not GAP.fullmatch(str(c)) for c in row.cells):
                 yield at
 
 
 def check_one_table(grid: Grid, rows: list[Row]) -> None:
-    for at in () if grid.separator else _later_headers(rows):
+    if not grid.separator and (at := next(_later_headers(rows), None)):
         raise InputError(
             f"{grid.name}: another table starts in {grid.place(rows[at])}. "
             "Move it to a sheet of its own, or give --keep-totals if that row is data."

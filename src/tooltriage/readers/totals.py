@@ -52,9 +52,7 @@ def find_totals(table: Table) -> list[int]:
         if odds >= _LIKELY:
             found.append(row)
         elif row in (0, last) and odds >= _DOUBTFUL:
-            doubt = (
-                "adds up the other rows, or nearly. Delete it if it is a total, or else give --keep-totals."
-            )
+            doubt = "adds up the others, or nearly. Delete it if it is a total, or else give --keep-totals."
             raise InputError(f"the {'last' if row else 'first'} row, {shown(table.row(row))}, {doubt}")
     return sorted([*found, *(range(last + 1, table.height) if last in found else ())])
 
@@ -120,9 +118,8 @@ def _is_statistic(table: Table, numbers: list[Any], row: int, group: Any, is_und
         if abs(value - parts.mean()) > 0.51 * step and value not in usual:
             return False
         # 50,000 between 40,000 and 60,000 matches in one digit.
-        odds.append(
-            parts.std() / step / (math.gcd(*(round(each / step) for each in (value, *parts[:50]))) or 1)
-        )
+        grain = math.gcd(*(round(each / step) for each in (value, *parts[:50]))) or 1
+        odds.append(parts.std() / step / grain)
     labels = [each for each in table.data if each.type_name in ("str", "date") and each[row] is not None]
     if len(group) < 2 or not odds or [each.type_name for each in labels] != ["str"]:
         return False

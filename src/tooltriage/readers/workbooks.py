@@ -77,17 +77,14 @@ def _grid(sheet: Any, name: str) -> Grid:
 
     def parse_cell(element: Any) -> tuple[int, Any]:
         cell = WorkSheetParser.parse_cell(parser, element)
-        place = element.get("r", "?")
-        if (formula := element.findtext("{*}f")) is None:
-            if cell["data_type"] in "nd" and cell["value"] is not None:
-                records.add(cell["row"])
-        elif _SUMMARY.fullmatch(
-            re.sub(rf"\b{get_column_letter(cell['column'])}\d+", "@", formula.replace("$", ""))
-        ):
-            summaries.add(cell["row"])
-        # A formula that gave an empty text has the type "str".
-        if cell["value"] is None and cell["data_type"] == "n" and formula is not None:
-            return cell["column"] - 1, Uncalculated(place)
+        if (formula := element.findtext("{*}f")) is not None:
+            own = rf"(?<!\w)\$?{get_column_letter(cell['column'])}\$?\d+"
+            if _SUMMARY.fullmatch(re.sub(own, "@", formula)):
+                summaries.add(cell["row"])
+            if cell["value"] is None and cell["data_type"] == "n":  # An empty text has the type "str".
+                return cell["column"] - 1, Uncalculated(element.get("r", "?"))
+        elif cell["value"] is not None and cell["data_type"] in "nd":  # A typed number or date.
+            records.add(cell["row"])
         return cell["column"] - 1, _value(cell["value"], shown(cell["style_id"] or 0))
 
     parser.parse_cell = parse_cell
@@ -114,9 +111,8 @@ def _fill_down(lines: dict[int, list[Any]], merged: list[Any]) -> Iterator[tuple
         value = above[at] if at < len(above) else ""
         below = [lines[number] for number in range(top + 1, min(bottom, end) + 1) if number in lines]
         # A whole number is a label if it comes before the rows' own cells, or in a column of years.
-        is_label = not is_amount(value) or (
-            str(value).isdecimal() and (not has_amounts(at) or all(row[:at] == above[:at] for row in below))
-        )
+        is_key = str(value).isdecimal() and (not has_amounts(at) or all(r[:at] == above[:at] for r in below))
+        is_label = is_key or not is_amount(value) or not any(above[:at])
         for row in below if is_label else ():
             if any(cell != "" for cell in row):  # Not where a tall cell only pads its row.
                 row += [""] * (left - len(row))
@@ -141,7 +137,7 @@ def _value(value: Any, shown: str) -> Any:
         return re.sub(r'["\\]', "", shown).replace("0", "%s") % (digits[: 1 - places], *digits[1 - places :])
     shown = _SHARED_SIGN.sub(r'"\1 of locale \2"', shown.partition(";")[0])
     unit = "".join(map("".join, _LITERAL.findall(shown))).strip(" +-().,")
-    unit = re.sub(f"[^{CURRENCY_SIGNS}]", "", unit) if _SCALED.search(shown) else unit
+    unit = re.sub(r"(?<![A-Za-z])[kKmMB](?![a-z]) ?", "", unit).strip() if _SCALED.search(shown) else unit
     return Amount(value, UNITS.get(unit.lower(), unit)) if unit else value
 
 
