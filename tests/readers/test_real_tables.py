@@ -342,3 +342,8 @@ def test_parquet_and_frames_keep_their_values(file):
     records = [{"n": 1, "x": 0.5, "day": date(2024, 1, 2), "t": "a", "ok": True}, {"n": 2, "ok": False}]
     frame = pd.DataFrame(records)
     assert read_table(file("t.parquet", saved(frame.to_parquet))) == Table.of(frame) == Table.of(records)
+
+
+def test_the_levels_of_a_frames_header_are_joined():
+    frame = pd.DataFrame({"team": ["a", "a"], "year": [2023, 2024], "n": [1, 2]})
+    assert Table.of(frame.pivot(index="team", columns="year")).columns == ("team", "n 2023", "n 2024")
