@@ -165,6 +165,41 @@ def test_a_conversation_passes_through(proxy, upstream):
     assert proxy.metric("not_gated", "bound") == 2
 
 
+@pytest.mark.parametrize("field", ["thread", "compaction", "fallback_credit_token"])
+def test_a_message_that_is_tied_to_the_servers_state_passes_through(proxy, upstream, field):
+    agent = Messages(proxy, extra_body={field: {"type": "any"}})
+    assert (agent.ask(KNOWN), agent.called, len(upstream.seen)) == (PARIS, SEARCH, 2)
+    assert proxy.metric("not_gated", "bound") == 2
+
+
+@pytest.mark.parametrize(
+    ("api", "item"),
+    [
+        (Responses, {"type": "additional_tools", "role": "developer", "content": ""}),
+        (Responses, {"type": "tool_search_output"}),
+        (Chat, {"role": "system"}),
+    ],
+)
+def test_no_draft_switches_off_a_tool_that_the_conversation_declares(proxy, upstream, api, item):
+    agent = api(proxy)
+    agent.history.append(item | {"tools": [api.tool("send_email")]})
+    for _ in range(2):
+        agent.ask(KNOWN)
+    assert agent.called == SEARCH * 2 and not upstream.deciding
+
+
+@pytest.mark.parametrize(
+    ("api", "items", "group"), [(Responses, "output", "namespace"), (Messages, "content", "toolset_name")]
+)
+def test_an_own_call_with_a_public_tools_name_passes(proxy, upstream, api, items, group):
+    document = CODECS[api.name].write_reply(Reply(calls=(Call("web_search", "{}", "1"),), finish="calls"))
+    document[items][0][group] = "intranet"
+    upstream.intercept = lambda handler, seen: not seen.is_deciding and handler.reply(200, document)
+    agent = api(proxy, MIXED)
+    agent.history.append({"role": "user", "content": KNOWN})
+    assert (agent.step(), agent.called, upstream.deciding) == (None, SEARCH, [])
+
+
 @pytest.mark.parametrize("other", ["proxy", "client"])
 def test_a_chain_that_the_proxy_has_not_seen_from_this_client_is_not_decided(start, upstream, other):
     first = Responses(proxy := start())

@@ -205,7 +205,7 @@ def _what_is_gated(proxy: "Proxy", settings: "Settings") -> str:
             *["- other models, which have no --policy"] * (which != "every model"),
             "- other paths, and requests without tools, or with more than text",
             "- requests with a forced tool_choice or several choices, which leave nothing to decide",
-            "- requests with `conversation`, which would keep a rejected draft",
+            "- requests with `conversation` or `thread`, which would keep a draft",
             "- a hosted search beside tools of your own, without a certified policy: it cannot be held back",
             "/metrics counts each cause in tooltriage_not_gated_total, and the first of each is told here.",
         ]

@@ -159,7 +159,8 @@ def _first_choice(document: Json) -> Json:
 def _read_message(message: object, joint: str = "\n") -> Message:
     read = read_content(at(message, "role"), at(message, "content") or at(message, "refusal"), joint)
     listed = list_at(message, "tool_calls") or filter(None, [at(message, "function_call")])
-    return replace(read, calls=tuple(map(_read_call, listed)), call_id=text_at(message, "tool_call_id"))
+    calls, call_id = tuple(map(_read_call, listed)), text_at(message, "tool_call_id")
+    return replace(read, calls=calls, call_id=call_id, opaque=read.opaque or bool(at(message, "tools")))
 
 
 def _read_call(call: object) -> Call:

@@ -136,6 +136,11 @@ def joined(messages: Iterable[Message]) -> tuple[Message, ...]:
     return tuple(whole)
 
 
+def full_name(call: object, group: str) -> str:
+    """A member of a group of tools is not the lone tool of the same name."""
+    return ".".join(filter(None, (text_at(call, group), text_at(call, "name"))))
+
+
 def binding_field(body: Json, free_values: Mapping[str, object]) -> str | None:
     """The first of these fields that is set to anything but its free value."""
     return next((name for name, free in free_values.items() if body.get(name) and body[name] != free), None)

@@ -10,7 +10,9 @@ from tooltriage.wire.codec import (
     Json,
     as_arguments,
     at,
+    binding_field,
     count_at,
+    full_name,
     joined,
     list_at,
     object_at,
@@ -23,6 +25,8 @@ from tooltriage.wire.codec import (
 from tooltriage.wire.vocabulary import Call, Finish, Message, Reply, Request, Tokens, Tool
 
 THINKING = ("thinking", "redacted_thinking")
+# A thread hides its history and would keep a draft's. A draft would use up a credit token.
+_FREE_VALUES = dict.fromkeys(("thread", "compaction", "fallback_credit_token"))
 _CLIENTS_KINDS = ("custom", "bash_", "text_editor_", "computer_", "memory_")
 _FINISHES: dict[str, Finish | None] = {
     "": None,
@@ -58,7 +62,7 @@ class Messages(Codec):
             stops=texts(body.get("stop_sequences")),
             schema=object_at(shape, "schema") if shape else None,
             stream=bool(body.get("stream")),
-            binding=None if is_free else "tool_choice",
+            binding=binding_field(body, _FREE_VALUES) if is_free else "tool_choice",
         )
 
     def write_request(self, request: Request) -> Json:
@@ -184,7 +188,7 @@ def _read_message(message: object) -> Iterator[Message]:
             result, has_results = read_content("tool", at(block, "content")), True
             yield replace(result, call_id=text_at(block, "tool_use_id"), failed=bool(at(block, "is_error")))
         elif kind.endswith("tool_use"):
-            name, arguments = text_at(block, "name"), as_arguments(at(block, "input"))
+            name, arguments = full_name(block, "toolset_name"), as_arguments(at(block, "input"))
             calls.append(Call(name, arguments, text_at(block, "id"), hosted=kind != "tool_use"))
         elif kind not in THINKING and not kind.endswith("_tool_result"):
             rest.append(block)

@@ -12,6 +12,7 @@ from tooltriage.wire.codec import (
     at,
     binding_field,
     count_at,
+    full_name,
     joined,
     list_at,
     object_at,
@@ -33,7 +34,7 @@ _FREE_VALUES = {
 }
 _HOSTED = ("web_search", "file_search", "code_interpreter", "image_generation", "mcp", "tool_search")
 _CLIENTS_KINDS = ("function", "custom", "namespace", "computer", "local_shell", "apply_patch")
-_SILENT = ("reasoning", "mcp_list_tools", "tool_search_output")
+_SILENT = ("reasoning", "mcp_list_tools")
 _FINISHES: dict[str, Finish | None] = {
     **dict.fromkeys(("", "queued", "in_progress")),
     **dict.fromkeys(("failed", "cancelled"), "error"),
@@ -165,6 +166,8 @@ def _read_items(items: list[Json]) -> tuple[Message, ...]:
 
 def _read_item(item: object) -> Message:
     kind = text_at(item, "type")
+    if list_at(item, "tools"):  # They are on offer too, though the request does not list them.
+        return Message("system" if at(item, "role") else "assistant", opaque=True)
     if kind.endswith("_call_output"):
         return replace(read_content("tool", at(item, "output")), call_id=text_at(item, "call_id"))
     if not kind.endswith(("_call", "_request")):
@@ -173,10 +176,8 @@ def _read_item(item: object) -> Message:
     tool = kind.removesuffix("_call")
     arguments = as_arguments(at(item, "arguments") or at(item, "input") or at(item, "action"))
     hosted = tool in _HOSTED and at(item, "execution") != "client"
-    call = Call(
-        text_at(item, "name") or tool, arguments, text_at(item, "call_id") or text_at(item, "id"), hosted
-    )
-    return Message("assistant", calls=(call,))
+    name, id_ = full_name(item, "namespace") or tool, text_at(item, "call_id") or text_at(item, "id")
+    return Message("assistant", calls=(Call(name, arguments, id_, hosted),))
 
 
 def _read_tool(tool: object) -> Tool:

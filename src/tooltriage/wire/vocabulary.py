@@ -35,7 +35,7 @@ class Message:
     failed: bool = False
     """The result is marked as an error."""
     opaque: bool = False
-    """It also holds something that is not text, such as an image."""
+    """It also holds something that is not text, such as an image or further tools."""
 
     @property
     def said(self) -> Said:

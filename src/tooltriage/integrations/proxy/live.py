@@ -83,8 +83,8 @@ class Live:
         return plan
 
     def _ledger(self, asked: Asked) -> Ledger:
-        names = (tool.name for tool in asked.turn.tools)
-        workload = hash((asked.codec.name, asked.model, asked.request.stream, *names))
+        tools = ((tool.name, tool.hosted) for tool in asked.request.tools)
+        workload = hash((asked.codec.name, asked.model, asked.request.stream, *tools))
         tariff = self._settings.tariff(asked.model, asked.prompt_tokens)
         ledger = self._ledgers.setdefault(workload, Ledger(tariff, _ASSUMED[asked.has_hosted_tools]))
         ledger.arrive(tariff, asked.prompt_tokens)

@@ -112,7 +112,7 @@ class _ResponsesRewriter(Rewriter):
         return body | {"store": False}
 
     def restored(self, asked: Asked, sent: Json, draft: Json) -> Json:
-        defaults = {"tool_choice": "auto", "tools": [], "max_output_tokens": None, "top_logprobs": 0}
+        defaults: Json = {"tool_choice": "auto", "tools": [], "max_output_tokens": None, "top_logprobs": 0}
         echoed = {name: asked.body.get(name) or value for name, value in defaults.items()}
         if sent.get("tools") == asked.body["tools"]:
             del echoed["tools"]  # The upstream's echo has their defaults filled in.
