@@ -61,7 +61,7 @@ class Seen:
 
     @property
     def is_deciding(self):
-        signs = (b'"none"', b'"top_logprobs"', b"allowed_tools", b"switched off")
+        signs = (b'"none"', b'"top_logprobs"', b"allowed_tools", b"switched off", b"as few words")
         return any(sign in self.raw for sign in signs)
 
 

@@ -11,7 +11,7 @@ from proxy_clients import AGENTS, HOSTED, MIXED, SEARCH, STRUCTURED, THINKING, C
 from proxy_world import CODECS, KNOWN, PARIS, UNKNOWN, until
 
 from tooltriage.calibration import calibrate
-from tooltriage.wire.vocabulary import Call, Reply
+from tooltriage.wire.vocabulary import Call, Reply, Tokens
 
 LUTZ = "The capital of Zubrowka is Lutz."
 each_api = pytest.mark.parametrize("api", AGENTS)
@@ -63,10 +63,11 @@ def test_a_search_later_in_the_loop_is_skipped(proxy, upstream, api, stream):
 
 @newer_apis
 @any_tools
-def test_drafts_and_samples_only_add_to_the_clients_prefix(proxy, upstream, api, tools):
-    agent = api(proxy, tools, **{"instructions" if api is Responses else "system": "Be kind."})
+def test_drafts_and_samples_only_add_to_a_prefix_that_can_be_cached(start, upstream, api, tools):
+    proxy = start(always_decide=True)
+    agent = api(proxy, tools, **{"instructions" if api is Responses else "system": "Be kind. " * 300})
     assert (agent.ask(KNOWN), agent.called) == (PARIS, []) and upstream.deciding
-    for sent in (seen.body for seen in upstream.deciding):
+    for sent in (seen.body for seen in upstream.seen):
         assert {name: sent[name] for name in agent.fields} == agent.fields
         assert CODECS[api.name].read_request(sent).messages[1].text.startswith(KNOWN)
 
@@ -192,7 +193,7 @@ def test_no_draft_switches_off_a_tool_that_the_conversation_declares(proxy, upst
     ("api", "items", "group"), [(Responses, "output", "namespace"), (Messages, "content", "toolset_name")]
 )
 def test_an_own_call_with_a_public_tools_name_passes(proxy, upstream, api, items, group):
-    document = CODECS[api.name].write_reply(Reply(calls=(Call("web_search", "{}", "1"),), finish="calls"))
+    document = CODECS[api.name].write_reply(Reply("", (Call("web_search", "{}", "1"),), "calls", Tokens()))
     document[items][0][group] = "intranet"
     upstream.intercept = lambda handler, seen: not seen.is_deciding and handler.reply(200, document)
     agent = api(proxy, MIXED)

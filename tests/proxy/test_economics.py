@@ -1,8 +1,8 @@
 import random
 
 import pytest
-from proxy_clients import Messages
-from proxy_world import KNOWN, MIXED, UNKNOWN, body, run_agent
+from proxy_clients import HOSTED, SEARCH, THINKING, Messages
+from proxy_world import KNOWN, MIXED, PARIS, UNKNOWN, body, run_agent
 
 from tooltriage.core.prices import Prices
 from tooltriage.integrations.proxy.economics import Bill, Ledger, Round, Tariff
@@ -41,6 +41,49 @@ def test_it_draws_no_samples_that_cost_more_than_the_tool_loop(start, upstream):
     assert all("cost more" in reply.headers["x-tooltriage-why"] for reply in replies)
     # It takes one sample to show that `n` is ignored.
     assert sum("seed" in seen.body for seen in upstream.deciding) == 1
+
+
+def bill_as_anthropic(upstream):
+    """Offering any tool adds some 350 tokens to the prompt."""
+
+    def count(handler, seen):
+        prompt = len(seen.raw) // 4 + 350 * ("tools" in seen.body)
+        usage = {"prompt_tokens": prompt, "completion_tokens": 10}
+        return handler.answer(seen, upstream.choice, usage)
+
+    upstream.intercept = count
+
+
+@pytest.mark.parametrize("tools", [SEARCH, [*SEARCH, "send_email"]])
+def test_a_short_chat_with_claude_skips_at_its_listed_prices(proxy, upstream, tools):
+    bill_as_anthropic(upstream)
+    agent = Messages(proxy, tools, model="claude-sonnet-4-5", system="Be kind.", **THINKING[Messages])
+    agent.ask(UNKNOWN)
+    assert (agent.ask(KNOWN), agent.called) == (PARIS, SEARCH)
+    sample = upstream.seen[-1].body
+    assert (sample["system"], len(sample["messages"]), "tools" in sample) == ("Be kind.", 3, False)
+
+
+def test_samples_see_what_an_own_tool_has_said(start, upstream):
+    agent = Messages(start(always_decide=True), [*SEARCH, "send_email"])
+    for wanted in (["send_email"], SEARCH):
+        upstream.wants = lambda round_, wanted=wanted: wanted
+        agent.ask(KNOWN)
+    assert agent.called == ["send_email"] and b'"content": "ok"' in upstream.seen[-1].raw
+
+
+def test_it_begins_no_sampling_that_it_could_not_finish(proxy, upstream):
+    bill_as_anthropic(upstream)
+    agent = Messages(proxy, model="claude-haiku-4-5", system="Be kind. " * 400)
+    agent.ask(KNOWN)
+    assert (agent.called, len(upstream.deciding)) == (SEARCH, 1)
+
+
+def test_a_hosted_search_is_not_priced_as_a_function_of_the_same_name(proxy, upstream):
+    bill_as_anthropic(upstream)
+    for tools in (SEARCH, [HOSTED]):
+        Messages(proxy, tools, model="claude-haiku-4-5", system="Be kind. " * 400).ask(KNOWN)
+    assert (upstream.hosted_searches, proxy.metric("too_costly", "turns")) == (0, 1)
 
 
 def share_drafted(ledger, draw, *, easy, eager):

@@ -8,10 +8,12 @@ from dataclasses import dataclass, field, replace
 from tooltriage.core.concurrency import gather
 from tooltriage.core.errors import LimitError, ModelError, OutageError
 from tooltriage.core.usage import Usage
+from tooltriage.decide.signals.agreement import SAMPLES
 from tooltriage.integrations.proxy.economics import Bill, Tariff
 from tooltriage.integrations.proxy.exchange import Headers, RefusedError
 from tooltriage.integrations.proxy.rewriting import (
     OF_THE_CONVERSATION,
+    OF_THE_PROMPT,
     OF_TOOLS,
     REWRITERS,
     SAMPLING,
@@ -28,11 +30,12 @@ from tooltriage.models.prompt import Prompt, with_background
 from tooltriage.models.protocol import Abilities, Completion, Message, Reply, Request, Token, tokens_between
 from tooltriage.models.thinking import CLOSE
 from tooltriage.wire import vocabulary as wire
-from tooltriage.wire.codec import Json, object_at, parse_object, without
+from tooltriage.wire.codec import Json, joined, object_at, parse_object, without
 
 DRAFTING = ("draft", "work")
 _ABOUT_THE_DRAFT = ("p_true", "verbalised", "recall", "read")
 LONGEST_DRAFT = 512
+_LEAST_CACHED_TOKENS = 512
 _JSON_SCALAR = re.compile(r'("(?:[^"\\]|\\.)*")(\s*:)?|[^\s,:\[\]{}"]+')
 _BETWEEN_VALUES = "; "
 
@@ -101,7 +104,7 @@ class Drafter:
     proposal: Json | None = None
     """The agent's reply, whose calls the draft may replace."""
     affords: Callable[[list[Bill]], bool] = lambda bills: True
-    """Whether a skip could pay for these, which follow the draft."""
+    """Whether a skip could pay for these, which are still to come."""
     is_shadow: bool = False
     drafted: Drafted | None = None
     unaffordable: bool = False
@@ -127,7 +130,9 @@ class Drafter:
             self._afford(request, 1)
             replies.append(await self._ask(request))
         missing = request.sample_indexes[len(replies[0].completions) if replies else 0 :]
-        self._afford(request, len(missing))
+        # It takes nearly all the samples to keep a draft, so a few that could be paid for are no use.
+        to_come = range(missing[0], SAMPLES + 1) if missing and self._is_sample(request) else missing
+        self._afford(request, len(to_come))
         replies += await gather(self._ask(replace(request, samples=1, first_sample=at)) for at in missing)
         completions = tuple(completion for reply in replies for completion in reply.completions)
         return Reply(completions, sum((reply.usage for reply in replies), Usage()), replies[0].model)
@@ -135,10 +140,32 @@ class Drafter:
     def _afford(self, request: Request, requests: int) -> None:
         if not (requests and self.drafted and conversation_prompt(request, self.prompts)):
             return
-        prompt = self.bills[0].tokens.prompt
-        if not self.affords([*self.bills[1:], *[Bill(wire.Tokens(prompt), prompt, self.tariff)] * requests]):
+        draft, bare = self.bills[0].tokens, self._bare(request)
+        prompt = len(json.dumps(bare)) // wire.CHARACTERS_A_TOKEN if bare else draft.prompt
+        bill = Bill(wire.Tokens(prompt, draft.reasoning), 0 if bare else prompt, self.tariff)
+        if not self.affords([bill] * requests):
             self.unaffordable = True
             raise LimitError("Sampling would cost more than the tool loop.")
+
+    def _is_sample(self, request: Request) -> bool:
+        return conversation_prompt(request, self.prompts) in DRAFTING and request.temperature > 0
+
+    def _bare(self, request: Request) -> Json | None:
+        """What was said, without the tools or earlier searches, for a sample that is a request of its own.
+
+        Where the text is too short to be cached, those are most of what each sample would cost.
+        """
+        asked, messages = self.asked, self.asked.request.messages
+        if not (self._is_sample(request) and "n" in self._rewriter.lacks):
+            return None
+        # Without such results, a sample would answer another question than the draft did.
+        if asked.loop or not all(asked.turn.is_public(call.name) for each in messages for call in each.calls):
+            return None
+        said = [replace(each, calls=()) for each in messages if each.role != "tool" and each.text.strip()]
+        if sum(len(each.text) for each in said) > _LEAST_CACHED_TOKENS * wire.CHARACTERS_A_TOKEN:
+            return None
+        plain = asked.codec.write_request(wire.Request(self.model, joined(said)))
+        return without(asked.unstreamed, *OF_THE_PROMPT) | plain
 
     async def _ask(self, request: Request) -> Reply:
         usage, dropped, dialect = Usage(), set[str](), self.dialect
@@ -194,6 +221,8 @@ class Drafter:
             said = tuple(wire.Message(each.role, each.content) for each in request.messages)
             body = without(asked.unstreamed, *OF_THE_CONVERSATION)
             body |= asked.codec.write_request(wire.Request(self.model, said))
+        elif bare := self._bare(request):
+            body = bare
         elif keeps_tools:
             body = rewriter.with_only(asked, names, self.proposal)
         elif names:  # The only other way to switch tools off. This prefix is cached too, but on its own.

@@ -16,11 +16,14 @@ SAMPLING = (
     *("presence_penalty", "frequency_penalty", "logit_bias"),
 )
 OF_TOOLS = ("tools", "tool_choice", "parallel_tool_calls", "max_tool_calls")
-OF_THE_CONVERSATION = (
+OF_THE_PROMPT = (
     *("messages", "input", "system", "instructions", "previous_response_id", "context_management"),
-    *("response_format", "text", "output_config", "output_format", "verbosity", "prediction", "include"),
-    *("stop", "stop_sequences", "max_output_tokens", "thinking", "container", "mcp_servers", "diagnostics"),
-    *("cache_control", "prompt_cache_key", "prompt_cache_options", *CAP_FIELDS, *SAMPLING, *OF_TOOLS),
+    *("include", "container", "mcp_servers", "diagnostics"),
+    *("cache_control", "prompt_cache_key", "prompt_cache_options", *OF_TOOLS),
+)
+OF_THE_CONVERSATION = (
+    *("response_format", "text", "output_config", "output_format", "verbosity", "prediction"),
+    *("stop", "stop_sequences", "max_output_tokens", "thinking", *CAP_FIELDS, *SAMPLING, *OF_THE_PROMPT),
 )
 """A request of the proxy's own has all the client's other fields, which may say where data is to go."""
 
