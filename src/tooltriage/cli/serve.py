@@ -45,9 +45,9 @@ class ServeOptions(RouterOptions):
     cache: Annotated[bool, _model("The proxy never replays a reply.", hidden=True)] = False
     agent: Annotated[str | None, _model("The proxy's agents are its clients.", hidden=True)] = None
 
-    policy: Annotated[  # type: ignore[assignment]
+    policy: Annotated[
         list[Path] | None, option("Routing", "A policy file from calibrate. Repeat it, once for each model.")
-    ] = None
+    ] = None  # type: ignore[assignment]
 
     host: Annotated[str, _server("The address to listen on. Any but loopback needs --key.")] = LOOPBACK
     key: Annotated[
