@@ -11,7 +11,7 @@ from proxy_clients import AGENTS, HOSTED, MIXED, SEARCH, STRUCTURED, THINKING, C
 from proxy_world import CODECS, KNOWN, PARIS, UNKNOWN, until
 
 from tooltriage.calibration import calibrate
-from tooltriage.wire.vocabulary import Call, Reply
+from tooltriage.wire.vocabulary import Call, Reply, Tokens
 
 LUTZ = "The capital of Zubrowka is Lutz."
 each_api = pytest.mark.parametrize("api", AGENTS)
@@ -63,10 +63,11 @@ def test_a_search_later_in_the_loop_is_skipped(proxy, upstream, api, stream):
 
 @newer_apis
 @any_tools
-def test_drafts_and_samples_only_add_to_the_clients_prefix(proxy, upstream, api, tools):
-    agent = api(proxy, tools, **{"instructions" if api is Responses else "system": "Be kind."})
+def test_drafts_and_samples_only_add_to_a_prefix_that_can_be_cached(start, upstream, api, tools):
+    proxy = start(always_decide=True)
+    agent = api(proxy, tools, **{"instructions" if api is Responses else "system": "Be kind. " * 300})
     assert (agent.ask(KNOWN), agent.called) == (PARIS, []) and upstream.deciding
-    for sent in (seen.body for seen in upstream.deciding):
+    for sent in (seen.body for seen in upstream.seen):
         assert {name: sent[name] for name in agent.fields} == agent.fields
         assert CODECS[api.name].read_request(sent).messages[1].text.startswith(KNOWN)
 
@@ -163,6 +164,41 @@ def test_a_conversation_passes_through(proxy, upstream):
     assert (agent.ask(KNOWN), agent.called) == (PARIS, SEARCH)
     assert len(upstream.faces["responses"].stored["conv_1"]) == 4 and not upstream.deciding
     assert proxy.metric("not_gated", "bound") == 2
+
+
+@pytest.mark.parametrize("field", ["thread", "compaction", "fallback_credit_token"])
+def test_a_message_that_is_tied_to_the_servers_state_passes_through(proxy, upstream, field):
+    agent = Messages(proxy, extra_body={field: {"type": "any"}})
+    assert (agent.ask(KNOWN), agent.called, len(upstream.seen)) == (PARIS, SEARCH, 2)
+    assert proxy.metric("not_gated", "bound") == 2
+
+
+@pytest.mark.parametrize(
+    ("api", "item"),
+    [
+        (Responses, {"type": "additional_tools", "role": "developer", "content": ""}),
+        (Responses, {"type": "tool_search_output"}),
+        (Chat, {"role": "system"}),
+    ],
+)
+def test_no_draft_switches_off_a_tool_that_the_conversation_declares(proxy, upstream, api, item):
+    agent = api(proxy)
+    agent.history.append(item | {"tools": [api.tool("send_email")]})
+    for _ in range(2):
+        agent.ask(KNOWN)
+    assert agent.called == SEARCH * 2 and not upstream.deciding
+
+
+@pytest.mark.parametrize(
+    ("api", "items", "group"), [(Responses, "output", "namespace"), (Messages, "content", "toolset_name")]
+)
+def test_an_own_call_with_a_public_tools_name_passes(proxy, upstream, api, items, group):
+    document = CODECS[api.name].write_reply(Reply("", (Call("web_search", "{}", "1"),), "calls", Tokens()))
+    document[items][0][group] = "intranet"
+    upstream.intercept = lambda handler, seen: not seen.is_deciding and handler.reply(200, document)
+    agent = api(proxy, MIXED)
+    agent.history.append({"role": "user", "content": KNOWN})
+    assert (agent.step(), agent.called, upstream.deciding) == (None, SEARCH, [])
 
 
 @pytest.mark.parametrize("other", ["proxy", "client"])
