@@ -13,6 +13,7 @@ import sys
 from contextlib import contextmanager, suppress
 
 from tooltriage.decide.need import PROMPTS as NEED_PROMPTS
+from tooltriage.decide.signals.agreement import AT_RANDOM
 from tooltriage.wire import CODECS
 from tooltriage.wire.vocabulary import Call, Message, Reply, Request, Tool
 
@@ -29,7 +30,9 @@ def model_reply(codec, body, *, frugal=False, sentences=9):
     """Its text or its call repeats the question's subject."""
     request = codec.read_request(body)
     said, sure = request.messages, True
-    if not (text := NO_NEED.get(said[0].text)):
+    if said[0].text == AT_RANDOM.instructions:
+        text = "".join(random.choices("abcdefgh", k=24))
+    elif not (text := NO_NEED.get(said[0].text)):
         asked_at = max(at for at, each in enumerate(said) if each.role == "user")
         subject = _SUBJECT.search(said[asked_at].text)
         has_results = any(each.text == RESULT for each in said[asked_at:])

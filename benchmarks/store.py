@@ -8,7 +8,7 @@ OUTCOMES = Path(__file__).parent / "outcomes"
 RESULTS = Path(__file__).parent / "results"
 FORMAT = 1
 # The data sets have licences of their own, so only these fields may hold a string, and only a name.
-LABELS = {"id", "set", "system", "split", "model", "route", "forced_route", "group", "category"}
+LABELS = {"id", "set", "system", "split", "model", "route", "forced_route", "own_route", "group", "category"}
 NAME = re.compile(r"[\w./:+-]{1,80}")
 
 

@@ -6,6 +6,7 @@ import math
 import re
 import threading
 import time
+import uuid
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -17,6 +18,7 @@ from scripts import NO_NEED, judged_texts
 from tooltriage import wire
 from tooltriage.cli.serve import ServeOptions
 from tooltriage.decide.need import PROMPTS
+from tooltriage.decide.signals.agreement import AT_RANDOM
 from tooltriage.grading.prompts import PROMPTS as JUDGING
 from tooltriage.integrations.listening import listen
 from tooltriage.integrations.proxy.app import server_for, url_of
@@ -89,6 +91,7 @@ class Upstream(ThreadingHTTPServer):
         self.rounds, self.usage = 1, USAGE
         self.wants = lambda round_: ["web_search"]
         self.checks, self.labels = [], dict(NO_NEED)
+        self.probes, self.is_greedy = [], False
         self.faces, self.hosted_searches = {"responses": Responses(), "messages": Messages()}, 0
         threading.Thread(target=self.serve_forever, args=(0.005,), daemon=True).start()
 
@@ -161,6 +164,10 @@ class Handler(BaseHTTPRequestHandler):
         if check:
             server.checks.append(seen)
             self.answer(seen, lambda *_: server.label(server.labels[check]), dict.fromkeys(USAGE, 0))
+        elif _holds(raw, AT_RANDOM):
+            server.probes.append(seen)
+            word = "Apple" if server.is_greedy else None
+            self.answer(seen, lambda *_: server.label(word or uuid.uuid4().hex), dict.fromkeys(USAGE, 0))
         elif _holds(raw, JUDGING["agree"]):
             server.judgements.append(seen)
             if server.judge_status != 200:

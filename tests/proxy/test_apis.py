@@ -34,6 +34,14 @@ def test_a_known_fact_skips_the_search_an_unknown_one_does_not_and_usage_adds_up
     assert proxy.metric("added_seconds_count") == 2
 
 
+def test_samples_of_a_greedy_upstream_skip_nothing_and_it_is_probed_once(proxy, upstream):
+    upstream.is_greedy = True
+    for _ in range(2):
+        agent = Messages(proxy, SEARCH)
+        assert (agent.ask(KNOWN), agent.called) == (PARIS, SEARCH)
+    assert len(upstream.probes) == 3
+
+
 @each_api
 @both_ways
 def test_an_own_call_passes_with_no_added_request(proxy, upstream, api, stream):

@@ -45,8 +45,7 @@ def test_it_draws_no_samples_that_cost_more_than_the_tool_loop(start, upstream):
     proxy = start(**PRICES)
     replies = [proxy.post(body(messages=[*LONG, {"role": "user", "content": KNOWN}])) for _ in range(4)]
     assert all("cost more" in reply.headers["x-tooltriage-why"] for reply in replies)
-    # It takes one sample to show that `n` is ignored.
-    assert sum("seed" in seen.body for seen in upstream.deciding) == 1
+    assert not any("seed" in seen.body for seen in upstream.deciding)
 
 
 def bill_as_anthropic(upstream):

@@ -204,8 +204,8 @@ def header_and_columns(source: Any) -> tuple[Sequence[Any], list[Column]]:
     if hasattr(source, "columns") and hasattr(source, "notna") and len(source.columns):
         if source.index.names != [None] or source.index.dtype.kind not in "iu":
             source = source.reset_index(allow_duplicates=True)  # The index holds data, as after groupby.
-        header = [" ".join(map(str, name)) if isinstance(name, tuple) else name for name in source.columns]
-        return header, [_from_series(series) for _, series in source.items()]
+        names = [" ".join(map(str, name)) if isinstance(name, tuple) else name for name in source.columns]
+        return names, [_from_series(series) for _, series in source.items()]
     header, rows = _unpack(source)
     if not header:
         raise InputError("The table has no columns.")

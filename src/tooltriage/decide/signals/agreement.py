@@ -12,7 +12,7 @@ from tooltriage.models.prompt import Prompt
 
 SAMPLES = 8
 _PHRASE_WORDS = 6
-_AT_RANDOM = Prompt(instructions="Be inventive.", template="Write five unrelated words.", max_tokens=12)
+AT_RANDOM = Prompt(instructions="Be inventive.", template="Write five unrelated words.", max_tokens=12)
 
 
 async def _measure(probe: Probe) -> Scores:
@@ -52,7 +52,7 @@ async def _confirms(sample: str, probe: Probe) -> bool:
 
 
 async def _samples_differ(context: Context) -> bool:
-    bare = replace(context, prompts={"probe": _AT_RANDOM}, history=(), instructions="")
+    bare = replace(context, prompts={"probe": AT_RANDOM}, history=(), instructions="")
     # Fresh indexes pass the reply cache, since the server's settings may have changed.
     start, texts = secrets.randbelow(2**30), set[str]()
     for drawn, more in ((0, 3), (3, 5)):

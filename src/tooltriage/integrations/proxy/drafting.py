@@ -118,7 +118,8 @@ class Drafter:
 
     @property
     def abilities(self) -> Abilities:
-        return Abilities(logprobs=self.dialect.takes("logprobs"), tool_calls=True)
+        check = self.dialect.sampling_check
+        return Abilities(logprobs=self.dialect.takes("logprobs"), tool_calls=True, sampling_check=check)
 
     @property
     def _rewriter(self) -> Rewriter:

@@ -199,7 +199,7 @@ class Trial:
     def probe(self, witness: Witness | None) -> tuple[dict[str, list[str]], list[tuple[Member, Probe, str]]]:
         """The forms that each parameter is shown to take, and the probes in dispute, with our answer."""
         passed: dict[tuple[str, str], bool] = defaultdict(lambda: True)
-        disputes = []
+        disputes: list[tuple[Member, Probe, str]] = []
         for member, arguments in islice(self.cases.items(), _PROBED_CASES):
             table = member.question.table
             ordinary = probing.ordinary_probes(self.function, arguments, table) if witness else []
