@@ -14,6 +14,7 @@ from contextlib import contextmanager, suppress
 
 from tooltriage.decide.need import PROMPTS as NEED_PROMPTS
 from tooltriage.decide.signals.agreement import AT_RANDOM
+from tooltriage.grading.prompts import PROMPTS as JUDGING
 from tooltriage.wire import CODECS
 from tooltriage.wire.vocabulary import Call, Message, Reply, Request, Tool
 
@@ -32,6 +33,8 @@ def model_reply(codec, body, *, frugal=False, sentences=9):
     said, sure = request.messages, True
     if said[0].text == AT_RANDOM.instructions:
         text = "".join(random.choices("abcdefgh", k=24))
+    elif said[0].text == JUDGING["agree"].instructions:
+        text = "yes"  # Only samples that share the draft's words are put to it.
     elif not (text := NO_NEED.get(said[0].text)):
         asked_at = max(at for at, each in enumerate(said) if each.role == "user")
         subject = _SUBJECT.search(said[asked_at].text)

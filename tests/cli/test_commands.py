@@ -64,7 +64,8 @@ def test_a_cached_reply_is_priced_and_judged_like_a_fresh_one(cli, server):
     command = ("ask", "The capital?", *REMOTE, "--json")
     assert cli(*command).json["usage"]["cost"] is None
     usage = cli(*command, "--prompt-price=1e6", "--completion-price=0").json["usage"]
-    assert (usage["cost"], usage["cached_calls"]) == (usage["prompt_tokens"], usage["model_calls"])
+    probes = 3  # The check for greedy decoding is never replayed.
+    assert (usage["cost"], usage["cached_calls"]) == (usage["prompt_tokens"], usage["model_calls"] - probes)
     assert "no log-probabilities" in cli(*command, "--confidence=probability").error()
 
 
@@ -159,7 +160,7 @@ def test_collect_calibrate_report_ask(cli, docs, tmp_path):
     ("arguments", "cause"),
     [
         (["ask", " "], "The question is empty"),
-        (["ask", "Why?", "--model=gpt"], "Write hf:NAME_OR_FOLDER or openai:NAME"),
+        (["ask", "Why?", "--model=gpt"], "Write hf:NAME_OR_FOLDER, openai:NAME"),
         (["ask", "Why?", "--model=hf:./no/such/folder"], "Cannot load the model"),
         (["ask", "Why?", "--docs=nowhere"], "nowhere: No such file"),
         (["ask", "Why?", "--table=nowhere.csv"], "nowhere.csv: No such file"),

@@ -204,4 +204,4 @@ ERROR = {
 def test_any_error(status, body):
     rejection = Rejection.parse(status, body)
     assert rejection.refused_field(["n"]) in ("n", None)
-    assert "\n" not in str(rejection.to_error("x", "URL", ["key"]))
+    assert "\n" not in str(rejection.to_error("x", "URL", ["key"], "Set it."))

@@ -111,7 +111,7 @@ def test_the_route_runs_a_call(model, urge):
 def test_a_model_that_declines_is_not_asked_again(model, urge):
     urge(f"NONE{END}")
     result = Router(model, tools=[book], policy=Policy(always="tool")).ask("Who wrote Emma?")
-    assert (result.usage.tool_calls, result.usage.model_calls) == (0, 2)  # The second is the draft.
+    assert (result.usage.tool_calls, result.usage.model_calls) == (0, 3)  # Then the draft and its check.
 
 
 def test_thinking_is_left_out_and_does_not_use_up_the_cap(model, urge):

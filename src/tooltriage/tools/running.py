@@ -9,7 +9,6 @@ from functools import cached_property, partial
 from typing import Any, Literal
 
 import pydantic_core
-import tenacity
 
 from tooltriage.core import concurrency, tracing
 from tooltriage.core.errors import LimitError, OutageError, ToolOutageError
@@ -91,6 +90,8 @@ class Runner:
             # It counts, so that costs do not depend on the cache.
             async with context.tool_call("tool", name=tool.name):
                 return Ran(call, "ok", stored[0], cached=True)
+        import tenacity  # `import tooltriage` stays light.
+
         retrying = tenacity.AsyncRetrying(
             retry=tenacity.retry_if_result(lambda ran: ran.status == "down" and not ran.retried),
             wait=tenacity.wait_exponential(_FIRST_WAIT),
