@@ -4,6 +4,7 @@ import threading
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import json_repair
 
@@ -20,7 +21,9 @@ from tooltriage.toolmaker.scope import Argument, Call, RefusalError, Scope
 from tooltriage.toolmaker.units import written_unit
 from tooltriage.toolmaker.values import Value, find_values
 from tooltriage.toolmaker.wording import Wording, tidy
-from tooltriage.tools.ranking import Keywords, Ranker, best
+
+if TYPE_CHECKING:  # It loads NumPy, which a verified wording does not need.
+    from tooltriage.tools.ranking import Ranker
 
 MULTILINGUAL = "hf:sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _MOST_OFFERS = 3
@@ -51,6 +54,8 @@ class Matcher:
 
     def by_meaning(self, question: Question, values: Sequence[Value]) -> list[Offer]:
         """The nearest few tools for which the question has the kinds of value."""
+        from tooltriage.tools.ranking import best
+
         able = {scope for scope in self.scopes if _may_fill(scope, question, values)}
         if not able:
             return []
@@ -66,7 +71,7 @@ class Matcher:
             nearest.setdefault(offers[at].scope, offers[at])
         return list(nearest.values())[:_MOST_OFFERS]
 
-    def _indexed(self) -> tuple[list[Offer], Ranker]:
+    def _indexed(self) -> tuple[list[Offer], "Ranker"]:
         with self._indexing:
             if self._index is None:
                 offers, entries = [], []
@@ -78,7 +83,9 @@ class Matcher:
                 self._index = offers, self._ranker(entries)
             return self._index
 
-    def _ranker(self, entries: Sequence[Passage]) -> Ranker:
+    def _ranker(self, entries: Sequence[Passage]) -> "Ranker":
+        from tooltriage.tools.ranking import Keywords, Ranker
+
         embedder, keywords = loading.choose_embedder(self._embedder), Keywords.build(entries)
         if embedder and self._embedder == "auto":
             try:

@@ -11,7 +11,6 @@ from tooltriage.core.numbers import NUMBER_WORDS, SCALES, spelt_numbers
 from tooltriage.core.table import Data
 from tooltriage.core.units import CURRENCY_SIGNS
 from tooltriage.readers.amounts import parse_amount
-from tooltriage.tools.ranking import stems
 
 Kind = Literal["number", "numbers", "date", "date parts", "expression", "text", "words", "word", "name"]
 LONGEST_QUESTION = 16_000
@@ -233,6 +232,8 @@ def _word_lists(text: str) -> Iterator[Value]:
     if (found := _AFTER_COLON.search(text)) and not re.search(r"\d", found[1]):
         spans.insert(0, found.span(1))
     for start, end in dict.fromkeys(spans):
+        from tooltriage.tools.ranking import stems  # It loads NumPy.
+
         written = text[start:end]
         items = _SEPARATOR.split(written) if re.search(r"\w[,;]", written) else written.split()
         # "b a c in reverse order" may not be a list of six words.

@@ -24,7 +24,6 @@ from tooltriage.toolmaker.making.origins import CELL
 from tooltriage.toolmaker.records import Function
 from tooltriage.toolmaker.values import Value, shape
 from tooltriage.toolmaker.wording import Wording
-from tooltriage.tools.ranking import stems
 
 _IMPORTS = {"calculate": "from tooltriage.sandbox.calculator import calculate", "amount_in": "import re"}
 _HELPERS = {
@@ -106,6 +105,8 @@ def assemble(
 
 def _title(question: Question) -> list[str]:
     """The first telling words of the sentence that asks."""
+    from tooltriage.tools.ranking import stems  # It loads NumPy.
+
     *_, asking = re.split(r"(?<=[.!])\s+(?=[^.]*\?)", question.text)
     words = [
         word
