@@ -108,6 +108,7 @@ async def measure(models, retriever, questions, deadline):
 def build(gguf):
     """Its version and instruction sets. A build without AVX2 says little about llama.cpp."""
     command = ["llama-server", "-m", f"{gguf}.absent", "--host", "127.0.0.1", "--port", "0", "--offline"]
+    command += ["--log-verbosity", "4"]
     said = "".join(
         subprocess.run(each, capture_output=True, text=True).stderr
         for each in (["llama-server", "--version"], command)
