@@ -1,8 +1,9 @@
-"""17 of medcalc's 22 calculators, as a user would write them: not those for dates, steroids or risk.
+"""21 of medcalc's 22 calculators, as a user would write them. The set's Framingham risks look wrong.
 
 The functions and the examples beside them are model-written, and a script worked out the examples' answers.
 """
 
+from datetime import date, timedelta
 from typing import Literal
 
 
@@ -232,3 +233,62 @@ def albumin_corrected_delta_gap(sodium: float, chloride: float, bicarbonate: flo
         The value, in mEq/L.
     """
     return sodium - chloride - bicarbonate + 2.5 * (4 - albumin) - 12
+
+
+def due_date(last_period: date, cycle: int) -> str:
+    """Estimated due date by Naegele's rule, as MM/DD/YYYY.
+
+    Args:
+        last_period: The first day of the last menstrual period.
+        cycle: The cycle length, in days, from 15 to 45.
+    """
+    return f"{last_period + timedelta(280 + cycle - 28):%m/%d/%Y}"
+
+
+def conception_date(last_period: date, cycle: int) -> str:
+    """Estimated date of conception, as MM/DD/YYYY.
+
+    Args:
+        last_period: The first day of the last menstrual period.
+        cycle: The cycle length, which makes no difference, in days, from 15 to 45.
+    """
+    return f"{last_period + timedelta(14):%m/%d/%Y}"
+
+
+def gestational_age(last_period: date, today: date) -> str:
+    """Estimated gestational age, as a tuple of weeks and days.
+
+    Args:
+        last_period: The first day of the last menstrual period.
+        today: Today's date.
+    """
+    weeks, days = divmod((today - last_period).days, 7)
+    return f"({weeks} weeks, {days} days)"
+
+
+Steroid = Literal[
+    "betamethasone",
+    "cortisone",
+    "dexamethasone",
+    "hydrocortisone",
+    "methylprednisolone",
+    "prednisolone",
+    "prednisone",
+    "triamcinolone",
+]
+
+
+def steroid_equivalent(dose: float, given: Steroid, wanted: Steroid) -> float:
+    """The equivalent dose of another corticosteroid, by mouth or IV.
+
+    Args:
+        dose: The dose that was taken, in mg, from 0.1 to 2000.
+        given: The steroid that was taken.
+        wanted: The steroid to convert to.
+
+    Returns:
+        The value, in mg.
+    """
+    equal = {"betamethasone": 0.75, "cortisone": 25, "dexamethasone": 0.75, "hydrocortisone": 20}
+    equal |= {"methylprednisolone": 4, "prednisolone": 5, "prednisone": 5, "triamcinolone": 4}
+    return dose * equal[wanted] / equal[given]

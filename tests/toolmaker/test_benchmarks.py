@@ -30,7 +30,7 @@ def test_the_formulas_are_added_and_filled_from_a_note(tmp_path):
     record = {"id": "note", "question": note, "answers": ["25.1"], "meta": {"lower": "24", "upper": "26"}}
     model = eager({"weight": "64 kg", "height": "1.6 m"})
     found = store.Rows(toolbox.compare(model, "medcalc", [], [record], tmp_path, 1))
-    assert found.where(system="making").total("tools") == 17
+    assert found.where(system="making").total("tools") == 21
     assert [(each["route"], each["score"]) for each in found.where(system="toolbox")] == [("toolbox", 1)]
 
 

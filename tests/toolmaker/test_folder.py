@@ -144,7 +144,7 @@ def test_the_commands(cli, tmp_path, monkeypatch):
     assert "return crates * kg" in toolbox("show", name).out
     assert toolbox("call", name, "-3", "kg=4", "--json").json["value"] == -12
     assert "takes crates, kg" in toolbox("call", name, "1", "2", "3").error()
-    assert "not JSON for a float" in toolbox("call", name, "many", "2").error()
+    assert "not JSON for a number" in toolbox("call", name, "many", "2").error()
     assert "no tool named" in toolbox("show", "../box").error()
     assert cli("ask", load_question(2, 4), "--toolbox", folder, "--json").json["route"] == "toolbox"
     assert toolbox("trim", "--min-uses", "9").out == "Archived nothing.\n"

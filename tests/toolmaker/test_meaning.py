@@ -1,5 +1,6 @@
 """The user's own functions, and the questions that they must and must not answer."""
 
+import json
 import math
 import shutil
 from pathlib import Path
@@ -125,6 +126,7 @@ def test_a_verified_wording_takes_no_model_and_shows_its_call(box):
         ("Payment: 20 000 $ sur 60 mois, à 2,85 %", loan(years="60 months"), "358.04"),
         ("payment for 20k dollars, five years, 2.850%", loan(), "358.04"),
         (f"{'We met 3 times in 2021. ' * 20}{LOAN.format(20000, 2.85, 5)}", loan(), "358.04"),
+        (f"The monthly payment?\n{'We met 3 days ago. ' * 20}$20000, 2.85%, 5 years.", loan(), "358.04"),
         ("What are four hundred and fifty euros in dollars?", {"euros": "450 euros"}, "562.5"),
         ("€2.5 million in dollars?", {"euros": "2.5 million euros"}, "3125000"),
         ("Days 从2024年5月3日到2024年6月1日", {"start": "2024-05-03", "end": "2024-06-01"}, "29"),
@@ -277,6 +279,33 @@ def test_an_argument_that_the_answer_leaves_open_is_not_guessed(tmp_path):
     router = added(tmp_path, source, examples)
     assert router.ask("A guest orders 20. Total?").answer == "25"
     assert refusals(router.ask("A member orders 20. Total?"))
+
+
+DOSES = """
+from typing import Literal
+Drug = Literal["alpha", "beta", "gamma"]
+def convert(dose: float, given: Drug, wanted: Drug):
+    equal = {"alpha": 4, "beta": 4, "gamma": 20}
+    return dose * equal[wanted] / equal[given]
+"""
+
+
+def test_of_choices_that_give_one_answer_those_in_the_question_are_taken(tmp_path):
+    examples = [(f"Dose of gamma for {n} of {drug}?", n * 5) for n, drug in [(13, "beta"), (17, "beta")]]
+    assert added(tmp_path, DOSES, examples).ask("Dose of gamma for 11 of beta?").answer == "55"
+    Toolbox(tmp_path / "box").export(tmp_path / "made")
+    (schema,) = json.loads((tmp_path / "made/schemas.json").read_text())
+    assert schema["parameters"]["properties"]["given"] == {
+        "type": "string",
+        "enum": ["alpha", "beta", "gamma"],
+    }
+
+
+def test_a_function_whose_examples_settle_no_arguments_is_reported(tmp_path):
+    (tmp_path / "own.py").write_text(DOSES)
+    examples = [{"question": f"Dose for {n}?", "answer": n * 5, "family": "convert"} for n in (13, 17)]
+    (family,) = Toolbox(tmp_path / "box").add(tmp_path / "own.py", examples).not_made
+    assert "several sets of arguments" in family.reason
 
 
 def test_a_verified_wording_gives_no_negative_answer_where_no_example_had_one(tmp_path):

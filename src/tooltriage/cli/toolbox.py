@@ -14,7 +14,7 @@ from tooltriage.readers.options import ReadOptions
 from tooltriage.readers.tables import read_tables
 from tooltriage.toolmaker import Toolbox
 from tooltriage.toolmaker.accounts import ToolboxReport
-from tooltriage.toolmaker.code import parameters
+from tooltriage.toolmaker.signature import Parameter, signature
 
 app = typer.Typer(help="Make tools from examples, and look after them.", no_args_is_help=True)
 app.command()(make)
@@ -85,15 +85,15 @@ def call(
 ) -> None:
     """Run a tool in the sandbox."""
     toolbox = open_toolbox(folder)
-    types = parameters(toolbox._shelf.folder.tool(name).function)
+    wanted = signature(toolbox._shelf.folder.tool(name).function).parameters
     values: list[Any] = []
     named: dict[str, Any] = {}
     for argument in arguments or ():
         key, is_named, text = argument.partition("=")
         if is_named and key.isidentifier():
-            named[key] = _value(text, types.get(key))
+            named[key] = _value(text, wanted.get(key))
         else:
-            values.append(_value(argument, dict(enumerate(types.values())).get(len(values))))
+            values.append(_value(argument, dict(enumerate(wanted.values())).get(len(values))))
     result = toolbox.call(name, *values, tables=read_tables(*table or (), options=reading), **named)
     if json:
         print_json({"tool": name, "value": json_module.loads(json_module.dumps(result, default=str))})
@@ -101,14 +101,15 @@ def call(
         stdout.print(plain(str(result)), soft_wrap=True)
 
 
-def _value(text: str, annotation: str | None) -> Any:
-    if annotation == "str":
+def _value(text: str, parameter: Parameter | None) -> Any:
+    if parameter and parameter.type == "str" and not parameter.is_list:
         return text
     try:
         return json_module.loads(text)
     except (ValueError, RecursionError):
-        if annotation in ("int", "float") or (annotation or "").startswith("list"):
-            raise InputError(f"{one_line(text, 60)!r} is not JSON for a {annotation}.") from None
+        if parameter and (parameter.is_number or parameter.is_list):
+            kind = "list" if parameter.is_list else "number"
+            raise InputError(f"{one_line(text, 60)!r} is not JSON for a {kind}.") from None
         return text
 
 

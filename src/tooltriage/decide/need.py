@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from typing import Any, Literal
 
 from pydantic import JsonValue
@@ -238,7 +237,7 @@ def chance_of_need(found: Mapping[str, float]) -> float:
 
 async def _ask(prompt: str, context: Context, **fields: str) -> Completion:
     # As background, the conversation and instructions would stand unquoted, and speak to the check.
-    (reply,) = await replace(context, history=(), instructions="").generate(prompt, fields, logprobs=True)
+    (reply,) = await context.alone().generate(prompt, fields, logprobs=True)
     return reply
 
 

@@ -62,6 +62,10 @@ class Context:
         """The same context, with the question's conversation and instructions in every prompt."""
         return replace(self, history=question.history, instructions=question.instructions)
 
+    def alone(self) -> "Context":
+        """The same context, with neither."""
+        return replace(self, history=(), instructions="")
+
     async def generate(
         self, prompt: str, fields: Mapping[str, str], *, later_turns: Sequence[Message] = (), **options: Any
     ) -> tuple[Completion, ...]:

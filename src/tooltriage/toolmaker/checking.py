@@ -13,11 +13,7 @@ from tooltriage.core.errors import one_line
 from tooltriage.core.question import Question
 from tooltriage.models.context import Context
 from tooltriage.models.labels import chances, quoted
-from tooltriage.toolmaker.cells import (
-    about,
-    candidates,
-    labelled,
-)
+from tooltriage.toolmaker.cells import about, candidates, labelled
 from tooltriage.toolmaker.filling import SHORT, Offer, Tracer, asking_part
 from tooltriage.toolmaker.scope import Call, RefusalError
 from tooltriage.toolmaker.units import written_unit
@@ -48,25 +44,25 @@ async def check_background(question: Question, context: Context) -> None:
     if _UNCHANGED.possible <= chance < _UNCHANGED.sure:
         said = [question.instructions, *(each.content for each in question.history if each.role == "user")]
         fields = {"before": quoted(" ".join(said).strip())}
-        if await _chance("no", "toolbox_rules", fields, _alone(context)) >= _NO_RULE:
+        if await _chance("no", "toolbox_rules", fields, context.alone()) >= _NO_RULE:
             return
     if chance < _UNCHANGED.sure:
         raise RefusalError("the instructions or the conversation may change the answer")
 
 
 async def chance_of_fit(offer: Offer, question: Question, context: Context) -> float:
-    """Of a long text, only the last lines are read here. Cells are checked once they are picked."""
+    """Of a long text, only the part that asks is read here. Cells are checked once they are picked."""
     if offer.cells:
         return 1.0
     fields = {"tool": offer.purpose, "question": quoted(asking_part(question.text))}
-    return await _chance("yes", "toolbox_fit", fields, _alone(context))
+    return await _chance("yes", "toolbox_fit", fields, context.alone())
 
 
 async def write_call(
     offer: Offer, fit: float, question: Question, values: Sequence[Value], context: Context
 ) -> Call:
     """The call that the model writes and checks. Raises RefusalError, or what the model does."""
-    scope, context = offer.scope, _alone(context)
+    scope, context = offer.scope, context.alone()
     is_long = len(question.text) > SHORT and not offer.cells
     is_main_check = is_long or offer.example.text in scope.by_chance
     if fit < (_FIT.sure if is_main_check else _FIT.possible):
@@ -126,10 +122,6 @@ async def _confirm(restated: str, fit: float, tracer: Tracer, context: Context) 
         raise RefusalError(f"it has no use for the {spare} in the question")
     if chance < _SAME.sure:
         raise RefusalError(f"the call would answer {restated!r}")
-
-
-def _alone(context: Context) -> Context:
-    return replace(context, history=(), instructions="")
 
 
 def _parsed(text: str) -> object:

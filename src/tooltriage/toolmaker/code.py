@@ -1,4 +1,4 @@
-"""Reading model-written code: a reply's script, and a tool's signature. It is parsed here, never run."""
+"""Reading model-written code: it is parsed here, and never run."""
 
 import ast
 import re
@@ -6,10 +6,8 @@ import textwrap
 import threading
 import warnings
 from collections.abc import Iterator
-from typing import Any
 
 from tooltriage.core.table import Data, Tables
-from tooltriage.toolmaker.records import Function
 
 _FENCED = re.compile(
     r"^[ \t]*(?:```|~~~)[ \t]*+([\w+]*)[ \t]*\n(.*?)(?:```|~~~|\Z)", re.DOTALL | re.MULTILINE
@@ -30,8 +28,6 @@ _PARSING = threading.Lock()
 # Not catch_warnings: it would also silence other threads, such as one that reports a weak sandbox.
 warnings.filterwarnings("ignore", module=_FILENAME)
 TABLE_PARAMETER = "rows"
-_SEVERAL = "dict[str, list[dict]]"
-_JSON_TYPES = {"int": "integer", "float": "number", "str": "string", "bool": "boolean", "dict": "object"}
 
 
 def extract_code(reply: str) -> str:
@@ -175,49 +171,8 @@ def definition(tree: ast.Module | None, name: str) -> ast.FunctionDef | None:
     return next((node for node in reversed(found) if node.name == name), None)
 
 
-def parameters(function: Function) -> dict[str, str]:
-    """Each parameter but the table, with its annotation."""
-    node = definition(parse_code(function.source), function.name)
-    return {
-        each.arg: ast.unparse(each.annotation) if each.annotation else ""
-        for each in ([*node.args.args, *node.args.kwonlyargs] if node else [])
-        if each.arg != TABLE_PARAMETER
-    }
-
-
-def required_parameters(function: Function) -> set[str]:
-    """A user who edits a tool may give a parameter a default."""
-    node = definition(parse_code(function.source), function.name)
-    positional = node.args.args[: len(node.args.args) - len(node.args.defaults)] if node else []
-    return {each.arg for each in positional} - {TABLE_PARAMETER}
-
-
-def description(function: Function) -> str:
-    node = definition(parse_code(function.source), function.name)
-    return " ".join(((node and ast.get_docstring(node)) or function.name).split())
-
-
-def json_schema(function: Function, *, takes_table: bool) -> dict[str, Any]:
-    annotations = (
-        {TABLE_PARAMETER: _SEVERAL if takes_several(function) else "list[dict]"} if takes_table else {}
-    )
-    properties = {name: _schema(text) for name, text in (annotations | parameters(function)).items()}
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": list(properties),
-        "additionalProperties": False,
-    }
-
-
 def table_annotation(table: Data | None) -> str:
-    return _SEVERAL if isinstance(table, Tables) else "list[dict]"
-
-
-def takes_several(function: Function) -> bool:
-    node = definition(parse_code(function.source), function.name)
-    first = node.args.args[0].annotation if node and node.args.args else None
-    return first is not None and ast.unparse(first).lower().startswith("dict")
+    return "dict[str, list[dict]]" if isinstance(table, Tables) else "list[dict]"
 
 
 def annotation_for(value: object) -> str:
@@ -227,10 +182,3 @@ def annotation_for(value: object) -> str:
     if isinstance(value, bool | str | dict):
         return type(value).__name__
     return "float" if isinstance(value, int | float) else "object"
-
-
-def _schema(annotation: str) -> dict[str, Any]:
-    outer, _, inner = annotation.removesuffix("]").partition("[")
-    if outer.lower() in ("list", "sequence"):
-        return {"type": "array", "items": _schema(inner)}
-    return {"type": _JSON_TYPES[outer]} if outer in _JSON_TYPES else {}

@@ -8,14 +8,16 @@ from pathlib import Path
 
 from tooltriage.core.errors import InputError
 from tooltriage.core.files import write_atomically, write_failure
+from tooltriage.core.table import Tables
 from tooltriage.sandbox import calculator
-from tooltriage.toolmaker.code import TABLE_PARAMETER, description, json_schema
+from tooltriage.toolmaker.code import TABLE_PARAMETER
 from tooltriage.toolmaker.records import MadeTool
 from tooltriage.toolmaker.shelf import Shelf
-from tooltriage.toolmaker.signature import signature
+from tooltriage.toolmaker.signature import Parameter, signature
 from tooltriage.toolmaker.verification import Check
 
 _CALCULATOR = f"from {calculator.__name__} import"
+_JSON_TYPES = {"int": "integer", "float": "number", "str": "string", "bool": "boolean", "date": "string"}
 _TESTS = '''"""Each tool gives the results that it gave when it was verified."""
 
 import datetime
@@ -66,7 +68,7 @@ def export(shelf: Shelf, package: Path) -> list[str]:
     files |= {
         "test_tools.py": _TESTS,
         "cases.json": json.dumps(cases, default=str) + "\n",
-        "schemas.json": json.dumps([_schema(tool) for tool in tools], indent=1) + "\n",
+        "schemas.json": json.dumps([_schema(tool, shelf) for tool in tools], indent=1) + "\n",
         "__init__.py": f'"""Verified tools."""\n\n{imports}\n__all__ = {names!r}\n',
     }
     _write_all(package, files)
@@ -86,9 +88,32 @@ def _write_all(package: Path, files: dict[str, str]) -> None:
         undo.pop_all()
 
 
-def _schema(tool: MadeTool) -> dict[str, object]:
-    schema = json_schema(tool.function, takes_table=tool.record.takes_table)
-    return {"name": tool.name, "description": description(tool.function), "parameters": schema}
+def _schema(tool: MadeTool, shelf: Shelf) -> dict[str, object]:
+    declared = signature(tool.function)
+    properties = {name: _parameter_schema(each) for name, each in declared.parameters.items()}
+    required = [name for name, each in declared.parameters.items() if each.is_required]
+    if tool.record.takes_table:
+        is_several = isinstance(shelf.checks(tool)[0].question.table, Tables)
+        rows: dict[str, object] = (
+            {"type": "object"} if is_several else {"type": "array", "items": {"type": "object"}}
+        )
+        properties, required = {TABLE_PARAMETER: rows, **properties}, [TABLE_PARAMETER, *required]
+    schema = {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
+    return {
+        "name": tool.name,
+        "description": f"{declared.summary} {declared.returns}".strip(),
+        "parameters": schema,
+    }
+
+
+def _parameter_schema(parameter: Parameter) -> dict[str, object]:
+    item: dict[str, object] = {"type": _JSON_TYPES[parameter.type]} if parameter.type else {}
+    if parameter.type == "date":
+        item["format"] = "date"
+    if parameter.choices:
+        item["enum"] = list(parameter.choices)
+    schema: dict[str, object] = {"type": "array", "items": item} if parameter.is_list else item
+    return schema | ({"description": parameter.description} if parameter.description else {})
 
 
 def _case(tool: MadeTool, check: Check, shelf: Shelf) -> dict[str, object]:

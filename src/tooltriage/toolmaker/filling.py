@@ -300,10 +300,13 @@ def place_in(text: str, value: Value) -> str:
 
 
 def asking_part(text: str) -> str:
-    """Of a long text, the last line, or as many of its last sentences as are short."""
+    """Of a long text, the last line or sentences, or else an opening that ends in its only question mark."""
     text = text.rstrip()
     if len(text) <= SHORT:
         return text
+    first, *others = re.split(r"(?<=[?\uff1f\u061f])", text)
+    if len(others) == 1 and len(first) <= min(SHORT, len(others[0])):
+        return first
     end = text[-SHORT:]
     return end.rpartition("\n")[2] if "\n" in end else end.partition(". ")[2] or end
 
@@ -316,5 +319,5 @@ def _free_units(text: str, values: Sequence[Value]) -> list[str]:
     """Those that stand with no number, in the part of the text that asks."""
     attached = {written_unit(text, each)[1] for each in values if each.kind == "number"}
     attached |= {each.start + offset for each in values if each.currency for offset in (1, 2)}
-    start = len(text.rstrip()) - len(asking_part(text))
-    return [unit for end, unit in units_in(text, start).items() if end not in attached]
+    start = text.rfind(asking := asking_part(text))
+    return [unit for end, unit in units_in(text[: start + len(asking)], start).items() if end not in attached]

@@ -11,11 +11,7 @@ from tooltriage.core.result import Passage
 from tooltriage.core.table import Table
 from tooltriage.models.embeddings import loading
 from tooltriage.models.embeddings.protocol import Embedder
-from tooltriage.toolmaker.cells import (
-    figures,
-    has_labelled_rows,
-    without_items,
-)
+from tooltriage.toolmaker.cells import figures, has_labelled_rows, without_items
 from tooltriage.toolmaker.filling import SHORT, Offer, asking_part, place_in
 from tooltriage.toolmaker.records import MadeTool
 from tooltriage.toolmaker.scope import Argument, Call, Scope
@@ -58,12 +54,11 @@ class Matcher:
         if not able:
             return []
         offers, ranker = self._indexed()
-        text = _operation(question)
-        queries = [text] if len(text) <= SHORT else [text[:SHORT], text[-SHORT:], asking_part(text)]
-        scores, cosines = ranker.scores(queries).max(axis=0), ranker.cosines(queries)
+        queries = [asking_part(_operation(question))]
+        scores, cosines = ranker.scores(queries)[0], ranker.cosines(queries)
         scores[[offer.scope not in able for offer in offers]] = 0
         if cosines is not None:
-            scores[(cosines.max(axis=0) < _LEAST_COSINE) | (scores < scores.max() - _MARGIN)] = 0
+            scores[(cosines[0] < _LEAST_COSINE) | (scores < scores.max() - _MARGIN)] = 0
         nearest: dict[Scope, Offer] = {}
         for at in best(scores, len(offers)):
             nearest.setdefault(offers[at].scope, offers[at])

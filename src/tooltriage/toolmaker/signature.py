@@ -10,7 +10,7 @@ from typing import Any, Literal
 import docstring_parser
 
 from tooltriage.core.errors import one_line
-from tooltriage.toolmaker.code import definition, parameters, parse_code, required_parameters
+from tooltriage.toolmaker.code import TABLE_PARAMETER, assigned_name, definition, parse_code
 from tooltriage.toolmaker.records import Function
 from tooltriage.toolmaker.units import convert, unit_at
 from tooltriage.toolmaker.values import is_number, plain
@@ -120,14 +120,26 @@ class Signature:
 
 @lru_cache(maxsize=4096)
 def signature(function: Function) -> Signature:
-    node = definition(parse_code(function.source), function.name)
-    written = docstring_parser.parse((node and ast.get_docstring(node)) or "")
+    tree = parse_code(function.source)
+    if tree is None or (node := definition(tree, function.name)) is None:
+        return Signature(function.name.replace("_", " "), "", {})
+    written = docstring_parser.parse(ast.get_docstring(node) or "")
     described = {each.arg_name: " ".join((each.description or "").split()) for each in written.params}
-    required = required_parameters(function)
+    aliases = {
+        assigned_name(each): ast.unparse(each.value) for each in tree.body if isinstance(each, ast.Assign)
+    }
+    given = node.args
+    required = given.args[: len(given.args) - len(given.defaults)]
+    required += [
+        each for each, default in zip(given.kwonlyargs, given.kw_defaults, strict=True) if not default
+    ]
     found = {}
-    for name, annotation in parameters(function).items():
-        bare = Parameter(name=name, is_required=name in required, description=described.get(name, ""))
-        found[name] = bare.annotated(annotation)
+    for each in (each for each in (*given.args, *given.kwonlyargs) if each.arg != TABLE_PARAMETER):
+        annotation = each.annotation or ast.Name("object")
+        for name in (part for part in ast.walk(annotation) if isinstance(part, ast.Name)):
+            name.id = aliases.get(name.id, name.id)
+        bare = Parameter(name=each.arg, is_required=each in required, description=described.get(each.arg, ""))
+        found[each.arg] = bare.annotated(ast.unparse(annotation))
     summary = " ".join(f"{written.short_description or ''} {written.long_description or ''}".split())
     returns = " ".join(((written.returns and written.returns.description) or "").split())
     return Signature(summary or function.name.replace("_", " "), returns, found)

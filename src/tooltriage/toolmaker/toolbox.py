@@ -12,7 +12,6 @@ from tooltriage.models.protocol import Model
 from tooltriage.sandbox import Sandbox
 from tooltriage.toolmaker import export
 from tooltriage.toolmaker.accounts import ToolboxReport, account
-from tooltriage.toolmaker.code import parameters, required_parameters
 from tooltriage.toolmaker.making import intake
 from tooltriage.toolmaker.making.examples import Examples, read_members
 from tooltriage.toolmaker.making.intake import MakeReport, Review
@@ -89,14 +88,16 @@ class Toolbox:
     ) -> Any:
         """Run a tool in the sandbox. Raises InputError for input that does not fit, else ToolError."""
         tool = self._shelf.trusted(name)
-        wanted = list(parameters(tool.function))
+        declared = signature(tool.function)
+        wanted = declared.parameters
         named = dict(zip(wanted, values, strict=False)) | arguments
         repeated = len(named) != len(values) + len(arguments)
-        if repeated or not required_parameters(tool.function) <= named.keys() <= set(wanted):
+        required = {each.name for each in wanted.values() if each.is_required}
+        if repeated or not required <= named.keys() <= wanted.keys():
             raise InputError(f"The tool {name} takes {', '.join(wanted) or 'no arguments'}.")
         checked = given_data(table, tables)
         problems = [table_problem(family.columns, checked, named) for family in tool.record.families]
-        if problem := signature(tool.function).problem(named):
+        if problem := declared.problem(named):
             raise InputError(f"The tool {name} cannot be used: {problem}.")
         if all(problems):
             raise InputError(f"The tool {name} cannot be used: {problems[0]}.")

@@ -52,7 +52,7 @@ async def _confirms(sample: str, probe: Probe) -> bool:
 
 
 async def _samples_differ(context: Context) -> bool:
-    bare = replace(context, prompts={"probe": AT_RANDOM}, history=(), instructions="")
+    bare = replace(context.alone(), prompts={"probe": AT_RANDOM})
     # Fresh indexes pass the reply cache, since the server's settings may have changed.
     start, texts = secrets.randbelow(2**30), set[str]()
     for drawn, more in ((0, 3), (3, 5)):

@@ -21,7 +21,7 @@ from tooltriage.toolmaker.running import takes_table
 from tooltriage.toolmaker.signature import Parameter, signature
 from tooltriage.toolmaker.tables import column_kinds
 from tooltriage.toolmaker.units import written_unit
-from tooltriage.toolmaker.values import Value, find_values, shape, words_in
+from tooltriage.toolmaker.values import Value, find_values, shape, spellings, words_in
 from tooltriage.toolmaker.verification import Check, is_right, tool_answer
 from tooltriage.toolmaker.wording import tidy
 
@@ -72,6 +72,9 @@ class Member:
     @property
     def kinds(self) -> tuple[object, ...]:
         return self.columns, *sorted(word for word in self.shape if word.startswith("<"))
+
+    def spells(self, value: object) -> bool:
+        return isinstance(value, str) and any(spellings(value, self.text))
 
     def check(self, arguments: Mapping[str, Any]) -> Check:
         return Check(self.question, arguments, self.answers)

@@ -82,7 +82,10 @@ def add(path: Path, members: Sequence[Member], workshop: Workshop) -> MakeReport
     trials = [Trial(each, "added", workshop.shelf.runner) for each in functions]
     names = [each.name for each in functions]
     for trial in trials:
-        trial.gather([each for each in members if each.family == trial.function.name], all_belong=True)
+        trial.gather(own := [each for each in members if each.family == trial.function.name], all_belong=True)
+        if own and not (trial.cases or trial.wrong):
+            reason = "several sets of arguments give each example's answer. Add examples that only one fits"
+            workshop.report(own, reason=f"{trial.function.name} was rejected, as {reason}")
     for group in alike_groups([each for each in members if each.family not in names]):
         if left := _assign(group, trials):
             workshop.report(left, reason="no one function takes them. Name it in each example's family")

@@ -122,10 +122,13 @@ class Trial:
         if not right:
             self._fail(member, calls[0] if calls else None)
         elif may_join:
-            # Two ways to the answer that part on other values leave it open where the arguments stand.
-            nearby = [probing.nudged(each, 1, keep_texts=True) for each in right]
             parameters = signature(self.function).parameters.values()
             implied = [each.name for each in parameters if each.choices or each.type == "bool"]
+            # Of choices that give the same answer, the question's own are meant.
+            spelt = [each for each in right if all(member.spells(each.get(name)) for name in implied)]
+            right = spelt or right
+            # Two ways to the answer that part on other values leave it open where the arguments stand.
+            nearby = [probing.nudged(each, 1, keep_texts=True) for each in right]
             is_settled = len({repr([each.get(name) for name in implied]) for each in right}) == 1
             if is_settled and len(set(map(member.answer_from, self._run(member, nearby)))) == 1:
                 self.accept(member, right[0])
