@@ -108,3 +108,8 @@ def test_the_retriever_gets_what_a_follow_up_refers_to():
     )
     router.ask("Where was he born?", history=HISTORY)
     assert queries == ["Who wrote Hunger? Knut Hamsun Where was he born?"]
+
+
+def test_choices_that_the_question_lists_are_not_shown_again():
+    listed = "Which?\n(A) oak\n(B) elm"
+    assert [Question.of(each, ["oak", "elm"]).with_choices for each in (listed, "Which?")] == [listed] * 2

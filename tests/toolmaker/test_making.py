@@ -202,6 +202,19 @@ def test_a_family_is_what_its_programs_do_whatever_the_wording(box):
     assert answer(box, "What is the change from 3 to 5?") == "2"
 
 
+def test_puzzles_that_made_up_values_leave_unsolved_form_a_family(box):
+    def program(asked):
+        total, product = re.findall(r"\d+", asked)
+        return f"print(max(n for n in range({total}) if n * ({total} - n) == {product}))"
+
+    pairs = {"Ada": (59, 31), "Omar": (83, 22), "Ines": (97, 45), "Kofi": (71, 38)}
+    asked = "{} has a pair with the sum {} and the product {}. Which is the larger?"
+    report = box.make(
+        examples((asked.format(k, a + b, a * b), a) for k, (a, b) in pairs.items()), maker(program)
+    )
+    assert [(each.size, bool(each.tool)) for each in report.families] == [(4, True)]
+
+
 def test_a_family_that_the_examples_name_needs_no_program_for_each(box, tmp_path):
     given = [each | {"family": "load"} for each in loads()] + examples([("Who is Ada?", "a driver")])
     report = box.make(write_lines(tmp_path / "q.jsonl", given), maker(program_or_none))

@@ -134,11 +134,10 @@ class Question:
 
     @property
     def with_choices(self) -> str:
-        """The text, then each choice on a line behind its letter."""
-        options = (
-            f"({letter}) {choice}" for letter, choice in zip(ascii_uppercase, self.choices, strict=False)
-        )
-        return "\n".join([self.text, *options])
+        """The text, then each choice on a line behind its letter, unless the text already ends so."""
+        lettered = zip(ascii_uppercase, self.choices, strict=False)
+        options = "".join(f"\n({letter}) {choice}" for letter, choice in lettered)
+        return self.text if self.text.endswith(options) else self.text + options
 
     @property
     def in_full(self) -> str:

@@ -22,7 +22,7 @@ from tooltriage.toolmaker.wording import Wording
 SMALLEST_FAMILY = 3
 """One example to make a tool from, and two that the maker did not see."""
 
-_MOST_ORDERS = 720
+_MOST_REORDERED = 4
 _PROBED_CASES = 3
 
 
@@ -68,23 +68,25 @@ class Trial:
         parameters, given = signature(self.function).parameters, solution.arguments
         if len(parameters) != len(given) or takes_table(self.function) != takes_table(solution.function):
             return None
-        orders = [
-            dict(zip(order, parameters, strict=True)) for order in islice(permutations(given), _MOST_ORDERS)
-        ]
+        tried = permutations(given) if len(given) <= _MOST_REORDERED else [given]
+        orders = [dict(zip(order, parameters, strict=True)) for order in tried]
         calls = [{ours: given[own] for own, ours in names.items()} for names in orders]
         fitting = [at for at, each in enumerate(calls) if not signature(self.function).problem(each)]
         # The order of the text comes first and alone, or a slow function would run out of time on the rest.
         for batch in (fitting[:1], fitting[1:]):
             for at, result in zip(batch, self._run(member, [calls[at] for at in batch]), strict=True):
-                witness = Witness(solution.function, orders[at])
-                if member.is_answered_by(result) and probing.behave_alike(
-                    self.function,
-                    witness,
-                    probing.ordinary_probes(self.function, calls[at], member.question.table),
-                    self.runner,
+                if member.is_answered_by(result) and self._acts_as(
+                    Witness(solution.function, orders[at]), member, calls[at]
                 ):
                     return calls[at]
         return None
+
+    def _acts_as(self, witness: Witness, member: Member, arguments: Arguments) -> bool:
+        probes = probing.ordinary_probes(self.function, arguments, member.question.table)
+        # A puzzle may have no solution on made-up values, but it has one on a case's.
+        if not member.question.table:
+            probes += [Probe(each, None) for each in islice(self.cases.values(), 1)]
+        return probing.behave_alike(self.function, witness, probes, self.runner)
 
     def _is_open(self, member: Member) -> bool:
         return member not in self.cases and member not in self.wrong
