@@ -1,6 +1,7 @@
 """Making tools: both ways, verification, and questions without answers."""
 
 import re
+import statistics
 
 import pytest
 from families import LOADS, SALES, eager, load_program, load_question, loads, maker, sales, sales_program
@@ -250,15 +251,23 @@ def test_a_program_that_is_right_only_for_odd_lengths_is_found_out(box):
     assert answer(box, "Give the median of 1, 2, 3, 10") == "2.5"
 
 
-def test_two_programs_with_one_blind_spot_make_no_tool(box):
+@pytest.mark.parametrize("in_table", [False, True])
+def test_programs_that_all_share_a_blind_spot_make_no_tool(box, in_table):
     def program(asked):
-        numbers = re.findall(r"\d+", asked)
-        result = "sorted(xs)[len(xs) // 2]" if len(numbers) % 2 else "statistics.median(xs)"
-        return f"xs = [{', '.join(numbers)}]\nprint({result})"
+        xs = "[row['x'] for row in rows]" if in_table else re.findall(r"of (.*)", asked)[0].join("[]")
+        return f"xs = {xs}\nprint(sorted(xs)[len(xs) // 2])"
 
-    lists = {"4, 9, 6": 6, "12, 7, 30": 12, "15, 8, 11, 40, 3": 11}
-    report = box.make(examples((f"Median of {text}", gold) for text, gold in lists.items()), maker(program))
-    assert (box.names, "other programs do not confirm" in report.not_made[0].reason) == ([], True)
+    given = [
+        {"answer": statistics.median(xs)}
+        | (
+            {"question": "The median?", "table": [{"x": x} for x in xs]}
+            if in_table
+            else {"question": f"Median of {str(xs)[1:-1]}"}
+        )
+        for xs in ([4, 9, 6], [12, 7, 30], [15, 8, 11, 40, 3])
+    ]
+    report = box.make(given, maker(program))
+    assert (box.names, "only at the lengths" in report.not_made[0].reason) == ([], True)
 
 
 def test_a_near_miss_that_the_model_takes_confines_a_tool_to_its_wordings(box):

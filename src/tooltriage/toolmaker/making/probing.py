@@ -7,8 +7,9 @@ from itertools import groupby
 from math import isclose
 from typing import Any
 
+from tooltriage.core.numbers import parse_number
 from tooltriage.core.question import Question
-from tooltriage.core.table import Data, Table, Tables
+from tooltriage.core.table import Column, Data, Table, Tables
 from tooltriage.sandbox import SandboxResult
 from tooltriage.toolmaker.making.examples import Arguments
 from tooltriage.toolmaker.records import Function
@@ -74,7 +75,11 @@ def ordinary_probes(function: Function, arguments: Arguments, table: Data | None
         varied.append(
             arguments | dict(zip(numbers, [arguments[name] for name in numbers][::-1], strict=True))
         )
-    probes = [Probe(each, table) for each in varied if each != arguments]
+    return [Probe(each, table) for each in varied if each != arguments] + _resized(function, arguments, table)
+
+
+def _resized(function: Function, arguments: Arguments, table: Data | None) -> list[Probe]:
+    table, probes = table if takes_table(function) else None, []
     for name, items in arguments.items():
         if isinstance(items, list) and items:
             more = _nudge(items, 3)
@@ -93,6 +98,36 @@ def edge_probes(function: Function, arguments: Arguments, table: Data | None) ->
             for form, edge in edges + [("negative", -abs(first) - 1)] * picks_cells:
                 changed = [edge, *value[1:]] if isinstance(value, list) else edge
                 yield Probe(arguments | {name: changed}, table, (name, form))
+
+
+def loses_symmetry(function: Function, cases: Sequence[Probe], runner: Runner) -> bool:
+    """If negating the data negates every case's answer, it must at other lengths too.
+
+    This needs no second program, which could share the blind spot, as medians for odd lengths do.
+    """
+
+    def verdicts(probes: Sequence[Probe]) -> set[bool | None]:
+        sides = (answers(function, each, runner) for each in (probes, list(map(_negated, probes))))
+        pairs = zip(*([parse_number(each or "") for each in side] for side in sides), strict=True)
+        return {isclose(one, -other, abs_tol=1e-9) if one and other else None for one, other in pairs}
+
+    if verdicts(cases) != {True}:
+        return False
+    return False in verdicts(
+        [each for case in cases for each in _resized(function, case.arguments, case.table)]
+    )
+
+
+def _negated(probe: Probe) -> Probe:
+    def flipped(items: Sequence[Any]) -> list[Any]:
+        return [-each if is_number(each) else each for each in items]
+
+    arguments = {
+        name: flipped(each) if isinstance(each, list) else each for name, each in probe.arguments.items()
+    }
+    if isinstance(table := probe.table, Table):
+        table = Table(table.columns, tuple(Column(flipped(each.cells)) for each in table.data))
+    return Probe(arguments, table)
 
 
 def is_smooth(one: str | None, other: str | None) -> bool:

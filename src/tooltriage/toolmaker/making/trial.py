@@ -13,7 +13,6 @@ from tooltriage.toolmaker.making.examples import Arguments, Member, Solution, bi
 from tooltriage.toolmaker.making.probing import Probe, Witness
 from tooltriage.toolmaker.records import Family, Function, Origin
 from tooltriage.toolmaker.running import Runner, takes_table
-from tooltriage.toolmaker.scope import ANY_LENGTH
 from tooltriage.toolmaker.signature import signature
 from tooltriage.toolmaker.tables import expected_columns
 from tooltriage.toolmaker.verification import flaw, literals, rounded_to, rules_out_luck
@@ -193,6 +192,9 @@ class Trial:
         for one, other in combinations(checks[0].arguments, 2):
             if all(each.arguments.get(one) == each.arguments.get(other) for each in checks):
                 return f"no example tells {one} from {other}"
+        cases = [Probe(each.arguments, each.question.table) for each in checks[:_PROBED_CASES]]
+        if self.origin != "added" and probing.loses_symmetry(self.function, cases, self.runner):
+            return "it treats high and low values alike only at the lengths that its examples have"
         return flaw(self.function, checks, self.runner)
 
     def witness(self) -> Witness | None:
@@ -223,9 +225,7 @@ class Trial:
             theirs = witness.answers(probes, self.runner) if witness else ours
             for at, probe in enumerate(probes):
                 verdict = probing.same(ours[at], theirs[at])
-                if (verdict is False and at >= len(probes) - len(ordinary)) or (
-                    verdict and not disputes and self._is_new_parity(probe)
-                ):
+                if verdict is False and at >= len(probes) - len(ordinary):
                     disputes.append((member, probe, str(ours[at])))
                 elif probe.shows:
                     is_second = at and probe.shows[1] == "decimal" and probes[at - 1].shows == probe.shows
@@ -236,13 +236,6 @@ class Trial:
         for (name, form), holds in passed.items():
             forms[name] += [form] * holds
         return forms, disputes
-
-    def _is_new_parity(self, probe: Probe) -> bool:
-        """Programs for lists of odd length share a blind spot, so agreeing on an even one shows nothing."""
-        name, form = probe.shows or ("", "")
-        seen = (each.get(name) for each in self.cases.values())
-        parities = {len(each) % 2 for each in seen if isinstance(each, list)}
-        return form == ANY_LENGTH and len(probe.arguments[name]) % 2 not in parities
 
     @property
     def decimals(self) -> int | None:
