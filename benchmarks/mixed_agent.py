@@ -3,30 +3,36 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from langchain.agents import create_agent
+from langchain.agents.middleware import ModelCallLimitMiddleware
 from langchain_openai import ChatOpenAI
 
 from benchmarks.local_server import serving
+from tooltriage.decide.draft import start_of_conclusion
 from tooltriage.grading.metrics import grade
 from tooltriage.readers.questions import read_questions
 from tooltriage.sandbox import Sandbox
 
-# The same room to work as the router's drafts have.
+# The same room to work as the router's drafts and programs have.
 SYSTEM = (
     "Answer a question of fact with just the answer, in as few words as possible. "
     'Solve a problem in a few short steps, and end with a line that starts with "Answer:".'
 )
-MAX_TOKENS = 256
+MAX_TOKENS = 320
+MOST_TURNS = 4
 
 
 def run_turn(agent, example):
     messages = agent.invoke({"messages": [("user", example.question.in_full)]})["messages"]
     called = [each.name for each in messages if each.type == "tool"]
+    reply = messages[-1].text.strip()
     return {
         "id": example.id,
-        "score": float(grade(messages[-1].text, example.answers, example.question.choices)),
+        "score": float(grade(reply[start_of_conclusion(reply) :], example.answers, example.question.choices)),
         "tool_calls": len(called),
         "retrievals": called.count("search"),
-        "tokens": sum(each.usage_metadata["total_tokens"] for each in messages if each.type == "ai"),
+        "tokens": sum(
+            used["total_tokens"] for each in messages if (used := getattr(each, "usage_metadata", None))
+        ),
     }
 
 
@@ -44,5 +50,10 @@ def run_agent(model, retriever, records):
 
         url = f"http://127.0.0.1:{port}/v1"
         served = ChatOpenAI(model="local", base_url=url, api_key="none", max_tokens=MAX_TOKENS, timeout=3600)
-        agent = create_agent(served, [search, run_python], system_prompt=SYSTEM)
+        agent = create_agent(
+            served,
+            [search, run_python],
+            system_prompt=SYSTEM,
+            middleware=[ModelCallLimitMiddleware(run_limit=MOST_TURNS)],
+        )
         return list(pool.map(lambda example: run_turn(agent, example), read_questions(records)))

@@ -1,9 +1,9 @@
 """Made tools beside one program, programs that vote with as many tokens, and for medcalc the model alone.
 
 Tools are made on dev and measured on a seeded sample of test. The tokens of making are spread over the whole
-test split, as its traffic would spread them. On each question, programs vote until they have spent at least
-what the toolbox did, up to `MOST_VOTERS`. Each set is saved when it is done, and the reply cache lets a
-stopped run go on.
+test split, as its traffic would spread them. Where one program spends less than the toolbox did,
+`VOTERS` programs vote. Where no tool is made, nothing is asked. Each set is saved when it is done, and the
+reply cache lets a stopped run go on.
 """
 
 import argparse
@@ -23,8 +23,8 @@ from tooltriage.readers.text import read_json_lines
 from tooltriage.toolmaker import ProgramRoute
 
 FORMULAS = Path(__file__).parent / "medcalc"
-MADE_FROM = {"tatqa": 72, "medcalc": 0, "tabmwp": 300, "bbh": 12}
-MOST_VOTERS = 6
+MADE_FROM = {"tatqa": 72, "medcalc": 0, "tabmwp": 160, "bbh": 6}
+VOTERS = 6
 AT_ONCE = 16
 LIMITS = Limits(seconds=7200, tokens=10**6, model_calls=99, tool_calls=99)
 
@@ -62,13 +62,10 @@ def compare(model, name, examples, records, folder, traffic):
     )
 
     async def systems(record):
-        """One question at a time, so that a local model still has its prompt in memory."""
         found = {"toolbox": await answer(model, record, "program", toolbox=toolbox)}
-        for samples in range(1, MOST_VOTERS + 1):
-            found["voting"] = await answer(model, record, "program", programs=ProgramRoute(samples=samples))
-            found.setdefault("program", found["voting"])
-            if found["voting"]["tokens"] >= found["toolbox"]["tokens"] + report.usage.tokens / traffic:
-                break
+        found["program"] = found["voting"] = await answer(model, record, "program")
+        if found["program"]["tokens"] < found["toolbox"]["tokens"] + report.usage.tokens / traffic:
+            found["voting"] = await answer(model, record, "program", programs=ProgramRoute(samples=VOTERS))
         if not examples:
             found["direct"] = await answer(model, record, "reason", programs=False, need=lambda _: 0)
         return [{"system": system, **row} for system, row in found.items()]
@@ -76,16 +73,19 @@ def compare(model, name, examples, records, folder, traffic):
     making = {"examples": len(examples), "tools": len(report.made), "tokens": report.usage.tokens}
     found = chain(
         [{"system": "making", "traffic": traffic, **making}],
-        *run_sync(map_limited(systems, records, AT_ONCE)),
+        *run_sync(map_limited(systems, records if report.made else [], AT_ONCE)),
     )
     return [{"set": name, **row} for row in found]
 
 
-def measure(model, data, name, split, count, made_from):
-    """For bbh, each task has a toolbox of its own, and the counts are for each."""
+def examples_by_task(data, name):
+    """The dev rows that tools are made from. Each task of bbh has its own."""
     tasks = sorted({each["meta"]["task"] for each in rows(data, name, "dev")}) if name == "bbh" else [None]
-    for task in tasks:
-        examples = rows(data, name, "dev", task)[: made_from if MADE_FROM[name] else 0]
+    return {task: rows(data, name, "dev", task)[: MADE_FROM[name]] for task in tasks}
+
+
+def measure(model, data, name, split, count):
+    for task, examples in examples_by_task(data, name).items():
         records = [each for each in rows(data, name, split, task) if each not in examples]
         random.Random(0).shuffle(records)
         with tempfile.TemporaryDirectory() as folder:
@@ -96,13 +96,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", nargs="+", choices=MADE_FROM)
     parser.add_argument("--data", type=Path, required=True, help="folder of data sets")
-    parser.add_argument("--rows", type=int, default=100, help="how many rows to take")
-    parser.add_argument("--made-from", type=int, help="how many dev rows to make tools from")
+    parser.add_argument("--rows", type=int, default=100, help="how many rows to take of each set or task")
     parser.add_argument("--split", choices=("dev", "test"), default="test")
     arguments, model = parser.parse_args(), load_model()
     for name in arguments.sets:
-        made_from = arguments.made_from or MADE_FROM[name]
-        found = store.Rows(measure(model, arguments.data, name, arguments.split, arguments.rows, made_from))
+        found = store.Rows(measure(model, arguments.data, name, arguments.split, arguments.rows))
         if arguments.split == "test":
             store.save(f"toolbox_{name}", found, model=model.name, split="test")
         print(tables.comparison(found))

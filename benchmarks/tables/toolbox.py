@@ -34,6 +34,8 @@ def comparison(outcomes=None):
             outcomes.where(set=name, system=each)
             for each in ("direct", "program", "voting", "toolbox", "making")
         )
+        if not tools:
+            return [name, making["tools"], *[""] * 7]
         reused = tools.where(route="toolbox")
         with_making = tools.mean("tokens") + making["tokens"] / making["traffic"]
         return [

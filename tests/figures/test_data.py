@@ -101,8 +101,7 @@ def test_a_corpus_holds_the_supporting_passages(data, name):
     assert all(retrieval_recall.rank(retriever, row) for row in both(data, name))
 
 
-def test_the_benchmarks_of_answers_take_the_data(data, tmp_path, monkeypatch):
-    monkeypatch.setattr(traffic, "MADE_FROM", {"bbh": 1, "tabmwp": 1})
+def test_the_benchmarks_of_answers_take_the_data(data, tmp_path):
     records, set_of = traffic.stream(data, "test", 2)
     assert len(read_questions(records)) == 12 and set(set_of.values()) == set(traffic.SETS)
     assert traffic.pooled_retriever(data, tmp_path).search("pier 3")
