@@ -132,6 +132,16 @@ def test_the_verdict_says_when_routing_does_not_pay():
     assert "does not pay" in report([outcome(0.1, 1, 1), outcome(0.9, 1, 0)], HALF).verdict[0]
 
 
+def test_forced_help_does_not_hide_a_saving():
+    forced = {
+        "forced_route": "retrieve",
+        "routes": {"retrieve": {"score": 1, "tool_calls": 1, "tokens": 100}},
+    }
+    verdict = report([outcome(0.8, 1, 1), outcome(0.9, 1, 1), forced], HALF).verdict
+    assert verdict[0].startswith("Routing saves 67% of tool calls")
+    assert "Using reason wherever no route is forced scores as well and costs no more." in verdict
+
+
 def test_a_route_named_like_a_comparison_keeps_its_own_line():
     systems = report([{"routes": {"reason": {"score": 1}, "oracle": {"score": 0}}}]).systems
     assert (systems["oracle"].accuracy, systems["route:oracle"].accuracy) == (1, 0)

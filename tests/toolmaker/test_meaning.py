@@ -11,6 +11,7 @@ from scripts import prompts_used, write_lines
 
 from tooltriage import InputError, Policy, Router, Tool, Toolbox
 from tooltriage.models import Completion, Token
+from tooltriage.readers.tables import read_table
 
 FUNCTIONS = '''
 import datetime
@@ -402,3 +403,49 @@ def test_the_command_adds_replaces_and_rejects(cli, tmp_path):
     ]
     with pytest.raises(InputError, match="must be whole"):
         box.call("weight", 1.5, 2)
+
+
+def test_a_new_bare_word_needs_the_model_but_a_quoted_one_does_not(tmp_path):
+    (tmp_path / "own.py").write_text("def vowels(word: str):\n    return sum(map(word.count, 'aeiou'))\n")
+    examples = [
+        {"question": f"How many vowels are in {mark}{word}{mark}?", "answer": count, "family": "vowels"}
+        for word, count in [("banana", 3), ("education", 5)]
+        for mark in ("", '"')
+    ]
+    (box := Toolbox(tmp_path / "box")).add(tmp_path / "own.py", examples)
+    router = Router(maker(), toolbox=box)
+    assert "may stand for something else" in refusals(router.ask("How many vowels are in English?"))
+    for question, answer in [
+        ('How many vowels are in "plum"?', "1"),
+        ("How many vowels are in banana?", "3"),
+    ]:
+        result = router.ask(question)
+        assert (result.answer, result.usage.model_calls) == (answer, 0)
+
+
+def test_a_word_that_gives_the_answer_by_chance_is_no_argument(tmp_path):
+    (tmp_path / "own.py").write_text("def length(name: str):\n    return len(name)\n")
+    box = Toolbox(tmp_path / "box")
+
+    def add(*names):
+        examples = [{"question": f"How many letters are in {each}?", "answer": len(each)} for each in names]
+        return box.add(tmp_path / "own.py", examples).made
+
+    assert add("Begonia", "Rose") == ()
+    assert add("Begonia", "Rose", "Chrysanthemum") == ("length",)
+    cases = json.loads((box.path / "length.json").read_text())["cases"]
+    assert {each["arguments"]["name"] for each in cases} == {"Begonia", "Rose", "Chrysanthemum"}
+
+
+def test_examples_can_share_a_table_file(cli, tmp_path):
+    source, table, examples = (tmp_path / name for name in ("own.py", "buys.csv", "examples.csv"))
+    source.write_text(
+        "def spend(rows, seller: str):\n    return sum(r['Cost'] for r in rows if r['Seller'] == seller)\n"
+    )
+    table.write_text("Seller,Cost\nAcme,10\nBirch,7\nAcme,22\nCole,40\nBirch,1\nCole,3\n")
+    examples.write_text("question,answer\nWhat went to Acme?,32\nWhat went to Birch?,8\n")
+    add = "toolbox", "add", source, examples, "--toolbox", tmp_path / "box", "--json"
+    assert "spend takes rows, but the examples have no table" in cli(*add).error()
+    assert cli(*add, "--table", table).json["made"] == ["spend"]
+    router = Router(maker(), toolbox=Toolbox(tmp_path / "box"))
+    assert router.ask("What went to Cole?", table=read_table(table)).answer == "43"

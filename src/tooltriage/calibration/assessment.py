@@ -162,7 +162,7 @@ def report(
     elif policy.always is not None and not policy.gate:
         sentences = verdict.judge_fixed(policy.always, routes, systems["oracle"], baseline, table.metric)
     else:
-        sentences = verdict.judge(systems["policy"], systems["random"], routes, baseline, table.metric)
+        sentences = verdict.judge(systems["policy"], systems["random"], routes, baseline, table)
     money = saving(played, base) if played and policy and policy.always != baseline else None
     if money:
         sentences = verdict.with_money(sentences, money, baseline, len(table))

@@ -48,17 +48,21 @@ def _ceiling(oracle: System) -> str:
     )
 
 
-def judge(policy: System, random: System, routes: dict[str, System], baseline: str, metric: str) -> list[str]:
+def judge(
+    policy: System, random: System, routes: dict[str, System], baseline: str, table: Table
+) -> list[str]:
     """A headline and its supporting sentences."""
-    base = routes[baseline]
+    base, metric = routes[baseline], table.metric
     gap, edge = base.policy_minus_this, random.policy_minus_this
     assert gap and edge
     costs = [("tool calls", policy.tool_calls, base.tool_calls), ("tokens", policy.tokens, base.tokens)]
     changes = {name: ours / theirs - 1 for name, ours, theirs in costs if ours is not None and theirs}
     saved = next((name for name, change in changes.items() if change <= -0.005), None)
     rivals = [name for name, route in routes.items() if _dominates(route, policy)]
+    # Beside forced routes, no other route runs alone: the checks that force them are routing too.
+    simpler = rivals if table.forced.any() and baseline not in rivals else []
 
-    if rivals:
+    if rivals and not simpler:
         headline = f"Routing does not pay here: always using {rivals[0]} scores as well and costs no more."
     elif saved:
         effect = f"no clear change in {metric}"
@@ -81,6 +85,7 @@ def judge(policy: System, random: System, routes: dict[str, System], baseline: s
         f"{baseline}: {points(gap)}, {_reality(gap)}.",
         f"{spent}, with the cost of deciding included.",
         f"Against random routing at the same rate it scores {points(edge)}, {_reality(edge)}.",
+        *(f"Using {name} wherever no route is forced scores as well and costs no more." for name in simpler),
     ]
 
 
@@ -171,7 +176,10 @@ def caveats(table: Table, policy: Policy | None, fitted_rows: int) -> Iterator[s
     if policy and (table.detour >= 0).any() and policy.routes & {table.draft}:
         yield OWN_SOURCES
     if table.forced.any():
-        yield f"{table.forced.sum():,} questions had a forced route, which every system here takes."
+        yield (
+            f"{table.forced.sum():,} questions had a forced route, which every system here takes, "
+            f'even "always {table.draft}".'
+        )
     if scored_by_word_overlap(table.metric, table.baseline, table.setup):
         yield WORD_OVERLAP
     if policy and policy.certified and policy.fit and policy.fit.checks:

@@ -48,6 +48,11 @@ def with_question_flags(command: Command) -> Command:
     return _with_flags(command, _SHARED | _QUESTIONS)
 
 
+def with_example_flags(command: Command) -> Command:
+    """The same for a question file and the table that its questions are about."""
+    return _with_flags(command, _SHARED | _QUESTIONS | _TABLE)
+
+
 def _with_flags(command: Command, flags: dict[str, Any]) -> Command:
     fields = inspect.signature(ReadOptions).parameters
     shown = [fields[name].replace(annotation=flag) for name, flag in flags.items()]

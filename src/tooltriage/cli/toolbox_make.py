@@ -9,23 +9,30 @@ import typer
 
 from tooltriage.cli.model_options import ModelOptions, with_options
 from tooltriage.cli.output import JsonFlag, plain, print_json, stderr, stdout
-from tooltriage.cli.reading import with_question_flags
+from tooltriage.cli.reading import with_example_flags
 from tooltriage.cli.tree import describe_usage
 from tooltriage.core.errors import InputError, one_line
+from tooltriage.core.table import given_data
 from tooltriage.readers.options import ReadOptions
+from tooltriage.readers.tables import read_tables
 from tooltriage.toolmaker import Toolbox
-from tooltriage.toolmaker.making.examples import read_members
+from tooltriage.toolmaker.making.examples import Member, read_members
 from tooltriage.toolmaker.making.intake import MakeReport, ToolResult
 from tooltriage.toolmaker.making.workshop import FamilyReport
 
+SharedTable = Annotated[
+    list[Path] | None, typer.Option(help="A file of tables, for the examples that have none. Repeatable.")
+]
 
-@with_question_flags
+
+@with_example_flags
 @with_options(ModelOptions)
 def make(
     examples: Annotated[Path, typer.Argument(help="A file of questions, with or without answers.")],
     folder: Annotated[Path, typer.Option("--toolbox", help="The folder to add tools to.")],
     options: ModelOptions,
     reading: ReadOptions,
+    table: SharedTable = None,
     maker_model: Annotated[str | None, typer.Option(help="A stronger model to write the tools.")] = None,
     maker_base_url: Annotated[str | None, typer.Option(help="Its server. Default: --base-url.")] = None,
     review: Annotated[
@@ -36,7 +43,7 @@ def make(
     json: JsonFlag = False,
 ) -> None:
     """Group examples into families, and make a verified tool for each."""
-    questions, toolbox = read_members(examples, reading)[:limit], Toolbox(folder)
+    questions, toolbox = _read(examples, table, reading)[:limit], Toolbox(folder)
     maker = None
     if maker_model:
         is_remote = not maker_model.startswith("hf:")
@@ -56,22 +63,34 @@ def make(
         print_made(report)
 
 
-@with_question_flags
+@with_example_flags
 def add(
     source: Annotated[Path, typer.Argument(help="A Python file of typed functions.")],
     examples: Annotated[Path, typer.Argument(help="A file of questions with answers.")],
     folder: Annotated[Path, typer.Option("--toolbox", help="The folder to add tools to.")],
     reading: ReadOptions,
+    table: SharedTable = None,
     json: JsonFlag = False,
 ) -> None:
     """Verify your own functions on examples, and keep those that pass."""
-    report = Toolbox(folder).add(source, read_members(examples, reading), progress=_print_family)
+    report = Toolbox(folder).add(source, _read(examples, table, reading), progress=_print_family)
     if json:
         print_json(report.to_dict())
     else:
         print_made(report)
     if report.not_made:
         raise typer.Exit(1)
+
+
+def _read(examples: Path, tables: list[Path] | None, reading: ReadOptions) -> list[Member]:
+    members, shared = (
+        read_members(examples, reading),
+        given_data(None, read_tables(*tables or (), options=reading)),
+    )
+    return [
+        replace(each, question=replace(each.question, table=each.question.table or shared))
+        for each in members
+    ]
 
 
 def print_made(report: MakeReport) -> None:

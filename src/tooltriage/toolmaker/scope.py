@@ -116,8 +116,15 @@ class Scope:
             written = one_line(text[value.start : value.end], 60)
             if value.is_ambiguous:
                 raise RefusalError(f"{written!r} can be read in two ways")
+            # "Hamlet" may be the word or the play, and nothing in its form says which.
+            if value.kind == "word" and value.value not in self._known(name):
+                raise RefusalError(f"{written!r} is not quoted, and may stand for something else")
             if new := value.forms - self.forms(name):
                 raise RefusalError(f"{written!r} has a form that it was not verified on: {min(new)}")
+
+    def _known(self, name: str) -> list[Any]:
+        parameter = self.signature.parameters.get(name)
+        return [*self.seen(name), *(parameter.choices or () if parameter else ())]
 
     def check_domain(self, arguments: Mapping[str, Any]) -> None:
         problems = (self._unverified(name, value) for name, value in arguments.items())

@@ -22,6 +22,7 @@ from tooltriage.toolmaker.making.writing import functions_in
 from tooltriage.toolmaker.output import majority
 from tooltriage.toolmaker.program import ProgramRoute
 from tooltriage.toolmaker.records import TOOL_NAME, Function, MadeTool
+from tooltriage.toolmaker.running import takes_table
 from tooltriage.toolmaker.shelf import Shelf
 from tooltriage.toolmaker.signature import signature
 from tooltriage.toolmaker.tables import table_problem
@@ -78,6 +79,8 @@ def add(path: Path, members: Sequence[Member], workshop: Workshop) -> MakeReport
     started, functions = time.monotonic(), _own_functions(path, {each.family for each in members})
     if not (members := [each for each in members if each.answers]):
         raise InputError("The examples have no answers to verify a function against.")
+    if all(map(takes_table, functions)) and not any(each.question.table for each in members):
+        raise InputError(f"{functions[0].name} takes rows, but the examples have no table. Give --table.")
     workshop.shelf.folder.prepare()
     trials = [Trial(each, "added", workshop.shelf.runner) for each in functions]
     names = [each.name for each in functions]

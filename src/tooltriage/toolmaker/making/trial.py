@@ -130,8 +130,8 @@ class Trial:
             right = spelt or right
             # Two ways to the answer that part on other values leave it open where the arguments stand.
             nearby = [probing.nudged(each, 1, keep_texts=True) for each in right]
-            is_settled = len({repr([each.get(name) for name in implied]) for each in right}) == 1
-            if is_settled and len(set(map(member.answer_from, self._run(member, nearby)))) == 1:
+            readings = {repr([[each.get(name) for name in implied], _texts(each)]) for each in right}
+            if len(readings) == 1 and len(set(map(member.answer_from, self._run(member, nearby)))) == 1:
                 self.accept(member, right[0])
 
     def _fail(self, member: Member, arguments: Arguments | None) -> None:
@@ -259,3 +259,7 @@ class Trial:
             columns = expected_columns(tables, arguments, literals(tree)) if tables and tree else []
             families.append(Family(example=members[0].text, example_arguments=arguments[0], columns=columns))
         return families
+
+
+def _texts(arguments: Arguments) -> list[str]:
+    return sorted(each for each in arguments.values() if isinstance(each, str))
