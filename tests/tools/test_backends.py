@@ -10,8 +10,8 @@ from pydantic import BaseModel
 from real_server import MODEL
 from scripts import calls
 
-from tooltriage import Router, load_model, tool
-from tooltriage.models import Message, Request
+from tooltriage import Policy, Router, load_model, tool
+from tooltriage.models import Abilities, Message, Request, ScriptedModel
 from tooltriage.tools.schemas import argument_problems, calls_schema
 
 FRESH = "What is the weather in Oslo right now?"
@@ -44,6 +44,25 @@ def test_native_calls_are_validated_run_and_replayed(server, arguments):
             },
         }
     ]
+
+
+@pytest.mark.parametrize(("kind", "is_native"), [("computes", False), ("perceives", True)])
+def test_a_model_that_can_be_held_to_calls_may_not_do_sums_in_prose(kind, is_native):
+    requests = []
+
+    def script(request, _):
+        requests.append(request)
+        return "To solve this, we multiply." if request.tools else calls(("double", {"number": 21}))
+
+    @tool(kind=kind)
+    def double(number: int):
+        """Twice a number."""
+        return 2 * number
+
+    model = ScriptedModel(script)
+    model.abilities = Abilities(tool_calls=True, enforces_schemas=True, checks_needs=False)
+    result = Router(model, tools=[double], policy=Policy(always="tool")).ask("What is twice 21?")
+    assert (any(each.tools for each in requests), result.answer == "42") == (is_native, not is_native)
 
 
 @pytest.mark.parametrize(

@@ -109,6 +109,7 @@ class Abilities:
     logprobs: bool = False
     context_window: int | None = None
     tool_calls: bool = False
+    enforces_schemas: bool = False
     checks_needs: bool = True
     """It can be put the need check, and be a judge. Otherwise clear signs and plain matching decide."""
     may_drop_tools: bool = False

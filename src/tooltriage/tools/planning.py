@@ -32,8 +32,11 @@ class Planner:
     ) -> list[Call]:
         """Valid calls, or none if no tool fits. Raises NoAnswerError if they cannot be made valid."""
         fields = {"question": question.in_full, "results": results}
+        abilities = context.model.abilities
+        # Left free, a small model does sums in prose and calls nothing. A schema leaves it only calls.
+        is_held = abilities.enforces_schemas and all(tool.kind == "computes" for tool in tools)
         # Native calls have no way to refer to each other.
-        if context.model.abilities.tool_calls and not self.one_step:
+        if abilities.tool_calls and not (self.one_step or is_held):
             named = _by_wire_name(tools)
             offered = tuple(
                 {
@@ -43,7 +46,7 @@ class Planner:
                 }
                 for name, tool in named.items()
             )
-            doubted = context.model.abilities.may_drop_tools
+            doubted = abilities.may_drop_tools
             # A small model goes on to explain itself. On a server, an empty reply is asked for again.
             stop = () if doubted else ("NONE\n",)
             calls = await self._ask("native_call", fields, named, context, tools=offered, stop=stop)

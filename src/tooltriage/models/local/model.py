@@ -50,7 +50,9 @@ class LocalModel:
         call_token = self._chat.call_token
         self._constraints = Constraints(self._chat.tokenizer, config.vocab_size, self._end_tokens, call_token)
         window = getattr(config, "max_position_embeddings", None)
-        self.abilities = Abilities(logprobs=True, context_window=window, tool_calls=call_token is not None)
+        self.abilities = Abilities(
+            logprobs=True, context_window=window, tool_calls=call_token is not None, enforces_schemas=True
+        )
         self.cache_identity = f"{self.name} {revision(source)} {self.precision}"
 
     async def generate(self, request: Request) -> Reply:
