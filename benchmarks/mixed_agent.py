@@ -1,7 +1,10 @@
 """A LangChain agent with the router's two kinds of help, on the local model."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
+import json_repair
 from langchain.agents import create_agent
 from langchain.agents.middleware import ModelCallLimitMiddleware
 from langchain_openai import ChatOpenAI
@@ -9,16 +12,34 @@ from langchain_openai import ChatOpenAI
 from benchmarks.local_server import serving
 from tooltriage.decide.draft import start_of_conclusion
 from tooltriage.grading.metrics import grade
+from tooltriage.models.protocol import ToolCall
 from tooltriage.readers.questions import read_questions
 from tooltriage.sandbox import Sandbox
 
-# The same room to work as the router's drafts and programs have.
+# Of four prompts on dev rows, this one most often led the default model to call a tool.
 SYSTEM = (
-    "Answer a question of fact with just the answer, in as few words as possible. "
-    'Solve a problem in a few short steps, and end with a line that starts with "Answer:".'
+    "Always begin by calling one of your tools. "
+    "Once you have its result, give just the answer, in as few words as possible."
 )
 MAX_TOKENS = 320
+"""The same room to work as the router's programs have."""
 MOST_TURNS = 4
+
+
+class Forgiving:
+    """Reads a call that lacks its tags, as the router does."""
+
+    def __init__(self, model):
+        self._model = model
+
+    async def generate(self, request):
+        reply = await self._model.generate(request)
+        (said,) = reply.completions
+        written = json_repair.loads(said.text)
+        if said.calls or not isinstance(written, dict) or not {"name", "arguments"} <= written.keys():
+            return reply
+        call = ToolCall(written["name"], json.dumps(written["arguments"]))
+        return replace(reply, completions=(replace(said, text="", calls=(call,)),))
 
 
 def run_turn(agent, example):
@@ -37,7 +58,7 @@ def run_turn(agent, example):
 
 
 def run_agent(model, retriever, records):
-    with serving(model) as port, Sandbox() as sandbox, ThreadPoolExecutor(24) as pool:
+    with serving(Forgiving(model)) as port, Sandbox() as sandbox, ThreadPoolExecutor(24) as pool:
 
         def search(query: str) -> str:
             """Search an encyclopedia."""

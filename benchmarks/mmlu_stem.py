@@ -1,8 +1,8 @@
 """Athena's experiment on mmlu_stem: no tools, always tools, and routed. --rows counts each field.
 
 The tools are those that need no service: the calculator and symbolic math. A question gets one call: on dev
-rows, the default model's further calls were repeats or made up. The routed system makes the same requests as
-the other two, so the reply cache replays it from their runs.
+rows, the default model's further calls were repeats or made up. A second routed system has the sandbox in
+their place. Only the routed systems pay for the need check.
 """
 
 import asyncio
@@ -32,12 +32,14 @@ def by_field(path, rows):
 
 
 def routers(model):
-    shared = {"programs": False, "limits": Limits(seconds=3600)}
+    limits, routed = Limits(seconds=3600), Policy(below="tool", between="tool")
+    fixed = {"programs": False, "limits": limits, "need": lambda _: 0}
     tools = ToolRoute(load_tools(["calculator", "symbolic_math"]), rounds=1, calls_a_round=1)
     return {
-        "no_tools": Router(model, policy=Policy(always="reason"), **shared),
-        "always_tools": Router(model, tools=tools, policy=Policy(always="tool"), **shared),
-        "routed": Router(model, tools=tools, policy=Policy(below="tool", between="tool"), **shared),
+        "no_tools": Router(model, policy=Policy(always="reason"), **fixed),
+        "always_tools": Router(model, tools=tools, policy=Policy(always="tool"), **fixed),
+        "routed": Router(model, tools=tools, policy=routed, programs=False, limits=limits),
+        "routed_to_programs": Router(model, policy=Policy(below="program", between="program"), limits=limits),
     }
 
 

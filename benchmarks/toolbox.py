@@ -52,7 +52,7 @@ def score(graded, record):
     return graded.score
 
 
-def compare(model, name, examples, records, folder, traffic):
+def compare(model, name, examples, records, folder, traffic, votes):
     """Without examples, the tools are the formulas in `FORMULAS`, added as a user's own."""
     toolbox = Toolbox(folder)
     report = (
@@ -63,11 +63,13 @@ def compare(model, name, examples, records, folder, traffic):
 
     async def systems(record):
         found = {"toolbox": await answer(model, record, "program", toolbox=toolbox)}
-        found["program"] = found["voting"] = await answer(model, record, "program")
-        if found["program"]["tokens"] < found["toolbox"]["tokens"] + report.usage.tokens / traffic:
-            found["voting"] = await answer(model, record, "program", programs=ProgramRoute(samples=VOTERS))
+        found["program"] = await answer(model, record, "program")
         if not examples:
             found["direct"] = await answer(model, record, "reason", programs=False, need=lambda _: 0)
+        if votes:
+            found["voting"] = found["program"]
+        if votes and found["program"]["tokens"] < found["toolbox"]["tokens"] + report.usage.tokens / traffic:
+            found["voting"] = await answer(model, record, "program", programs=ProgramRoute(samples=VOTERS))
         return [{"system": system, **row} for system, row in found.items()]
 
     making = {"examples": len(examples), "tools": len(report.made), "tokens": report.usage.tokens}
@@ -84,12 +86,12 @@ def examples_by_task(data, name):
     return {task: rows(data, name, "dev", task)[: MADE_FROM[name]] for task in tasks}
 
 
-def measure(model, data, name, split, count):
+def measure(model, data, name, split, count, votes=True):
     for task, examples in examples_by_task(data, name).items():
         records = [each for each in rows(data, name, split, task) if each not in examples]
         random.Random(0).shuffle(records)
         with tempfile.TemporaryDirectory() as folder:
-            yield from compare(model, task or name, examples, records[:count], folder, len(records))
+            yield from compare(model, task or name, examples, records[:count], folder, len(records), votes)
 
 
 def main():
@@ -98,9 +100,14 @@ def main():
     parser.add_argument("--data", type=Path, required=True, help="folder of data sets")
     parser.add_argument("--rows", type=int, default=100, help="how many rows to take of each set or task")
     parser.add_argument("--split", choices=("dev", "test"), default="test")
+    parser.add_argument(
+        "--no-voting", dest="votes", action="store_false", help="leave out the slowest system"
+    )
     arguments, model = parser.parse_args(), load_model()
     for name in arguments.sets:
-        found = store.Rows(measure(model, arguments.data, name, arguments.split, arguments.rows))
+        found = store.Rows(
+            measure(model, arguments.data, name, arguments.split, arguments.rows, arguments.votes)
+        )
         if arguments.split == "test":
             store.save(f"toolbox_{name}", found, model=model.name, split="test")
         print(tables.comparison(found))

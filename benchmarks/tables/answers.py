@@ -102,5 +102,5 @@ def mmlu_stem():
         ]
 
     header = ["Field", "System", "Accuracy", "Gain over no tools, in points", "Tool calls", "Tokens"]
-    systems = ("no_tools", "always_tools", "routed")
+    systems = ("no_tools", "always_tools", "routed", "routed_to_programs")
     return table(header, [line(field, system) for field in ("math", "science") for system in systems])

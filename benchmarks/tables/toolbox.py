@@ -44,7 +44,12 @@ def comparison(outcomes=None):
             f"{len(reused)} ({reused.total('score'):g} right)",
             *(f"{each.mean('score'):.2f}" if each else "" for each in (direct, program, voting, tools)),
             gain(tools.minus(direct or program)),
-            f"{program.mean('tokens'):,.0f} / {voting.mean('tokens'):,.0f} / {with_making:,.0f}",
+            " / ".join(
+                [
+                    *(f"{each.mean('tokens'):,.0f}" if each else "none" for each in (program, voting)),
+                    f"{with_making:,.0f}",
+                ]
+            ),
         ]
 
     header = ["Set", "Tools", "Reuses", "Model alone", "One program", "Voting", "Toolbox"]
