@@ -17,6 +17,7 @@ from tooltriage.readers.questions import read_questions
 from tooltriage.tools import ToolRoute
 from tooltriage.tools.loading import load_tools
 
+TOOLS = ["calculator", "symbolic_math"]
 ROWS_A_STEP = 25
 
 
@@ -34,11 +35,11 @@ def by_field(path, rows):
 def routers(model):
     limits, routed = Limits(seconds=3600), Policy(below="tool", between="tool")
     fixed = {"programs": False, "limits": limits, "need": lambda _: 0}
-    tools = ToolRoute(load_tools(["calculator", "symbolic_math"]), rounds=1, calls_a_round=1)
+    tools = ToolRoute(load_tools(TOOLS), rounds=1, calls_a_round=1)
     return {
         "no_tools": Router(model, policy=Policy(always="reason"), **fixed),
         "always_tools": Router(model, tools=tools, policy=Policy(always="tool"), **fixed),
-        "routed": Router(model, tools=tools, policy=routed, programs=False, limits=limits),
+        "routed": Router(model, tools=tools, public=TOOLS, policy=routed, programs=False, limits=limits),
         "routed_to_programs": Router(model, policy=Policy(below="program", between="program"), limits=limits),
     }
 

@@ -3,7 +3,7 @@
 from benchmarks.store import Rows, load
 from benchmarks.tables.markdown import gain, table
 
-MEASURED = ("tatqa",)
+MEASURED = ("tatqa", "medcalc", "tabmwp", "bbh")
 
 
 def reuse(outcomes=None):
