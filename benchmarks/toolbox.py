@@ -52,7 +52,7 @@ def score(graded, record):
     return graded.score
 
 
-def compare(model, name, examples, records, folder, traffic, votes):
+def compare(model, name, examples, records, folder, traffic, votes=True):
     """Without examples, the tools are the formulas in `FORMULAS`, added as a user's own."""
     toolbox = Toolbox(folder)
     report = (
@@ -86,7 +86,7 @@ def examples_by_task(data, name):
     return {task: rows(data, name, "dev", task)[: MADE_FROM[name]] for task in tasks}
 
 
-def measure(model, data, name, split, count, votes=True):
+def measure(model, data, name, split, count, votes):
     for task, examples in examples_by_task(data, name).items():
         records = [each for each in rows(data, name, split, task) if each not in examples]
         random.Random(0).shuffle(records)

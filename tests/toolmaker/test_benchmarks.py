@@ -11,17 +11,16 @@ from benchmarks.tables import toolbox as tables
 from tooltriage import Toolbox
 
 
-def test_tools_are_compared_with_as_many_tokens_of_voting(tmp_path, monkeypatch):
-    monkeypatch.setattr(toolbox, "MOST_VOTERS", 64)  # A scripted vote is cheap.
+def test_programs_vote_where_one_spends_less_than_the_toolbox(tmp_path):
     records = [each | {"id": f"q{at}", "meta": {"task": "loads"}} for at, each in enumerate(loads())]
     (tmp_path / "bbh").mkdir()
     write_lines(tmp_path / "bbh/dev.jsonl", records[:3])
     write_lines(tmp_path / "bbh/test.jsonl", [records[0] | {"id": "again"}, records[3]])
-    found = store.Rows(toolbox.measure(maker(load_program), tmp_path, "bbh", "test", 2, 3))
+    found = store.Rows(toolbox.measure(maker(load_program), tmp_path, "bbh", "test", 2, votes=True))
     store.check_no_text(found)
     tools, voting = found.where(system="toolbox"), found.where(system="voting")
     assert sorted(tools.column("route")) == ["program", "toolbox"]
-    assert voting.total("tokens") >= tools.total("tokens") + found.where(system="making").total("tokens")
+    assert voting.total("tokens") > found.where(system="program").total("tokens")
     assert "| loads, 2 questions | 1 | 1 (1 right) |" in tables.comparison(found)
 
 

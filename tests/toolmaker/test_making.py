@@ -68,7 +68,8 @@ def test_a_bare_word_can_be_a_parameter(box):
         (f"Count the letters of the word {word} now", len(word)) for word in ("tern", "skuas", "auk")
     )
     box.make(given, maker(lambda asked: f"print(len({asked.split()[-2]!r}))"))
-    assert answer(box, "Count the letters of the word puffin now") == "6"
+    assert box.call(box.names[0], "puffin") == 6
+    assert not answers_by_wording(box, "Count the letters of the word above now")
 
 
 def test_copied_cells_become_lookups_and_a_column_a_parameter(box):
@@ -326,3 +327,16 @@ def test_a_correction_outlasts_the_next_vote(box):
     box.make(loads(answers=False), maker(), review=lambda result: "999" if "14" in result.question else None)
     box.make(loads(answers=False), maker())
     assert box.names == []
+
+
+def test_a_count_of_nothing_does_not_join_another_counts_family(box):
+    def program(asked):
+        relation, number = re.findall(r"(over|exactly) (\d+)", asked)[-1]
+        return f"print(sum(row['kg'] {'>' if relation == 'over' else '=='} {number} for row in rows))"
+
+    table = [{"kg": kg} for kg in (2, 3, 5, 5, 8, 9)]
+    counts = {"over 2": 5, "over 4": 4, "over 7": 2, "exactly 400": 0}
+    given = examples(((f"How many weigh {text} kg?", gold) for text, gold in counts.items()), table=table)
+    box.make(given, maker(program))
+    assert answer(box, "How many weigh over 8 kg?", table=table) == "1"
+    assert not answers_by_wording(box, "How many weigh exactly 5 kg?", table=table)

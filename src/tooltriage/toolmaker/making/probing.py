@@ -3,7 +3,7 @@
 import datetime
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import compress, groupby
 from math import isclose
 from typing import Any
 
@@ -60,8 +60,10 @@ def same(ours: str | None, theirs: str | None) -> bool | None:
 
 
 def behave_alike(function: Function, witness: Witness, probes: Sequence[Probe], runner: Runner) -> bool:
-    verdicts = set(map(same, answers(function, probes, runner), witness.answers(probes, runner)))
-    return True in verdicts and False not in verdicts
+    """They must agree on two answers at least: any two filters that match nothing both count 0."""
+    ours = answers(function, probes, runner)
+    verdicts = list(map(same, ours, witness.answers(probes, runner)))
+    return False not in verdicts and len(set(compress(ours, verdicts))) > 1
 
 
 def ordinary_probes(function: Function, arguments: Arguments, table: Data | None) -> list[Probe]:

@@ -81,9 +81,10 @@ class Trial:
         return None
 
     def _acts_as(self, witness: Witness, member: Member, arguments: Arguments) -> bool:
-        probes = probing.ordinary_probes(self.function, arguments, member.question.table)
+        table = member.question.table
+        probes = [Probe(arguments, table), *probing.ordinary_probes(self.function, arguments, table)]
         # A puzzle may have no solution on made-up values, but it has one on a case's.
-        if not member.question.table:
+        if not table:
             probes += [Probe(each, None) for each in islice(self.cases.values(), 1)]
         return probing.behave_alike(self.function, witness, probes, self.runner)
 
