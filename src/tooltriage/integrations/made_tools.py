@@ -1,11 +1,13 @@
 """A toolbox's tools for other programs to call. They still run only in the sandbox."""
 
 import json
+from itertools import takewhile
 from typing import Any
 
 from tooltriage.core.errors import InputError, one_line
 from tooltriage.toolmaker import Toolbox
-from tooltriage.toolmaker.code import TABLE_PARAMETER, description, json_schema, parameters, takes_several
+from tooltriage.toolmaker.code import TABLE_PARAMETER
+from tooltriage.toolmaker.export import described
 from tooltriage.toolmaker.records import MadeTool
 from tooltriage.toolmaker.signature import signature
 from tooltriage.tools import Tool, ToolError
@@ -40,25 +42,26 @@ def _plain(value: object) -> object:
 def _as_tool(toolbox: Toolbox, made: MadeTool) -> Tool:
     def run(**arguments: Any) -> Any:
         check_arguments(tool, arguments)
-        values = [arguments[name] for name in parameters(made.function)]
-        return as_json(toolbox.call(made.name, *values, table=arguments.get(TABLE_PARAMETER)))
+        table = arguments.pop(TABLE_PARAMETER, None)
+        # By position where it can be, since a parameter may itself be named `table`.
+        leading = list(takewhile(arguments.__contains__, signature(made.function).parameters))
+        values = [arguments.pop(name) for name in leading]
+        return as_json(toolbox.call(made.name, *values, table=table, **arguments))
 
-    tool = Tool(made.name, description(made.function), _schema(made), run, kind="computes")
+    spec = described(made, toolbox._shelf)
+    tool = Tool(made.name, spec["description"], _with_hints(spec["parameters"], made), run, kind="computes")
     return tool
 
 
-def _schema(made: MadeTool) -> dict[str, Any]:
+def _with_hints(schema: dict[str, Any], made: MadeTool) -> dict[str, Any]:
     """A parameter that the docstring leaves out gets a value from a verified call."""
-    schema = json_schema(made.function, takes_table=made.record.takes_table)
     family = made.record.families[0]
     for name, each in schema["properties"].items():
         if name == TABLE_PARAMETER:
             columns = ", ".join(f"{column.name or 'any name'} ({column.kind})" for column in family.columns)
-            what = "Each table under its name" if takes_several(made.function) else "The table"
+            what = "Each table under its name" if each["type"] == "object" else "The table"
             each["description"] = f"{what}, as one object for each row, with the columns: {columns}."
-        elif described := signature(made.function).parameters[name].description:
-            each["description"] = described
         elif name in family.example_arguments:
             example = json.dumps(family.example_arguments[name], ensure_ascii=False, default=str)
-            each["description"] = f"For example: {one_line(example, 80)}"
+            each.setdefault("description", f"For example: {one_line(example, 80)}")
     return schema

@@ -5,6 +5,7 @@ import json
 import keyword
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 from tooltriage.core.errors import InputError
 from tooltriage.core.files import write_atomically, write_failure
@@ -68,7 +69,7 @@ def export(shelf: Shelf, package: Path) -> list[str]:
     files |= {
         "test_tools.py": _TESTS,
         "cases.json": json.dumps(cases, default=str) + "\n",
-        "schemas.json": json.dumps([_schema(tool, shelf) for tool in tools], indent=1) + "\n",
+        "schemas.json": json.dumps([described(tool, shelf) for tool in tools], indent=1) + "\n",
         "__init__.py": f'"""Verified tools."""\n\n{imports}\n__all__ = {names!r}\n',
     }
     _write_all(package, files)
@@ -88,7 +89,8 @@ def _write_all(package: Path, files: dict[str, str]) -> None:
         undo.pop_all()
 
 
-def _schema(tool: MadeTool, shelf: Shelf) -> dict[str, object]:
+def described(tool: MadeTool, shelf: Shelf) -> dict[str, Any]:
+    """Its name, description and JSON schema, as a model's API takes them."""
     declared = signature(tool.function)
     properties = {name: _parameter_schema(each) for name, each in declared.parameters.items()}
     required = [name for name, each in declared.parameters.items() if each.is_required]

@@ -193,7 +193,7 @@ class Trial:
         for one, other in combinations(checks[0].arguments, 2):
             if all(each.arguments.get(one) == each.arguments.get(other) for each in checks):
                 return f"no example tells {one} from {other}"
-        cases = [Probe(each.arguments, each.question.table) for each in checks[:_PROBED_CASES]]
+        cases = [Probe(dict(each.arguments), each.question.table) for each in checks[:_PROBED_CASES]]
         if self.origin != "added" and probing.loses_symmetry(self.function, cases, self.runner):
             return "it treats high and low values alike only at the lengths that its examples have"
         return flaw(self.function, checks, self.runner)
