@@ -329,6 +329,17 @@ def test_a_correction_outlasts_the_next_vote(box):
     assert box.names == []
 
 
+def test_look_ups_in_other_words_form_a_family_though_no_probe_changes_their_answer(box):
+    def program(asked):
+        load = re.findall("the ([a-z]+)[?]", asked)[-1]
+        return f"print(sum(row['kg'] for row in rows if row['load'] == {load!r}))"
+
+    table = [{"load": load, "kg": kg} for load, kg in [("rope", 12), ("tarp", 31), ("oars", 47), ("nets", 9)]]
+    asked = {"How heavy is the rope?": 12, "Weight of the tarp?": 31, "What weigh the oars?": 47}
+    box.make(examples(asked.items(), table=table), maker(program))
+    assert answer(box, "Weight of the nets?", table=table) == "9"
+
+
 def test_a_count_of_nothing_does_not_join_another_counts_family(box):
     def program(asked):
         relation, number = re.findall(r"(over|exactly) (\d+)", asked)[-1]

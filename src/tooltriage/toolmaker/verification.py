@@ -94,6 +94,11 @@ def rules_out_luck(unseen: Sequence[Check]) -> bool:
     return prod(map(_luck, unseen)) <= _LUCK_ALLOWED
 
 
+def is_easily_hit(answer: str) -> bool:
+    """Unrelated functions share such an answer: any two filters that match nothing both count 0."""
+    return parse_number(answer) == 0 or words(answer) in _YES_OR_NO
+
+
 def _luck(check: Check) -> float:
     if check.question.choices:
         return 1 / len(check.question.choices)

@@ -17,7 +17,7 @@ from tooltriage.toolmaker.running import Runner, takes_table
 from tooltriage.toolmaker.scope import ANY_LENGTH
 from tooltriage.toolmaker.signature import is_date
 from tooltriage.toolmaker.values import is_number, plain
-from tooltriage.toolmaker.verification import is_right, tool_answer
+from tooltriage.toolmaker.verification import is_easily_hit, is_right, tool_answer
 
 _ROWS = 200
 _LARGE = 10_000
@@ -60,10 +60,10 @@ def same(ours: str | None, theirs: str | None) -> bool | None:
 
 
 def behave_alike(function: Function, witness: Witness, probes: Sequence[Probe], runner: Runner) -> bool:
-    """They must agree on two answers at least: any two filters that match nothing both count 0."""
     ours = answers(function, probes, runner)
     verdicts = list(map(same, ours, witness.answers(probes, runner)))
-    return False not in verdicts and len(set(compress(ours, verdicts))) > 1
+    agreed = set(map(str, compress(ours, verdicts)))
+    return False not in verdicts and (len(agreed) > 1 or not all(map(is_easily_hit, agreed)))
 
 
 def ordinary_probes(function: Function, arguments: Arguments, table: Data | None) -> list[Probe]:
