@@ -61,7 +61,7 @@ def measure(model, retriever, router, records, set_of):
 
 
 def main():
-    arguments, model = parse_arguments(__doc__, needs_data=True, rows=10), load_model()
+    arguments, model = parse_arguments(__doc__, needs_data=True, rows=6), load_model()
     with tempfile.TemporaryDirectory() as folder:
         retriever = pooled_retriever(arguments.data, Path(folder))
         toolbox, making = made_toolbox(arguments.data, Path(folder), model)

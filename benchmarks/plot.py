@@ -1,7 +1,5 @@
 """The headline plot: accuracy against tokens on mixed traffic."""
 
-import textwrap
-
 import matplotlib
 from matplotlib.figure import Figure
 
@@ -15,21 +13,21 @@ def draw(path):
     axes = figure.subplots()
     for system, each in figures().items():
         value, low, high = each["accuracy"].values()
-        ours = system in ("router", "no_toolbox")
+        ours = system == "router"
         colour = OURS if ours else OTHERS
         axes.plot([each["tokens"]] * 2, [low, high], color=colour, alpha=0.3)
         axes.plot(
             each["tokens"], value, "o", color=colour, fillstyle="none" if system == "oracle" else "full"
         )
         axes.annotate(
-            textwrap.fill(LABELS[system], 11 if ours else 16),
+            LABELS[system],
             (each["tokens"], value),
             xytext=(6, 6),
             va="top",
             textcoords="offset points",
             color=colour,
             size=9,
-            weight="bold" if system == "router" else "normal",
+            weight="bold" if ours else "normal",
         )
     axes.set(xlabel="Tokens a question", ylabel="Accuracy, with 95% interval")
     axes.set_xlim(0, axes.get_xlim()[1] * 1.2)

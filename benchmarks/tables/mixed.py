@@ -4,18 +4,16 @@ from collections import Counter
 
 import numpy as np
 
-from benchmarks.store import Rows, load, results
+from benchmarks.store import Rows, load
 from benchmarks.tables.markdown import bold, gain, interval, mean_interval, points, table
-from benchmarks.traffic import LOOK_UPS, SETS
+from benchmarks.traffic import SETS
 
 LABELS = {
     "router": "Router",
-    "no_toolbox": "Router without the toolbox",
+    "agent": "LangChain agent",
     "self_dc": "Self-DC",
     "always_help": "Always use help",
     "never_help": "Never use help",
-    "always_retrieve": "Always retrieve",
-    "always_program": "Always write a program",
     "oracle": "Oracle",
 }
 
@@ -47,27 +45,21 @@ def with_interval(means):
     return {"value": means[0], "low": low, "high": high}
 
 
-def compared(rows_by_system, router):
+def figures():
     """Each system's accuracy and costs, and the router's lead over it."""
-    ours = resampled(router, "score")
+    found = by_system()
+    ours = resampled(found["router"], "score")
     return {
         system: {
             "accuracy": with_interval(scores := resampled(rows, "score")),
             "lead": with_interval(ours - scores),
-            **{cost: resampled(rows, cost)[0] for cost in ("tool_calls", "retrievals", "tokens")},
+            **{cost: rows.mean(cost) for cost in ("tool_calls", "tokens")},
         }
-        for system, rows in rows_by_system.items()
+        for system, rows in found.items()
     }
 
 
-def figures():
-    found = by_system()
-    return compared(found, found["router"])
-
-
 def systems():
-    seconds = results("mixed_time")["seconds_a_question"]
-
     def line(system, each):
         ours = system == "router"
         return [
@@ -75,46 +67,16 @@ def systems():
             interval(each["accuracy"], strong=ours),
             "" if ours else points(**each["lead"], digits=0),
             f"{each['tool_calls']:.2f}",
-            f"{each['retrievals']:.2f}",
-            bold(f"{each['tokens']:,.0f}", ours),
-            f"{seconds[system]:.1f}" if system in seconds else "",
-        ]
-
-    header = [
-        "System",
-        "Accuracy",
-        "Router's lead, in points",
-        "Tool calls",
-        "Retrievals",
-        "Tokens",
-        "Seconds",
-    ]
-    return table(header, [line(*each) for each in figures().items()])
-
-
-def relevance():
-    outcomes = load("mixed")
-    choosy = outcomes.where(system="relevant_only")
-    programs = [row for row in outcomes.where(system="always_help") if row["set"] not in LOOK_UPS]
-    helped = Rows([*(row for row in choosy if row["set"] in LOOK_UPS), *programs])
-    found = compared({"always_retrieve": choosy, "always_help": helped}, outcomes.where(system="router"))
-    lines = [
-        [
-            LABELS[system],
-            interval(each["accuracy"]),
-            points(**each["lead"], digits=0),
-            f"{each['retrievals']:.2f}",
             f"{each['tokens']:,.0f}",
         ]
-        for system, each in found.items()
-    ]
-    header = ["With the relevance check", "Accuracy", "Router's lead, in points", "Retrievals", "Tokens"]
-    return table(header, lines)
+
+    header = ["System", "Accuracy", "Router's lead, in points", "Tool calls", "Tokens"]
+    return table(header, [line(*each) for each in figures().items()])
 
 
 def sets():
     found = by_system()
-    shown = ("router", "never_help", "always_help", "oracle")
+    shown = ("router", "agent", "always_help", "never_help")
 
     def line(name):
         routes = Counter(found["router"].where(set=name).column("route"))
@@ -128,33 +90,13 @@ def sets():
 
 
 def making():
-    (made,), found = load("mixed").where(system="making"), figures()
-    ours = found["router"]["tokens"]
-    lines = [
-        [LABELS[system], f"{saved:,.0f}", f"{made['tokens'] / saved:,.0f}" if saved > 0 else "Never"]
-        for system in ("always_help", "no_toolbox")
-        for saved in [found[system]["tokens"] - ours]
-    ]
-    cost = f"Questions that repay the {made['tokens']:,} tokens of making {made['tools']} tools"
-    return table(["Against", "Tokens saved on a question", cost], lines)
-
-
-def peer():
-    outcomes, seconds = load("mixed"), results("mixed_time")["seconds_a_question"]
-    theirs = outcomes.where(system="peer")
-    ours = Rows(row for row in outcomes.where(system="router") if row["id"] in theirs.column("id"))
-
-    def line(label, system, rows):
-        return [
-            label,
-            mean_interval(rows.column("score")),
-            f"{rows.mean('tool_calls'):.2f}",
-            f"{rows.mean('tokens'):,.0f}",
-            f"{seconds[system]:.1f}",
-        ]
-
-    header = [f"On the first {len(theirs)}", "Accuracy", "Tool calls", "Tokens", "Seconds"]
-    return table(header, [line("Router", "router", ours), line("LangChain agent", "peer", theirs)])
+    outcomes = load("mixed")
+    (made,), asked = outcomes.where(system="making"), outcomes.where(system="router")
+    reused = asked.where(route="toolbox")
+    return (
+        f"Making {made['tools']} tools took a further {made['tokens']:,} tokens. "
+        f"They answered {len(reused)} of the {len(asked)} questions, {reused.total('score'):g} rightly."
+    )
 
 
 def decomposition():
