@@ -63,7 +63,7 @@ def test_graded_questions_become_a_table(folder):
         graded = Graded(id=field, answer="Paris", notes=("A note.",), score=score, usage=usage)
         return store.graded_row(graded, set=field, system=system)
 
-    systems = [("no_tools", 0, 0), ("always_tools", 1, 2), ("routed", 1, 1)]
+    systems = [("no_tools", 0, 0), ("always_tools", 1, 2), ("routed", 1, 1), ("routed_to_programs", 1, 3)]
     store.save("mmlu_stem", [row(field, *each) for field in ("math", "science") for each in systems])
     assert "| | Routed | 1.00 (1.00 to 1.00) | +100 (+100 to +100) | 1.00 | 1,005 |" in answers.mmlu_stem()
 
