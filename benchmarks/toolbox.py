@@ -68,8 +68,9 @@ def compare(model, name, examples, records, folder, traffic, votes=True):
             found["direct"] = await answer(model, record, "reason", programs=False, need=lambda _: 0)
         if votes:
             found["voting"] = found["program"]
-        if votes and found["program"]["tokens"] < found["toolbox"]["tokens"] + report.usage.tokens / traffic:
-            found["voting"] = await answer(model, record, "program", programs=ProgramRoute(samples=VOTERS))
+            if found["program"]["tokens"] < found["toolbox"]["tokens"] + report.usage.tokens / traffic:
+                voters = ProgramRoute(samples=VOTERS)
+                found["voting"] = await answer(model, record, "program", programs=voters)
         return [{"system": system, **row} for system, row in found.items()]
 
     making = {"examples": len(examples), "tools": len(report.made), "tokens": report.usage.tokens}

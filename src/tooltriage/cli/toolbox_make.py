@@ -83,10 +83,8 @@ def add(
 
 
 def _read(examples: Path, tables: list[Path] | None, reading: ReadOptions) -> list[Member]:
-    members, shared = (
-        read_members(examples, reading),
-        given_data(None, read_tables(*tables or (), options=reading)),
-    )
+    members = read_members(examples, reading)
+    shared = given_data(tables=read_tables(*tables or (), options=reading))
     return [
         replace(each, question=replace(each.question, table=each.question.table or shared))
         for each in members

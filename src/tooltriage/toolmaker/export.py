@@ -95,7 +95,7 @@ def described(tool: MadeTool, shelf: Shelf) -> dict[str, Any]:
     properties = {name: _parameter_schema(each) for name, each in declared.parameters.items()}
     required = [name for name, each in declared.parameters.items() if each.is_required]
     if tool.record.takes_table:
-        is_several = isinstance(shelf.checks(tool)[0].question.table, Tables)
+        is_several = isinstance(shelf.folder.question_of(tool.record.cases[0]).table, Tables)
         rows: dict[str, object] = (
             {"type": "object"} if is_several else {"type": "array", "items": {"type": "object"}}
         )

@@ -163,6 +163,9 @@ class Trial:
     def _run(self, member: Member, calls: Sequence[Arguments]) -> list[Any]:
         return self.runner.each(self.function, calls, member.question.table)
 
+    def _case_probes(self) -> list[Probe]:
+        return [Probe(arguments, member.question.table) for member, arguments in self.cases.items()]
+
     # The verdict.
 
     @property
@@ -193,14 +196,14 @@ class Trial:
         for one, other in combinations(checks[0].arguments, 2):
             if all(each.arguments.get(one) == each.arguments.get(other) for each in checks):
                 return f"no example tells {one} from {other}"
-        cases = [Probe(dict(each.arguments), each.question.table) for each in checks[:_PROBED_CASES]]
+        cases = self._case_probes()[:_PROBED_CASES]
         if self.origin != "added" and probing.loses_symmetry(self.function, cases, self.runner):
             return "it treats high and low values alike only at the lengths that its examples have"
         return flaw(self.function, checks, self.runner)
 
     def witness(self) -> Witness | None:
         """A function from another example's program that is right on every case too."""
-        probes = [Probe(arguments, member.question.table) for member, arguments in self.cases.items()]
+        probes = self._case_probes()
         for member, arguments in self.cases.items():
             by_value = {repr(value): name for name, value in arguments.items()}
             for each in (
