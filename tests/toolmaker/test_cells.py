@@ -68,6 +68,14 @@ def test_cells_that_the_question_does_not_single_out_are_refused(box, question, 
     assert any(why in event.text for event in result.trace)
 
 
+@pytest.mark.parametrize("table", [None, {"columns": ["Item", "Trend"], "rows": [["Sales", "up"]]}])
+def test_the_model_is_not_asked_to_pick_cells_where_there_are_none(box, table):
+    model = eager({"cell": 2019, "cell_2": 2018})
+    result = Router(model, toolbox=box).ask("How far did sales go up from 2018 to 2019?", table=table)
+    assert any("the question has none" in event.text for event in result.trace)
+    assert "toolbox_cells" not in prompts_used(model)
+
+
 def test_a_program_gets_the_whole_header_and_numbers():
     model = maker("print(rows[1]['2019'] + rows[1]['2018'])")
     result = Router(model, policy=Policy(always="program")).ask("Both years?", table=statement(2400, -31))

@@ -50,6 +50,14 @@ async def check_background(question: Question, context: Context) -> None:
         raise RefusalError("the instructions or the conversation may change the answer")
 
 
+def check_table(offer: Offer, question: Question) -> None:
+    """It takes no model, so it comes first."""
+    if offer.cells and not candidates(question):
+        raise RefusalError("it picks figures from a table, and the question has none")
+    if offer.scope.tool.record.takes_table:
+        offer.scope.check_table(question.table, {})
+
+
 async def chance_of_fit(offer: Offer, question: Question, context: Context) -> float:
     """Of a long text, only the part that asks is read here. Cells are checked once they are picked."""
     if offer.cells:
@@ -67,8 +75,6 @@ async def write_call(
     is_main_check = is_long or offer.example.text in scope.by_chance
     if fit < (_FIT.sure if is_main_check else _FIT.possible):
         raise RefusalError("it does not compute just what is asked")
-    if scope.tool.record.takes_table:
-        scope.check_table(question.table, {})
     tracer = Tracer(offer, question, values)
     call = tracer.call(await _filled(offer, question, context) if offer.parameters else {})
     if scope.tool.record.takes_table:

@@ -1,7 +1,7 @@
 """The `toolbox` route: answer with a tool that was made earlier."""
 
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -13,13 +13,13 @@ from tooltriage.core.question import Question
 from tooltriage.core.result import Answer, Passage
 from tooltriage.models.context import Context
 from tooltriage.sandbox import SandboxResult
-from tooltriage.toolmaker.checking import chance_of_fit, check_background, write_call
+from tooltriage.toolmaker.checking import chance_of_fit, check_background, check_table, write_call
 from tooltriage.toolmaker.filling import Offer
 from tooltriage.toolmaker.matching import read_call
 from tooltriage.toolmaker.records import MadeTool
 from tooltriage.toolmaker.scope import Call, RefusalError
 from tooltriage.toolmaker.shelf import Shelf
-from tooltriage.toolmaker.values import LONGEST_QUESTION, find_values
+from tooltriage.toolmaker.values import LONGEST_QUESTION, Value, find_values
 from tooltriage.toolmaker.verification import tool_answer
 
 
@@ -67,7 +67,7 @@ class ToolboxRoute:
 
     async def _by_meaning(self, question: Question, context: Context) -> Call | None:
         values = await call(find_values, question.text, question.table)
-        offers = await call(lambda: self._shelf.matcher.by_meaning(question, values))
+        offers = await call(self._shortlist, question, values, context)
         fits = await gather(chance_of_fit(offer, question, context) for offer in offers)
         for offer, fit in sorted(zip(offers, fits, strict=True), key=lambda pair: -pair[1]):
             try:
@@ -75,9 +75,19 @@ class ToolboxRoute:
                 return await write_call(offer, fit, question, values, context)
             except RefusalError as error:
                 context.record("toolbox", _refusal(offer, error))
-        if not offers:
-            context.record("toolbox", "No tool is near the question.")
         return None
+
+    def _shortlist(self, question: Question, values: Sequence[Value], context: Context) -> list[Offer]:
+        near, offers = self._shelf.matcher.by_meaning(question, values), []
+        if not near:
+            context.record("toolbox", "No tool is near the question.")
+        for offer in near:
+            try:
+                check_table(offer, question)
+                offers.append(offer)
+            except RefusalError as error:
+                context.record("toolbox", _refusal(offer, error))
+        return offers
 
     def _trusted(self, tool: MadeTool) -> MadeTool:
         try:
