@@ -1,15 +1,16 @@
-"""One router on mixed traffic, beside fixed routes, Self-DC and an agent. --rows counts each of six sets.
+"""One router on mixed traffic, beside fixed routes, Self-DC and an agent. Rows count for each of six sets.
 
-All have the same model, search and sandbox, at their default settings. The router is calibrated on as many
-dev rows, and is never told which set a question is from. Only it pays for the need check.
+All have the same model, search and sandbox, at their default settings. The router is calibrated on dev rows,
+and is never told which set a question is from. Only it pays for the need check.
 """
 
+import argparse
 import tempfile
 from pathlib import Path
 
 from benchmarks.mixed_agent import run_agent
 from benchmarks.store import graded_row, outcome_row, save
-from benchmarks.support import collected, parse_arguments
+from benchmarks.support import collected
 from benchmarks.tables import mixed as tables
 from benchmarks.traffic import LOOK_UPS, made_toolbox, pooled_retriever, stream
 from tooltriage import Limits, Policy, Router, load_model
@@ -60,18 +61,30 @@ def measure(model, retriever, router, records, set_of):
     return [{"set": set_of[row["id"]], "system": name, **row} for name, own in found.items() for row in own]
 
 
+def parse_arguments():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True, help="folder of data sets")
+    parser.add_argument("--dev-rows", type=int, default=30, help="how many rows to calibrate on")
+    parser.add_argument("--rows", type=int, default=20, help="how many test rows to take")
+    parser.add_argument(
+        "--skip", type=int, default=6, help="test rows to pass over, as they were seen before"
+    )
+    return parser.parse_args()
+
+
 def main():
-    arguments, model = parse_arguments(__doc__, needs_data=True, rows=6), load_model()
+    arguments, model = parse_arguments(), load_model()
     with tempfile.TemporaryDirectory() as folder:
         retriever = pooled_retriever(arguments.data, Path(folder))
         toolbox, making = made_toolbox(arguments.data, Path(folder), model)
-        dev, set_of = stream(arguments.data, "dev", arguments.rows)
+        dev, set_of = stream(arguments.data, "dev", arguments.dev_rows)
         router, outcomes = calibrated(model, dev, retriever=retriever, toolbox=toolbox)
         rows = [outcome_row(each, set=set_of[each.id]) for each in outcomes]
         save("mixed_dev", rows, model=model.name, split="dev")
-        rows = measure(model, retriever, router, *stream(arguments.data, arguments.split, arguments.rows))
+        test = stream(arguments.data, "test", arguments.rows, arguments.skip)
+        rows = measure(model, retriever, router, *test)
         made = {"system": "making", "tools": len(toolbox.names), "tokens": making.tokens}
-    save("mixed", [made, *rows], model=model.name, split=arguments.split)
+    save("mixed", [made, *rows], model=model.name, split="test")
     print(tables.systems(), tables.sets(), sep="\n\n")
 
 

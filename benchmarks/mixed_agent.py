@@ -16,10 +16,10 @@ from tooltriage.models.protocol import ToolCall
 from tooltriage.readers.questions import read_questions
 from tooltriage.sandbox import Sandbox
 
-# Of four prompts on dev rows, this one most often led the default model to call a tool.
+# The most accurate on dev rows. Told always to call a tool, the default model searches for sums too.
 SYSTEM = (
-    "Always begin by calling one of your tools. "
-    "Once you have its result, give just the answer, in as few words as possible."
+    "Use the search tool to look up facts, and the run_python tool to calculate. "
+    "End with 'Answer:' and just the answer, in as few words as possible."
 )
 MAX_TOKENS = 320
 """The same room to work as the router's programs have."""

@@ -10,9 +10,9 @@ LOOK_UPS = ("triviaqa", "nq_open", "hotpotqa")
 SETS = (*LOOK_UPS, "gsm8k", "bbh", "tabmwp")
 
 
-def stream(data, split, each):
+def stream(data, split, each, skip=0):
     """The last rows of each set in turn, and each id's set. Tools and other benchmarks take the first."""
-    sets = {name: rows(data, name, split)[::-1][:each] for name in SETS}
+    sets = {name: rows(data, name, split)[::-1][skip : skip + each] for name in SETS}
     kept = ("id", "question", "answers", "choices", "table")
     records = [
         {key: row[key] for key in kept if key in row}

@@ -103,6 +103,7 @@ def test_a_corpus_holds_the_supporting_passages(data, name):
 
 def test_the_benchmarks_of_answers_take_the_data(data, tmp_path):
     records, set_of = traffic.stream(data, "test", 2)
+    assert traffic.stream(data, "test", 1, skip=1)[0] == records[6:]
     assert len(read_questions(records)) == 12 and set(set_of.values()) == set(traffic.SETS)
     assert traffic.pooled_retriever(data, tmp_path).search("pier 3")
     assert all(mmlu_stem.by_field(data / "mmlu_stem/test.jsonl", 9).values())
