@@ -1,11 +1,13 @@
 """The `toolbox` route: when a tool answers, and when none must."""
 
 import json
+import re
 
 import pytest
 from families import (
     LOADS,
     SALES,
+    eager,
     load_program,
     load_question,
     loads,
@@ -153,3 +155,89 @@ def test_collect_records_hits_as_forced_and_learns_nothing(box, tmp_path):
     assert (hit["forced_route"], hit["routes"]["toolbox"]["score"]) == ("toolbox", 1)
     assert not any("forced_route" in each for each in rest)
     assert len(learning.names) == 1
+
+
+def table_of(*rows):
+    return {"columns": ["Name", "Figure"], "rows": [list(row) for row in rows]}
+
+
+def reused(box, question, table=None, **filled):
+    """The tool's answer, or else the reasons against it."""
+    result = Router(eager(filled), toolbox=box).ask(question, table=table)
+    return result.answer if result.route == "toolbox" else " ".join(each.text for each in result.trace)
+
+
+def test_a_tool_shown_only_neighbouring_years_takes_no_others(tmp_path):
+    def program(asked):
+        start, end = re.search(r"from (\d+) to (\d+)", asked).groups()
+        at = "next(r['Figure'] for r in rows if r['Name'] == {})".format
+        return f"old = {at(start)}\nnew = {at(end)}\nprint(new - old)"
+
+    asked, box = "What was the yearly rise from {} to {}?".format, Toolbox(tmp_path)
+    table = table_of((2001, 20), (2002, 57), (2003, 148), (2004, 161), (2005, 400))
+    rises = {2001: 37, 2002: 91, 2003: 13}
+    given = [{"question": asked(year, year + 1), "answer": n, "table": table} for year, n in rises.items()]
+    box.make(given, maker(program))
+    assert reused(box, asked(2004, 2005), table) == "239"
+    assert "never +4 apart" in reused(box, asked(2001, 2005), table, number=2001, number_2=2005)
+
+
+def test_a_tool_shown_only_different_items_takes_no_item_twice(tmp_path):
+    def program(asked):
+        one, other = re.search(r"a (\w+) and a (\w+) cost", asked).groups()
+        return f"print(sum(r['Figure'] for r in rows if r['Name'] == {one!r} or r['Name'] == {other!r}))"
+
+    asked, box = "What do a {} and a {} cost?".format, Toolbox(tmp_path)
+    table = table_of(("saw", 31), ("drill", 120), ("file", 17), ("vice", 64))
+    sums = {("saw", "drill"): 151, ("file", "vice"): 81, ("drill", "file"): 137}
+    box.make([{"question": asked(*k), "answer": n, "table": table} for k, n in sums.items()], maker(program))
+    assert reused(box, asked("vice", "saw"), table) == "95"
+    assert "never equal" in reused(box, asked("saw", "saw"), table, item="saw", item_2="saw")
+
+
+def test_a_price_in_another_unit_is_not_multiplied(tmp_path):
+    def program(asked):
+        amount, item = re.search(r"(\d+) kg of (\w+)", asked).groups()
+        price = f"next(r['Figure'] for r in rows if r['Name'] == {item!r})"
+        return f"amount = {amount}\nprint(amount * float({price}[1:].split()[0]))"
+
+    asked, box = "What do {} kg of {} cost?".format, Toolbox(tmp_path)
+    table = table_of(
+        ("rice", "$3 per kg"), ("tea", "$41 per kg"), ("oats", "$7 per kg"), ("mace", "$2 per ounce")
+    )
+    costs = {(12, "rice"): 36, (5, "tea"): 205, (9, "oats"): 63}
+    box.make([{"question": asked(*k), "answer": n, "table": table} for k, n in costs.items()], maker(program))
+    assert reused(box, asked(4, "tea"), table) == "164"
+    assert "in another unit" in reused(box, asked(4, "mace"), table, number=4, item="mace")
+
+
+def test_a_tool_shown_only_lower_case_takes_no_capitals(tmp_path):
+    def program(asked):
+        return f"items = {asked.partition(': ')[2].split()}\nprint(' '.join(sorted(items)))"
+
+    lists, box = (
+        ["fig date kiwi", "plum lime yam pear", "oak elm fir", "rye corn oat wheat"],
+        Toolbox(tmp_path),
+    )
+    given = [{"question": f"Sort: {each}", "answer": " ".join(sorted(each.split()))} for each in lists]
+    box.make(given, maker(program))
+    assert reused(box, "Sort: pear zebra apple") == "apple pear zebra"
+    assert "never in capitals" in reused(box, "Sort: pear Zebra apple")
+
+
+def test_a_median_that_is_also_the_mode_does_not_join_the_modes(tmp_path):
+    def program(asked):
+        return f"print(statistics.{'median' if 'median' in asked else 'mode'}([r['Figure'] for r in rows]))"
+
+    def example(word, answer, *figures):
+        table = table_of(*zip("ABCDEFG", figures, strict=False))
+        return {"question": f"What is the {word}?", "answer": answer, "table": table}
+
+    given = [example("mode", n, n + 8, n, 3, n, n + 30, n + 9, n + 11) for n in (14, 25, 61, 38)]
+    box = Toolbox(tmp_path)
+    assert (
+        len(box.make([*given, example("median", 17, 19, 20, 17, 17, 17, 12, 14)], maker(program)).made) == 1
+    )
+    median = example("median", 6, 2, 2, 4, 6, 8, 9, 10)
+    result = Router(maker(program), toolbox=box).ask(median["question"], table=median["table"])
+    assert result.answer == "6"

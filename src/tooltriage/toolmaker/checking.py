@@ -79,6 +79,7 @@ async def write_call(
     call = tracer.call(await _filled(offer, question, context) if offer.parameters else {})
     if scope.tool.record.takes_table:
         scope.check_table(question.table, call.values)
+        scope.check_cell_units(question, call.values)
     call, restated = _in_verified_order(call, tracer) if offer.cells else (call, _restated(call, tracer))
     scope.check_domain(call.values)
     if is_long:

@@ -3,16 +3,19 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
 from typing import Any
 
 from tooltriage.core.errors import one_line
 from tooltriage.core.numbers import parse_number
-from tooltriage.core.table import Data
+from tooltriage.core.question import Question
+from tooltriage.core.table import Data, Table
 from tooltriage.toolmaker.code import parse_code
 from tooltriage.toolmaker.records import MadeTool
 from tooltriage.toolmaker.signature import Signature, signature
 from tooltriage.toolmaker.tables import table_problem
-from tooltriage.toolmaker.values import Value, find_values, forms_of
+from tooltriage.toolmaker.units import measures, units_in
+from tooltriage.toolmaker.values import LETTER_CASES, Value, find_values, forms_of, plain
 from tooltriage.toolmaker.verification import literals
 from tooltriage.toolmaker.wording import Wording, tidy
 
@@ -111,6 +114,20 @@ class Scope:
         if all(problems):
             raise RefusalError(problems[0])
 
+    def check_cell_units(self, question: Question, arguments: Mapping[str, Any]) -> None:
+        """A made tool reads "$2/oz" as 2, whichever unit the question has."""
+        table, named = question.table, [each for each in arguments.values() if isinstance(each, str)]
+        if self.is_added or not (named and self.tool.record.takes_table and isinstance(table, Table)):
+            return
+        rows = {at for column in table.data for at, cell in enumerate(column.cells) if cell in named}
+        for cell in dict.fromkeys(cell for at in sorted(rows) for cell in table.row(at)):
+            if isinstance(cell, str) and cell not in named and any(map(str.isdigit, cell)):
+                asked = set(units_in(question.text).values())
+                if any(measures(each) in map(measures, asked) for each in {*units_in(cell).values()} - asked):
+                    raise RefusalError(
+                        f"the cell {one_line(cell, 60)!r} is in another unit than the question"
+                    )
+
     def check_forms(self, found: Mapping[str, Value], text: str) -> None:
         for name, value in found.items():
             written = one_line(text[value.start : value.end], 60)
@@ -130,6 +147,11 @@ class Scope:
         problems = (self._unverified(name, value) for name, value in arguments.items())
         if problem := self.signature.problem(dict(arguments)) or next(filter(None, problems), None):
             raise RefusalError(problem)
+        # Code that was shown only neighbouring years need never divide by the years between.
+        for pair in () if self.is_added else combinations(arguments, 2):
+            shown = {_relation(case.arguments, *pair) for case in self._cases}
+            if len(shown) == 1 and (new := _relation(arguments, *pair)) not in shown:
+                raise RefusalError(f"{' and '.join(pair)} were never {new} when it was verified")
 
     def _unverified(self, name: str, value: Any) -> str | None:
         """What the user's own function declares is taken on trust. The rest must have been shown."""
@@ -142,7 +164,10 @@ class Scope:
             return f"it was verified only for {name}={one_line(repr(seen[0]), 60)}"
         if isinstance(value, str) and any(isinstance(each, str) and each in self._literals for each in seen):
             return f"its code tells values of {name} apart, and {one_line(value, 60)!r} is new"
-        if new := forms_of(value) - self.forms(name) - ({"decimal", "zero"} if self.is_added else set()):
+        trusted = {"decimal", "zero"} if self.is_added else set()
+        if self.is_added or self.tool.record.takes_table:  # A cell's name is only looked up.
+            trusted |= LETTER_CASES
+        if new := forms_of(value) - self.forms(name) - trusted:
             return f"{name} was never {min(new)} when it was verified"
         if isinstance(value, list) and not (self.is_added or self._takes_length(name, len(value), seen)):
             return f"it was verified on no {name} with {len(value)} items"
@@ -156,3 +181,12 @@ class Scope:
     @cached_property
     def _literals(self) -> set[object]:
         return literals(tree) if (tree := parse_code(self.tool.source)) else set()
+
+
+def _relation(arguments: Mapping[str, Any], first: str, second: str) -> str:
+    one, other = arguments.get(first), arguments.get(second)
+    if one == other:
+        return "equal"
+    if isinstance(one, int | float) and isinstance(other, int | float):
+        return f"{plain(other - one):+} apart"
+    return "different"

@@ -14,6 +14,8 @@ from tooltriage.readers.amounts import parse_amount
 
 Kind = Literal["number", "numbers", "date", "date parts", "expression", "text", "words", "word", "name"]
 LONGEST_QUESTION = 16_000
+_LOWER, _CAPITALS = "in lower case", "in capitals"
+LETTER_CASES = frozenset({_LOWER, _CAPITALS})
 
 _MARKS = ("point", "comma")
 _RUN = re.compile(r"(?<![\dA-Za-z^])(?:\d+|(?<![\w.])\.\d+)(?:[.,]\d+|['\u2019\u00a0\u202f ]\d{3}(?!\d))*")
@@ -121,6 +123,9 @@ def plain(number: float) -> int | float:
 def forms_of(value: object) -> frozenset[str]:
     if isinstance(value, list):
         return frozenset().union(*map(forms_of, value))
+    if isinstance(value, str):
+        words = (each.value for each in words_in(value))
+        return frozenset(_LOWER if word == word.lower() else _CAPITALS for word in words)
     if not isinstance(value, int | float):
         return frozenset()
     found = {"negative": value < 0, "zero": value == 0, "decimal": value % 1 != 0}

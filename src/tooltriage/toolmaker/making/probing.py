@@ -80,6 +80,18 @@ def ordinary_probes(function: Function, arguments: Arguments, table: Data | None
     return [Probe(each, table) for each in varied if each != arguments] + _resized(function, arguments, table)
 
 
+def with_new_rows(function: Function, arguments: Arguments, table: Data | None) -> list[Probe]:
+    """Dropping a row leaves most of a table's coincidences, such as a median that is also the mode."""
+    if not (isinstance(table, Table) and takes_table(function)):
+        return []
+    columns = []
+    for cells in (each.cells[:_ROWS] for each in table.data):
+        top = max((cell for cell in cells if isinstance(cell, int | float)), default=0)
+        new = [top + at**2 if is_number(cell) else _nudge(cell, 1) for at, cell in enumerate(cells, 1)]
+        columns.append(Column([*cells, *new]))
+    return [Probe(arguments, Table(table.columns, tuple(columns)))]
+
+
 def _resized(function: Function, arguments: Arguments, table: Data | None) -> list[Probe]:
     table, probes = table if takes_table(function) else None, []
     for name, items in arguments.items():

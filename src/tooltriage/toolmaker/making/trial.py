@@ -83,6 +83,7 @@ class Trial:
     def _acts_as(self, witness: Witness, member: Member, arguments: Arguments) -> bool:
         table = member.question.table
         probes = probing.ordinary_probes(self.function, arguments, table)
+        probes += probing.with_new_rows(self.function, arguments, table)
         # A puzzle may have no solution on made-up values, but it has one on a case's.
         if not table:
             probes += [Probe(each, None) for each in islice(self.cases.values(), 1)]
