@@ -53,7 +53,7 @@ def figures():
         system: {
             "accuracy": with_interval(scores := resampled(rows, "score")),
             "lead": with_interval(ours - scores),
-            **{cost: rows.mean(cost) for cost in ("tool_calls", "tokens")},
+            **{cost: rows.mean(cost) for cost in ("tool_calls", "retrievals", "tokens")},
         }
         for system, rows in found.items()
     }
@@ -67,10 +67,11 @@ def systems():
             interval(each["accuracy"], strong=ours),
             "" if ours else points(**each["lead"], digits=0),
             f"{each['tool_calls']:.2f}",
+            f"{each['retrievals']:.2f}",
             f"{each['tokens']:,.0f}",
         ]
 
-    header = ["System", "Accuracy", "Router's lead, in points", "Tool calls", "Tokens"]
+    header = ["System", "Accuracy", "Router's lead, in points", "Tool calls", "Of them, searches", "Tokens"]
     return table(header, [line(*each) for each in figures().items()])
 
 
@@ -86,7 +87,7 @@ def sets():
             ", ".join(f"{count} `{route}`" for route, count in routes.most_common()),
         ]
 
-    return table(["Set", *map(LABELS.get, shown), "The router's routes"], map(line, SETS))
+    return table(["Set", *map(LABELS.get, shown), "Routes that answered"], map(line, SETS))
 
 
 def making():

@@ -34,8 +34,6 @@ def comparison(outcomes=None):
             outcomes.where(set=name, system=each)
             for each in ("direct", "program", "voting", "toolbox", "making")
         )
-        if not tools:
-            return [name, making["tools"], *[""] * 7]
         reused = tools.where(route="toolbox")
         with_making = tools.mean("tokens") + making["tokens"] / making["traffic"]
         return [
@@ -54,4 +52,4 @@ def comparison(outcomes=None):
 
     header = ["Set", "Tools", "Reuses", "Model alone", "One program", "Voting", "Toolbox"]
     header += ["Gain over the first, in points", "Tokens: program / voting / toolbox"]
-    return table(header, map(line, dict.fromkeys(outcomes.column("set"))))
+    return table(header, map(line, dict.fromkeys(outcomes.where(system="toolbox").column("set"))))
