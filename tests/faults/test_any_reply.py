@@ -164,7 +164,7 @@ def sandbox():
 @example(f"{LINES[4]}\n{LINES[8]}")
 def test_any_reply_to_the_toolmaker(tmp_path_factory, sandbox, reply):
     box = Toolbox(tmp_path_factory.mktemp("box"), sandbox=sandbox)
-    for name in box.make(loads()[:3], ScriptedModel(lambda *_: reply)).made:
+    for name in box.make(loads()[:4], ScriptedModel(lambda *_: reply)).made:
         assert box.verify(name) == {name: None}
         assert Router(maker(), toolbox=box).ask(load_question(2, 4, "Ines")).answer == "8"
 
