@@ -71,3 +71,8 @@ def eager(filled, **lines):
     checks = dict.fromkeys(("toolbox_fit", "toolbox_confirm"), "yes")
     fills = dict.fromkeys(("toolbox_fill", "toolbox_cells"), json.dumps(filled))
     return maker(**{"program": "print(0)", "toolbox_plain": lambda asked: asked} | fills | checks | lines)
+
+
+def refusals(result):
+    assert result.route != "toolbox"
+    return " ".join(event.text for event in result.trace if event.kind in ("toolbox", "note"))

@@ -36,18 +36,14 @@ def comparison(outcomes=None):
         )
         reused = tools.where(route="toolbox")
         with_making = tools.mean("tokens") + making["tokens"] / making["traffic"]
+        voted = f"{voting.mean('tokens'):,.0f}" if voting else "none"
         return [
             f"{name}, {len(tools)} questions",
             making["tools"],
             f"{len(reused)} ({reused.total('score'):g} right)",
             *(f"{each.mean('score'):.2f}" if each else "" for each in (direct, program, voting, tools)),
             gain(tools.minus(direct or program)),
-            " / ".join(
-                [
-                    *(f"{each.mean('tokens'):,.0f}" if each else "none" for each in (program, voting)),
-                    f"{with_making:,.0f}",
-                ]
-            ),
+            f"{program.mean('tokens'):,.0f} / {voted} / {with_making:,.0f}",
         ]
 
     header = ["Set", "Tools", "Reuses", "Model alone", "One program", "Voting", "Toolbox"]

@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from families import eager, load_program, load_question, loads, maker
+from families import eager, load_program, load_question, loads, maker, refusals
 from scripts import prompts_used, write_lines
 
 from tooltriage import InputError, Policy, Router, Tool, Toolbox
@@ -102,11 +102,6 @@ def box(verified, tmp_path):
 
 def loan(principal="20000 dollars", rate="2.85 percent", years="5 years"):
     return {"principal": principal, "rate": rate, "years": years}
-
-
-def refusals(result):
-    assert result.route != "toolbox"
-    return " ".join(event.text for event in result.trace if event.kind in ("toolbox", "note"))
 
 
 def test_a_verified_wording_takes_no_model_and_shows_its_call(box):

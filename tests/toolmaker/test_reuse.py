@@ -12,6 +12,7 @@ from families import (
     load_question,
     loads,
     maker,
+    refusals,
     sales,
     sales_program,
     sales_question,
@@ -164,7 +165,7 @@ def table_of(*rows):
 def reused(box, question, table=None, **filled):
     """The tool's answer, or else the reasons against it."""
     result = Router(eager(filled), toolbox=box).ask(question, table=table)
-    return result.answer if result.route == "toolbox" else " ".join(each.text for each in result.trace)
+    return result.answer if result.route == "toolbox" else refusals(result)
 
 
 def test_a_tool_shown_only_neighbouring_years_takes_no_others(tmp_path):
@@ -215,10 +216,8 @@ def test_a_tool_shown_only_lower_case_takes_no_capitals(tmp_path):
     def program(asked):
         return f"items = {asked.partition(': ')[2].split()}\nprint(' '.join(sorted(items)))"
 
-    lists, box = (
-        ["fig date kiwi", "plum lime yam pear", "oak elm fir", "rye corn oat wheat"],
-        Toolbox(tmp_path),
-    )
+    box = Toolbox(tmp_path)
+    lists = ["fig date kiwi", "plum lime yam pear", "oak elm fir", "rye corn oat wheat"]
     given = [{"question": f"Sort: {each}", "answer": " ".join(sorted(each.split()))} for each in lists]
     box.make(given, maker(program))
     assert reused(box, "Sort: pear zebra apple") == "apple pear zebra"

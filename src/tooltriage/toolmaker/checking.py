@@ -55,7 +55,7 @@ def check_table(offer: Offer, question: Question) -> None:
     if offer.cells and not candidates(question):
         raise RefusalError("it picks figures from a table, and the question has none")
     if offer.scope.tool.record.takes_table:
-        offer.scope.check_table(question.table, {})
+        offer.scope.check_table(question, {})
 
 
 async def chance_of_fit(offer: Offer, question: Question, context: Context) -> float:
@@ -78,8 +78,7 @@ async def write_call(
     tracer = Tracer(offer, question, values)
     call = tracer.call(await _filled(offer, question, context) if offer.parameters else {})
     if scope.tool.record.takes_table:
-        scope.check_table(question.table, call.values)
-        scope.check_cell_units(question, call.values)
+        scope.check_table(question, call.values)
     call, restated = _in_verified_order(call, tracer) if offer.cells else (call, _restated(call, tracer))
     scope.check_domain(call.values)
     if is_long:

@@ -122,8 +122,7 @@ def read_call(offer: Offer, found: Mapping[str, Value], question: Question) -> C
     """The call for a verified wording. It takes no model. Raises RefusalError."""
     scope, text = offer.scope, tidy(question.text)
     values = offer.example.arguments(found)
-    scope.check_table(question.table, values)
-    scope.check_cell_units(question, values)
+    scope.check_table(question, values)
     scope.check_forms(found, text)
     scope.check_domain(values)
     origins = {name: place_in(text, value) for name, value in found.items()}

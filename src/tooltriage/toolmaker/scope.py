@@ -9,7 +9,7 @@ from typing import Any
 from tooltriage.core.errors import one_line
 from tooltriage.core.numbers import parse_number
 from tooltriage.core.question import Question
-from tooltriage.core.table import Data, Table
+from tooltriage.core.table import Table
 from tooltriage.toolmaker.code import parse_code
 from tooltriage.toolmaker.records import MadeTool
 from tooltriage.toolmaker.signature import Signature, signature
@@ -109,24 +109,13 @@ class Scope:
         first, *others = self.spare_numbers
         return [each for each in first if all(each in spare for spare in others) and each != 1]
 
-    def check_table(self, table: Data | None, arguments: Mapping[str, Any]) -> None:
-        problems = [table_problem(family.columns, table, arguments) for family in self.tool.record.families]
+    def check_table(self, question: Question, arguments: Mapping[str, Any]) -> None:
+        record, table = self.tool.record, question.table
+        problems = [table_problem(family.columns, table, arguments) for family in record.families]
         if all(problems):
             raise RefusalError(problems[0])
-
-    def check_cell_units(self, question: Question, arguments: Mapping[str, Any]) -> None:
-        """A made tool reads "$2/oz" as 2, whichever unit the question has."""
-        table, named = question.table, [each for each in arguments.values() if isinstance(each, str)]
-        if self.is_added or not (named and self.tool.record.takes_table and isinstance(table, Table)):
-            return
-        rows = {at for column in table.data for at, cell in enumerate(column.cells) if cell in named}
-        for cell in dict.fromkeys(cell for at in sorted(rows) for cell in table.row(at)):
-            if isinstance(cell, str) and cell not in named and any(map(str.isdigit, cell)):
-                asked = set(units_in(question.text).values())
-                if any(measures(each) in map(measures, asked) for each in {*units_in(cell).values()} - asked):
-                    raise RefusalError(
-                        f"the cell {one_line(cell, 60)!r} is in another unit than the question"
-                    )
+        if record.takes_table and not self.is_added and isinstance(table, Table):
+            _check_cell_units(table, question.text, arguments)
 
     def check_forms(self, found: Mapping[str, Value], text: str) -> None:
         for name, value in found.items():
@@ -181,6 +170,19 @@ class Scope:
     @cached_property
     def _literals(self) -> set[object]:
         return literals(tree) if (tree := parse_code(self.tool.source)) else set()
+
+
+def _check_cell_units(table: Table, text: str, arguments: Mapping[str, Any]) -> None:
+    """A made tool reads "$2/oz" as 2, whichever unit the question has."""
+    named = {each for each in arguments.values() if isinstance(each, str)}
+    columns = (each.cells for each in table.data if not named.isdisjoint(each.distinct))
+    rows = sorted({at for cells in columns for at, cell in enumerate(cells) if cell in named})
+    texts = (cell for at in rows for cell in table.row(at) if isinstance(cell, str) and cell not in named)
+    amounts = [each for each in dict.fromkeys(texts) if any(map(str.isdigit, each))]
+    asked = set(units_in(text).values()) if amounts else set()  # Units are slow to load.
+    for cell in amounts:
+        if any(measures(each) in map(measures, asked) for each in {*units_in(cell).values()} - asked):
+            raise RefusalError(f"the cell {one_line(cell, 60)!r} is in another unit than the question")
 
 
 def _relation(arguments: Mapping[str, Any], first: str, second: str) -> str:
